@@ -1,0 +1,1 @@
+"""Fast, reproducible image transforms: see `gluonaug.transforms` and `gluonaug.pipelines`."""
