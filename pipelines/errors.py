@@ -1,0 +1,17 @@
+"""The errors that a user's input can cause. Each message names the cause and the remedy."""
+
+
+class PipelineError(ValueError):
+    """A mistake in what was asked for or handed in, as opposed to a bug."""
+
+
+class ImageError(PipelineError):
+    """An image cannot be read, or cannot be written as asked."""
+
+
+class ConfigError(PipelineError):
+    """A pipeline's config cannot be used."""
+
+
+class DatasetError(PipelineError):
+    """A dataset's labels cannot be read or written."""
