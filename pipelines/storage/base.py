@@ -1,0 +1,95 @@
+"""What the runner and the datasets need from a folder, wherever it is."""
+
+from __future__ import annotations
+
+import errno
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import IO, NamedTuple
+
+
+class File(NamedTuple):
+    """One file of a listing."""
+
+    path: str  # relative to the storage's root, with forward slashes
+    size: int
+    modified: int  # in nanoseconds since 1970
+    stamp: int  # 63 bits that change when the content does
+    identity: int  # 63 bits that are the same under every name of this file
+
+
+# Told of what a walk passes over: the path, and the error if it is unreadable rather than hidden.
+OnSkip = Callable[[str, OSError | None], None]
+
+
+def fingerprint(*parts: object) -> int:
+    """Hash plain values to 63 bits, alike in every process."""
+    digest = hashlib.blake2b(ascii(parts).encode(), digest_size=8).digest()
+    return int.from_bytes(digest) >> 1
+
+
+def is_hidden(path: str) -> bool:
+    """Whether a relative path is, or lies under, a dot file or an archiver's `__MACOSX`."""
+    return any(part.startswith(".") or part == "__MACOSX" for part in path.split("/"))
+
+
+def check_inside(path: str) -> None:
+    """Refuse a relative path that could lead out of its folder."""
+    if any(part in ("", ".", "..") for part in path.split("/")) or Path(path).anchor:
+        raise OSError(errno.EINVAL, "this name does not stay inside the folder", path)
+
+
+class Storage(ABC):
+    """A tree of files. Paths are relative with forward slashes, failures are `OSError`s.
+
+    Storages pickle, and may be used from several threads at once.
+    """
+
+    name: str  # the root as messages show it; never holds credentials
+    address: str  # the same, but absolute
+    is_remote: bool
+    excluded: str | None = None  # the `address` of a folder that walks leave out
+
+    def describe(self, path: str) -> str:
+        """Return a file's name for a message."""
+        return f"{self.name.rstrip('/')}/{path}" if self.name != "." else path
+
+    @abstractmethod
+    def walk(
+        self, under: str = "", on_skip: OnSkip | None = None, depth: int | None = None
+    ) -> Iterator[File]:
+        """Yield the files below the folder `under`, at most `depth` levels down, in any order.
+
+        Hidden files and folders are left out. A missing folder is empty.
+        """
+
+    @abstractmethod
+    def stat(self, path: str) -> File | None:
+        """Describe a file, or return None if `path` is a folder or missing."""
+
+    def stat_many(self, paths: Collection[str]) -> Iterator[File]:
+        """Describe those of `paths` that exist."""
+        return filter(None, map(self.stat, paths))
+
+    def exists(self, path: str) -> bool:
+        """Whether there is a file at `path`."""
+        return self.stat(path) is not None
+
+    @abstractmethod
+    def read(self, path: str) -> bytes:
+        """Return a file's content."""
+
+    @abstractmethod
+    def open(self, path: str) -> AbstractContextManager[IO[bytes]]:
+        """Open a file for reading piece by piece."""
+
+    @abstractmethod
+    def write(self, path: str, content: bytes | Path) -> None:
+        """Store bytes, or a copy of a local file, whole or not at all. Makes the folders."""
+
+    @abstractmethod
+    def remove(self, path: str) -> None:
+        """Delete a file if it is there."""

@@ -1,0 +1,139 @@
+"""A folder on a mounted file system."""
+
+from __future__ import annotations
+
+# Plain strings and os.path: pathlib would cost more than the system calls on small files.
+# ruff: noqa: PTH
+import contextlib
+import errno
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from .base import File, OnSkip, Storage, check_inside, fingerprint, is_hidden
+
+
+class LocalStorage(Storage):
+    """Follows symbolic links, but never round a loop."""
+
+    is_remote = False
+
+    def __init__(self, root: str) -> None:
+        self.name = root
+        self.address = os.path.realpath(os.path.expanduser(root))
+        # Where files wait until they are complete. None: beside their destination.
+        self.scratch: str | None = None
+
+    def locate(self, path: str) -> str:
+        """Return the absolute path."""
+        return f"{self.address}/{path}"
+
+    def walk(
+        self, under: str = "", on_skip: OnSkip | None = None, depth: int | None = None
+    ) -> Iterator[File]:
+        skip = on_skip or (lambda path, error: None)
+        start = f"{under.rstrip('/')}/" if under else ""
+        pending: list[tuple[str, tuple[str, ...]]] = [(start, ())]
+        while pending:
+            folder, ancestors = pending.pop()
+            real = os.path.realpath(self.locate(folder))
+            if real in ancestors or (ancestors and self._leads_back(real)):
+                continue
+            try:
+                with os.scandir(real) as entries:
+                    for entry in entries:
+                        path = folder + entry.name
+                        if is_hidden(entry.name):
+                            skip(path, None)
+                        elif not os.path.isdir(entry):
+                            yield _describe_entry(path, entry)
+                        elif depth is None or len(ancestors) + 1 < depth:
+                            pending.append((f"{path}/", (*ancestors, real)))
+            except OSError as error:
+                if ancestors or error.errno not in (errno.ENOENT, errno.ENOTDIR):
+                    if on_skip is None:
+                        raise
+                    on_skip(folder, error)
+
+    def _leads_back(self, real: str) -> bool:
+        """Whether a subfolder is the excluded one, or a link to a folder above the root."""
+        root, folder = Path(self.address), Path(real)
+        if root.is_relative_to(folder):
+            return True
+        return bool(
+            self.excluded
+            and folder.is_relative_to(self.excluded)
+            and not root.is_relative_to(self.excluded)
+        )
+
+    def stat(self, path: str) -> File | None:
+        try:
+            status = os.stat(self.locate(path))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return None if stat.S_ISDIR(status.st_mode) else _describe(path, status)
+
+    def read(self, path: str) -> bytes:
+        with self.open(path, buffering=0) as stream:
+            return stream.read()
+
+    def open(self, path: str, buffering: int = -1) -> IO[bytes]:
+        return open(self.locate(path), "rb", buffering, opener=_open_regular)
+
+    def write(self, path: str, content: bytes | Path) -> None:
+        check_inside(path)
+        target = self.locate(path)
+        try:
+            _write_through(self.scratch or os.path.dirname(target), target, content)
+        except OSError as error:
+            # The folder is missing, or on another file system than the scratch folder.
+            if error.errno not in (errno.ENOENT, errno.EXDEV):
+                raise
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            _write_through(os.path.dirname(target), target, content)
+
+    def remove(self, path: str) -> None:
+        Path(self.locate(path)).unlink(missing_ok=True)
+
+
+def _describe(path: str, status: os.stat_result) -> File:
+    size, modified = status.st_size, status.st_mtime_ns
+    stamp = fingerprint(size, modified)
+    # Device numbers differ between the machines that mount one file system, so they are left out.
+    return File(path, size, modified, stamp, stamp ^ (status.st_ino & (2**63 - 1)))
+
+
+def _describe_entry(path: str, entry: os.DirEntry[str]) -> File:
+    try:
+        return _describe(path, entry.stat())
+    except OSError:  # a dangling link is listed, so that reading it reports it by name
+        return File(path, 0, 0, 0, 0)
+
+
+def _open_regular(path: str, flags: int) -> int:
+    """Open a file, but neither wait on a pipe nor read a device without end."""
+    descriptor = os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise OSError(errno.EINVAL, "not a regular file", path)
+    return descriptor
+
+
+def _write_through(scratch: str, target: str, content: bytes | Path) -> None:
+    temporary = f"{scratch}/.{os.urandom(8).hex()}.tmp"
+    try:
+        if isinstance(content, Path):
+            shutil.copyfile(content, temporary)
+        else:
+            with open(temporary, "xb", buffering=0) as stream:
+                rest = memoryview(content)
+                while rest:
+                    rest = rest[stream.write(rest) :]
+        os.replace(temporary, target)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.unlink(temporary)
+        raise
