@@ -1,0 +1,29 @@
+"""Image files to arrays and back.
+
+`read_image` and `write_image` do the whole job. `open_image` reads a header alone, so that a plan
+can be drawn before any pixel is decoded, and `encode_image` gives a file's bytes.
+"""
+
+from .formats import EXTENSIONS, FORMATS, Format, find_format, sniff
+from .metadata import Metadata
+from .reading import open_image, read_image
+from .source import MAX_PIXELS, Mode, Source
+from .writing import Background, encode_image, encode_mask, write_image
+
+__all__ = [
+    "EXTENSIONS",
+    "FORMATS",
+    "MAX_PIXELS",
+    "Background",
+    "Format",
+    "Metadata",
+    "Mode",
+    "Source",
+    "encode_image",
+    "encode_mask",
+    "find_format",
+    "open_image",
+    "read_image",
+    "sniff",
+    "write_image",
+]

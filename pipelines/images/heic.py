@@ -1,0 +1,63 @@
+"""HEIC, through the optional pillow-heif."""
+
+import io
+from typing import Any
+
+import numpy as np
+
+from .metadata import Metadata
+from .pixels import Array, Window, unpremultiplied, with_channels
+from .source import Source
+
+
+def _library() -> Any:
+    try:
+        import pillow_heif
+    except ImportError:
+        raise ValueError('it needs an extra: pip install "gluonaug[heif]"') from None
+    return pillow_heif
+
+
+class HeicSource(Source):
+    """A HEIC file. The decoder turns it upright, so the EXIF orientation is not applied again."""
+
+    _pictures: list[Any]
+
+    def _read_header(self) -> None:
+        if not self.frame:
+            file = _library().open_heif(io.BytesIO(self._data), convert_hdr_to_8bit=False)
+            self._pictures = sorted(file, key=lambda picture: not picture.info["primary"])
+        picture = self._pictures[self.frame]
+        layout, _, bits = picture.mode.partition(";")
+        self._size, self._channels, self.alpha = picture.size[::-1], len(layout), picture.has_alpha
+        self.dtype = np.dtype(np.uint16 if bits else np.uint8)
+        profile, exif, xmp = (picture.info.get(k) or b"" for k in ("icc_profile", "exif", "xmp"))
+        self._metadata = Metadata(profile, exif, xmp, lossy=True)
+
+    def _count_frames(self) -> int:
+        return len(self._pictures)
+
+    def _read_pixels(self, mask: bool, window: Window | None, reduction: int) -> Array:
+        picture = self._pictures[self.frame]
+        image = with_channels(np.array(picture))
+        if self.dtype == np.uint16:  # the decoder only shifts, which leaves white short of 65535
+            image |= image >> int(picture.info["bit_depth"])
+        return unpremultiplied(image) if picture.premultiplied_alpha else image
+
+
+def encode(image: Array, quality: int, profile: bytes, exif: bytes) -> bytes:
+    """Encode grey, RGB or RGBA. Sixteen bits are stored as ten."""
+    height, width, channels = image.shape
+    mode = {1: "L", 3: "RGB", 4: "RGBA"}[channels] + (";16" if image.dtype == np.uint16 else "")
+    file = io.BytesIO()
+    _library().encode(
+        mode,
+        (width, height),
+        image.tobytes(),
+        file,
+        quality=quality,
+        chroma=444 if quality >= 90 else 420,
+        icc_profile=profile or None,
+        exif=b"Exif\0\0" + exif if exif else None,
+    )
+    return file.getvalue()

@@ -1,0 +1,214 @@
+"""JPEG, the format that has to be fast.
+
+simplejpeg decodes as fast as OpenCV does, but reports damage as an error where OpenCV prints a
+warning and pads the picture with grey. The header is read here, and the decoder is handed only the
+segments that it needs, so that harmless quirks in the rest never count as damage.
+"""
+
+import io
+import re
+import struct
+
+import numpy as np
+import simplejpeg
+from PIL.JpegImagePlugin import JpegImageFile
+
+from .metadata import Metadata, orientation
+from .pixels import ORIENTATIONS, Array, Window, with_channels
+from .source import TRUNCATED, Source
+from .tags import Directory
+
+_START, _END = b"\xff\xd8", b"\xff\xd9"
+_SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)
+_SCAN, _JFIF, _EXIF, _ICC, _PHOTOSHOP, _ADOBE = 0xDA, 0xE0, 0xE1, 0xE2, 0xED, 0xEE
+_TABLES = {0xC4, 0xCC, 0xDB, 0xDD}
+_SEQUENTIAL = {0xC0, 0xC1, 0xC9}
+_PLAIN_JFIF = b"\xff\xe0\0\x10JFIF\0\1\1\0\0\1\0\1\0\0"
+_ICC_NAME, _ICC_CHUNK = b"ICC_PROFILE\0", 65519
+_PICTURE_LIST = 0xB002
+_COLOURSPACES = {1: "GRAY", 3: "RGB", 4: "CMYK"}
+
+_STRAY_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0x(..)")
+_UNWRITTEN = np.frombuffer(bytes.fromhex("00ff13e7a5005ac3ff0181fe37c80d72"), np.uint8)
+
+# How much shrinking must be left after a reduced decode, to stay within 45 dB of the full one.
+_SHRINK_LEFT = 1.9
+
+
+class JpegSource(Source):
+    """A JPEG file, or one picture of a multi-picture file."""
+
+    def _read_header(self) -> None:
+        data = self._data
+        position = self._pictures()[self.frame] if self.frame else 0
+        self._tables: list[bytes] = []
+        self._frame_header = exif = xmp = iptc = b""
+        profile = []
+        while match := _SEGMENT.search(data, position):
+            marker, start = match[1][0], match.end()
+            position = start + max(0, int.from_bytes(match[2]) - 2)
+            if marker in _TABLES or (marker == _ADOBE and data.startswith(b"Adobe", start)):
+                self._tables.append(data[start - 4 : position])
+            elif marker == _SCAN:
+                break
+            elif marker < _SCAN:
+                self._frame_header = data[start - 4 : position]
+            elif marker == _JFIF and data.startswith(b"JFIF", start):
+                self._tables.append(_PLAIN_JFIF)
+            elif marker == _EXIF and data.startswith(b"Exif\0", start):
+                exif = exif or data[start + 6 : position]
+            elif marker == _EXIF and data.startswith(b"http://ns.adobe.com/xap/", start):
+                xmp = data[start:position]
+            elif marker == _ICC and data.startswith(_ICC_NAME, start):
+                profile.append(data[start + len(_ICC_NAME) : position])
+            elif marker == _ICC and data.startswith(b"MPF\0", start) and not self.frame:
+                self._index = start + 4, position
+            elif marker == _PHOTOSHOP:
+                iptc += data[start:position]
+        # Coded data never contains an end marker, so this holds even if only a part is decoded.
+        self._scan, self._end = position, data.rfind(_END, position)
+        if not match or self._end < 0:
+            raise ValueError(TRUNCATED)
+        if len(self._frame_header) < 10:
+            raise ValueError("the header is damaged")
+        bits, height, width, self._components = struct.unpack_from(">BHHB", self._frame_header, 4)
+        if bits != 8 or self._components not in _COLOURSPACES:
+            raise ValueError(f"{self._components} channels of {bits} bits are not supported")
+        self._scan_header = data[start - 4 : position]
+        sequential = self._frame_header[1] in _SEQUENTIAL
+        if sequential:  # some phones write zeros in these fields, which have no meaning here
+            self._scan_header = self._scan_header[:-3] + b"\0\x3f\0"
+        self._one_scan = sequential and data[start] == self._components
+        self._size, self._orientation = (height, width), orientation(exif)
+        self._channels, self._cmyk = min(self._components, 3), self._components == 4
+        icc = b"".join(chunk[2:] for chunk in sorted(profile))
+        self._metadata = Metadata(icc, exif, xmp, iptc, lossy=True)
+
+    _index: tuple[int, int] | None = None  # where a multi-picture file lists its pictures
+
+    def _pictures(self) -> list[int]:
+        """Find where each picture starts. Editors often keep the list but drop the pictures."""
+        if not self._index:
+            return [0]
+        start, end = self._index
+        try:
+            entries = Directory(self._data[start:end])
+            rows = struct.iter_unpack(entries.order + "8xI4x", entries.bytes_of(_PICTURE_LIST))
+        except struct.error:
+            return [0]
+        offsets = [start + offset for (offset,) in rows if offset]
+        return [0, *(offset for offset in offsets if self._data.startswith(_START, offset))]
+
+    def _count_frames(self) -> int:
+        return len(self._pictures())
+
+    def reduction_for(self, shrink: float) -> int:
+        """Choose the `reduction` to decode at, for a plan that shrinks by `shrink` anyway."""
+        # A side that is rounded up ends in a partial pixel, which reversing would put first.
+        reversed_sides = [
+            side
+            for side, reverse in zip(self._size, ORIENTATIONS[self._orientation], strict=False)
+            if reverse
+        ]
+        for reduction in (8, 4, 2):
+            if (
+                shrink >= reduction * _SHRINK_LEFT
+                and min(self._size) >= 16 * reduction
+                and not any(side % reduction for side in reversed_sides)
+            ):
+                return reduction
+        return 1
+
+    def _read_pixels(self, mask: bool, window: Window | None, reduction: int) -> Array:
+        height, width = self._size
+        shape = (-(-height // reduction), -(-width // reduction), self._components)
+        image = np.empty(shape, np.uint8)
+        rows = self._rows_for(window, reduction) if window and self._one_scan else height
+        if rows >= height or not self._decode_top(image[: rows // reduction], rows):
+            self._decode_all(image, reduction)
+        return np.invert(image, out=image) if self._cmyk else image
+
+    def _rows_for(self, window: Window, reduction: int) -> int:
+        """Count the stored rows to decode: the window's, and those its chroma is blended from."""
+        x, y, width, height = window
+        reverse, _, transpose = ORIENTATIONS[self._orientation]
+        first, count = (x, width) if transpose else (y, height)
+        last = self._size[0] - first if reverse else first + count
+        return (last + 3 * reduction + 15) // 16 * 16
+
+    def _decode_top(self, image: Array, rows: int) -> bool:
+        """Decode the first rows by declaring the picture that short; tell whether that worked."""
+        tail = image.reshape(-1)[-len(_UNWRITTEN) :]
+        if len(tail) < len(_UNWRITTEN):
+            return False
+        tail[:] = _UNWRITTEN
+        try:
+            _decompress(self._stream(rows), image)
+        except ValueError:
+            # The decoder stops at its first complaint. After the last row, it is of the data left.
+            return tail.tobytes() != _UNWRITTEN.tobytes()
+        return True
+
+    def _decode_all(self, image: Array, reduction: int) -> None:
+        stream = self._stream(self._size[0])
+        try:
+            _decompress(stream, image)
+        except ValueError as error:
+            if "subsampling" in str(error):  # a rare layout that only the lower-level API takes
+                image[:] = _decompress_with_pillow(stream, reduction)
+            elif _is_padding(str(error)):
+                _decompress(stream, image, strict=False)
+            else:
+                raise
+
+    def _stream(self, rows: int) -> bytes:
+        frame = self._frame_header[:5] + rows.to_bytes(2) + self._frame_header[7:]
+        coded = memoryview(self._data)[self._scan : self._end + 2]
+        return b"".join([_START, *self._tables, frame, self._scan_header, coded])
+
+
+def _decompress(stream: bytes, image: Array, strict: bool = True) -> None:
+    """Decode at the scale that fills `image`."""
+    height, width, channels = image.shape
+    result = simplejpeg.decode_jpeg(
+        stream,
+        _COLOURSPACES[channels],
+        min_height=height,
+        min_width=width,
+        buffer=image,
+        strict=strict,
+    )
+    if result.shape != image.shape:
+        raise ValueError(f"it cannot be decoded at {width}×{height} pixels")
+
+
+def _decompress_with_pillow(stream: bytes, reduction: int) -> Array:
+    file = JpegImageFile(io.BytesIO(stream))
+    file.draft(None, (file.width // reduction, file.height // reduction))
+    image = with_channels(np.asarray(file))
+    return ~image if file.mode == "CMYK" else image
+
+
+def _is_padding(complaint: str) -> bool:
+    """Tell the few stray bytes that some cameras leave from the many that damage leaves."""
+    match = _STRAY_BYTES.search(complaint)
+    return bool(match and int(match[1]) <= (32 if match[2] == "d9" else 4))
+
+
+def encode(image: Array, quality: int, profile: bytes, exif: bytes) -> bytes:
+    """Encode a grey or RGB image. From quality 90 on, colour is kept at full resolution."""
+    channels = image.shape[2]
+    subsampling = "Gray" if channels == 1 else "444" if quality >= 90 else "420"
+    data: bytes = simplejpeg.encode_jpeg(
+        np.ascontiguousarray(image), quality, _COLOURSPACES[channels], subsampling, fastdct=False
+    )
+    segments = [_segment(_EXIF, b"Exif\0\0" + exif)] if exif else []
+    chunks = [profile[start : start + _ICC_CHUNK] for start in range(0, len(profile), _ICC_CHUNK)]
+    for number, chunk in enumerate(chunks, 1):
+        segments.append(_segment(_ICC, _ICC_NAME + bytes([number, len(chunks)]) + chunk))
+    after_jfif = len(_START + _PLAIN_JFIF)
+    return b"".join([data[:after_jfif], *segments, data[after_jfif:]]) if segments else data
+
+
+def _segment(marker: int, content: bytes) -> bytes:
+    return struct.pack(">BBH", 0xFF, marker, len(content) + 2) + content

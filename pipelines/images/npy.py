@@ -1,0 +1,38 @@
+"""NumPy's own format, which holds any array exactly."""
+
+import io
+import math
+
+import numpy as np
+
+from .pixels import Array, Window, with_channels
+from .source import TRUNCATED, Source
+
+
+class NpySource(Source):
+    """An HW or HWC array of numbers. Pickled objects are never loaded."""
+
+    def _read_header(self) -> None:
+        file = io.BytesIO(self._data)
+        if np.lib.format.read_magic(file) == (1, 0):
+            shape, fortran, dtype = np.lib.format.read_array_header_1_0(file)
+        else:
+            shape, fortran, dtype = np.lib.format.read_array_header_2_0(file)
+        if len(shape) not in (2, 3) or dtype.kind not in "biuf":
+            raise ValueError(f"it holds {dtype} of shape {shape}, not an HW or HWC image")
+        if file.tell() + math.prod(shape) * dtype.itemsize > len(self._data):
+            raise ValueError(TRUNCATED)
+        stored = np.ndarray(shape, dtype, self._data, file.tell(), order="F" if fortran else "C")
+        self._stored = with_channels(stored)
+        self._size, self._channels = (shape[0], shape[1]), self._stored.shape[2]
+        self.dtype = dtype.newbyteorder("=")
+
+    def _read_pixels(self, mask: bool, window: Window | None, reduction: int) -> Array:
+        return self._stored.astype(self.dtype, order="C")
+
+
+def encode(array: Array) -> bytes:
+    """Encode an array as it is."""
+    file = io.BytesIO()
+    np.save(file, array, allow_pickle=False)
+    return file.getvalue()

@@ -1,0 +1,153 @@
+"""PNG. Pillow decodes up to 8 bits and OpenCV 16; the chunks around the pixels are handled here."""
+
+import io
+import struct
+import zlib
+from collections.abc import Iterator
+
+import numpy as np
+from PIL.PngImagePlugin import PngImageFile
+
+from .metadata import Metadata, orientation
+from .pillow import decode_with_opencv, pixels_of, save
+from .pixels import Array, Window, to_pillow, white_of
+from .source import TRUNCATED, Source
+from .tags import Tag
+
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by number of channels
+_CHANNELS = {kind: channels for channels, kind in _COLOUR_TYPES.items()}
+_PALETTE = 3
+_ESSENTIAL = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND", b"acTL", b"fcTL", b"fdAT"}
+_TEXT_TAGS = {b"Copyright": Tag.COPYRIGHT, b"Author": Tag.ARTIST}
+_LARGEST_METADATA = 2**24
+_COMPRESSION = 3  # on photos, level 6 takes twice as long to save a few per cent
+_FILTER_UP = 2  # the row filter that subtracts the row above
+
+
+class PngSource(Source):
+    """A PNG file, or one frame of an animated one."""
+
+    def _read_header(self) -> None:
+        if self.frame:
+            return  # all frames are alike
+        self._essential: list[memoryview] = []
+        self._file: list[PngImageFile] = []  # once opened, frames share it to seek onwards
+        self._chunks: dict[bytes, bytes] = {}
+        text: dict[bytes, bytes] = {}
+        for kind, chunk in _split(self._data):
+            if kind in _ESSENTIAL:
+                self._essential.append(chunk)
+            if kind in (b"tEXt", b"zTXt", b"iTXt"):
+                keyword, _, content = bytes(chunk[8:-4]).partition(b"\0")
+                if keyword in _TEXT_TAGS or keyword == b"XML:com.adobe.xmp":
+                    text[keyword] = _text(kind, content)
+            elif kind not in (b"IDAT", b"fdAT"):
+                self._chunks.setdefault(kind, bytes(chunk[8:-4]))
+        width, height, self._bits, kind = struct.unpack_from(">IIBB", self._chunks[b"IHDR"])
+        self._size, self._indexed = (height, width), kind == _PALETTE
+        stored = 3 if self._indexed else _CHANNELS[kind]
+        self._keyed = stored % 2 == 1 and b"tRNS" in self._chunks
+        self._channels = stored + self._keyed
+        self.alpha = self._channels % 2 == 0
+        self.dtype = np.dtype(np.uint16 if self._bits == 16 else np.uint8)
+        exif = self._chunks.get(b"eXIf", b"")
+        self._orientation = orientation(exif)
+        self._metadata = Metadata(
+            _inflate(self._chunks.get(b"iCCP", b"").partition(b"\0")[2][1:]),
+            exif,
+            text.pop(b"XML:com.adobe.xmp", b""),
+            text={_TEXT_TAGS[keyword]: value for keyword, value in text.items()},
+        )
+
+    @property
+    def palette(self) -> bytes | None:
+        """The RGB triples that the values of mode "mask" point to, if the file has a palette."""
+        return self._chunks.get(b"PLTE") if self._indexed else None
+
+    def _count_frames(self) -> int:
+        return int(self._opened().n_frames) if b"acTL" in self._chunks else 1
+
+    def _read_pixels(self, mask: bool, window: Window | None, reduction: int) -> Array:
+        for chunk in self._essential:
+            if zlib.crc32(chunk[4:-4]) != int.from_bytes(chunk[-4:]):
+                raise ValueError("its checksum is wrong, so the file is damaged")
+        if self._bits < 16:
+            file = self._opened()
+            file.seek(self.frame)
+            if self._indexed:
+                return pixels_of(file, mask, self.alpha)
+            image = pixels_of(file, mask, alpha=self.alpha and not self._keyed)
+        elif self.frame:
+            raise ValueError("animations of 16 bits are not supported")
+        else:
+            still = (c for c in self._essential if c[4:8] in (b"IHDR", b"IDAT", b"IEND"))
+            image = decode_with_opencv(b"".join([_SIGNATURE, *still]))
+            if self._channels - self._keyed == 2:
+                image = image[..., 2:].copy()
+        return self._with_key(image) if self._keyed and not mask else image
+
+    def _with_key(self, image: Array) -> Array:
+        """Turn the transparent colour into alpha."""
+        white = int(white_of(self.dtype))
+        key = np.frombuffer(self._chunks[b"tRNS"], ">u2", image.shape[2]).astype(int)
+        opaque = (image != key * (white // (2**self._bits - 1))).any(axis=2, keepdims=True)
+        return np.concatenate([image, opaque * self.dtype.type(white)], axis=2)
+
+    def _opened(self) -> PngImageFile:
+        if not self._file:
+            self._file.append(PngImageFile(io.BytesIO(b"".join([_SIGNATURE, *self._essential]))))
+        return self._file[0]
+
+
+def _split(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
+    """Give the kind and the whole of each chunk."""
+    view, start, kind = memoryview(data), len(_SIGNATURE), b""
+    while kind != b"IEND":
+        end = start + 12 + int.from_bytes(view[start : start + 4])
+        if end > len(data):
+            raise ValueError(TRUNCATED)
+        kind = data[start + 4 : start + 8]
+        yield kind, view[start:end]
+        start = end
+
+
+def _text(kind: bytes, content: bytes) -> bytes:
+    """Give the text of a text chunk, less its keyword, as UTF-8."""
+    if kind == b"iTXt":
+        text = content[2:].split(b"\0", 2)[-1]
+        return _inflate(text) if content.startswith(b"\1") else text
+    return (_inflate(content[1:]) if kind == b"zTXt" else content).decode("latin-1").encode()
+
+
+def _inflate(data: bytes) -> bytes:
+    try:
+        return zlib.decompressobj().decompress(data, _LARGEST_METADATA)
+    except zlib.error:  # damaged metadata is no reason to refuse a sound picture
+        return b""
+
+
+def encode(image: Array, profile: bytes = b"", exif: bytes = b"", palette: bytes = b"") -> bytes:
+    """Encode one to four channels of 8 or 16 bits, or 8-bit indices into `palette`."""
+    if image.dtype == np.uint8:
+        picture = to_pillow(image)
+        if palette:
+            # Pillow picks the bit depth by the palette's length, which must cover every index.
+            picture.putpalette(palette.ljust(3 * (int(image.max()) + 1), b"\0"))
+        return save(picture, "PNG", compress_level=_COMPRESSION, icc_profile=profile, exif=exif)
+    # Neither Pillow nor OpenCV writes every 16-bit layout, with its metadata.
+    height, width, channels = image.shape
+    rows = np.full((height, 1 + 2 * width * channels), _FILTER_UP, np.uint8)
+    rows[:, 1:] = image.astype(">u2", order="C").reshape(height, -1).view(np.uint8)
+    rows[1:, 1:] -= rows[:-1, 1:].copy()
+    chunks = [(b"IHDR", struct.pack(">IIBB3x", width, height, 16, _COLOUR_TYPES[channels]))]
+    if profile:
+        chunks.append((b"iCCP", b"ICC profile\0\0" + zlib.compress(profile)))
+    if exif:
+        chunks.append((b"eXIf", exif))
+    coded = zlib.compress(rows.data, _COMPRESSION)
+    chunks += [(b"IDAT", coded[start : start + 2**20]) for start in range(0, len(coded), 2**20)]
+    return _SIGNATURE + b"".join(
+        len(content).to_bytes(4) + kind + content + zlib.crc32(kind + content).to_bytes(4)
+        for kind, content in [*chunks, (b"IEND", b"")]
+    )
