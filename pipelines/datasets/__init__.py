@@ -1,0 +1,5 @@
+"""Labelled datasets: YOLO, COCO and folders of masks, read as Samples and written back."""
+
+from .dataset import Dataset, Kind, open_dataset
+
+__all__ = ["Dataset", "Kind", "open_dataset"]
