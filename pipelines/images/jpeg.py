@@ -21,7 +21,8 @@ from .tags import Directory
 _START, _END = b"\xff\xd8", b"\xff\xd9"
 _SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)
 _SCAN, _JFIF, _EXIF, _ICC, _PHOTOSHOP, _ADOBE = 0xDA, 0xE0, 0xE1, 0xE2, 0xED, 0xEE
-_TABLES = {0xC4, 0xCC, 0xDB, 0xDD}
+_QUANTISATION, _RESTARTS = 0xDB, 0xDD
+_TABLES = {0xC4, 0xCC, _QUANTISATION, _RESTARTS}
 _SEQUENTIAL = {0xC0, 0xC1, 0xC9}
 _PLAIN_JFIF = b"\xff\xe0\0\x10JFIF\0\1\1\0\0\1\0\1\0\0"
 _ICC_NAME, _ICC_CHUNK = b"ICC_PROFILE\0", 65519
@@ -29,14 +30,20 @@ _PICTURE_LIST = 0xB002
 _COLOURSPACES = {1: "GRAY", 3: "RGB", 4: "CMYK"}
 
 _STRAY_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0x(..)")
-_UNWRITTEN = np.frombuffer(bytes.fromhex("00ff13e7a5005ac3ff0181fe37c80d72"), np.uint8)
 
-# How much shrinking must be left after a reduced decode, to stay within 45 dB of the full one.
-_SHRINK_LEFT = 1.9
+# For each reduction, how much shrinking must be left after it for photos to stay within 45 dB of
+# their full decode. Small photos have been shrunk and sharpened once already, so they need more.
+_SHRINK_LEFT = {2: 3.5, 4: 4.0, 8: 5.0}
+_SHRINK_LEFT_IF_SOFT = {2: 1.9, 4: 2.5, 8: 3.0}
+_CAMERA_PIXELS = 4_000_000
+_MAX_SOFT_DETAIL = 10  # bits a pixel, times the root of the mean quantisation step
+_LONG_SIDE = 1000
 
 
 class JpegSource(Source):
     """A JPEG file, or one picture of a multi-picture file."""
+
+    _index: tuple[int, int] | None = None  # where a multi-picture file lists its pictures
 
     def _read_header(self) -> None:
         data = self._data
@@ -84,8 +91,6 @@ class JpegSource(Source):
         icc = b"".join(chunk[2:] for chunk in sorted(profile))
         self._metadata = Metadata(icc, exif, xmp, iptc, lossy=True)
 
-    _index: tuple[int, int] | None = None  # where a multi-picture file lists its pictures
-
     def _pictures(self) -> list[int]:
         """Find where each picture starts. Editors often keep the list but drop the pictures."""
         if not self._index:
@@ -104,20 +109,27 @@ class JpegSource(Source):
 
     def reduction_for(self, shrink: float) -> int:
         """Choose the `reduction` to decode at, for a plan that shrinks by `shrink` anyway."""
-        # A side that is rounded up ends in a partial pixel, which reversing would put first.
-        reversed_sides = [
-            side
-            for side, reverse in zip(self._size, ORIENTATIONS[self._orientation], strict=False)
-            if reverse
-        ]
+        if shrink < 2 * _SHRINK_LEFT_IF_SOFT[2]:
+            return 1
+        needed = _SHRINK_LEFT_IF_SOFT if self._is_soft() else _SHRINK_LEFT
+        reverses = ORIENTATIONS[self._orientation]
         for reduction in (8, 4, 2):
-            if (
-                shrink >= reduction * _SHRINK_LEFT
-                and min(self._size) >= 16 * reduction
-                and not any(side % reduction for side in reversed_sides)
-            ):
+            # A side that is rounded up ends in a partial pixel. That shows on a short side, and
+            # shifts the whole picture if the orientation puts it first.
+            fits = (
+                side >= _LONG_SIDE and not reverse if side % reduction else side >= 8 * reduction
+                for side, reverse in zip(self._size, reverses, strict=False)
+            )
+            if shrink >= reduction * needed[reduction] and all(fits):
                 return reduction
         return 1
+
+    def _is_soft(self) -> bool:
+        """Tell a camera's picture, with little contrast between neighbours, from a crisp one."""
+        pixels = self._size[0] * self._size[1]
+        steps = next((table[5:69] for table in self._tables if table[1] == _QUANTISATION), b"")
+        detail = 8 * (self._end - self._scan) / pixels * (sum(steps) / 64) ** 0.5
+        return pixels >= _CAMERA_PIXELS and detail <= _MAX_SOFT_DETAIL
 
     def _read_pixels(self, mask: bool, window: Window | None, reduction: int) -> Array:
         height, width = self._size
@@ -138,19 +150,32 @@ class JpegSource(Source):
 
     def _decode_top(self, image: Array, rows: int) -> bool:
         """Decode the first rows by declaring the picture that short; tell whether that worked."""
-        tail = image.reshape(-1)[-len(_UNWRITTEN) :]
-        if len(tail) < len(_UNWRITTEN):
+        end = self._end_of_rows(rows)
+        if end is None:
             return False
-        tail[:] = _UNWRITTEN
         try:
-            _decompress(self._stream(rows), image)
-        except ValueError:
-            # The decoder stops at its first complaint. After the last row, it is of the data left.
-            return tail.tobytes() != _UNWRITTEN.tobytes()
+            _decompress(self._stream(rows, end), image)
+        except ValueError as error:
+            # The decoder reports its first complaint, and makes this one only after the last row.
+            return str(error).endswith("extraneous bytes before marker 0xd9")
         return True
 
+    def _end_of_rows(self, rows: int) -> int | None:
+        """Find where to cut the data so that no restart marker follows these rows."""
+        intervals = [int.from_bytes(table[4:6]) for table in self._tables if table[1] == _RESTARTS]
+        if not intervals or not intervals[-1]:
+            return self._end
+        sampling = self._frame_header[11::3] if self._components > 1 else b"\x11"
+        across = -(-self._size[1] // (8 * max(factors >> 4 for factors in sampling)))
+        down = -(-rows // (8 * max(factors & 15 for factors in sampling)))
+        coded = np.frombuffer(self._data, np.uint8)[self._scan : self._end + 1]
+        escapes = np.flatnonzero(coded[:-1] == 0xFF)
+        markers = escapes[coded[escapes + 1] & 0xF8 == 0xD0]
+        index = (across * down - 1) // intervals[-1]
+        return self._scan + int(markers[index]) if index < len(markers) else None
+
     def _decode_all(self, image: Array, reduction: int) -> None:
-        stream = self._stream(self._size[0])
+        stream = self._stream(self._size[0], self._end)
         try:
             _decompress(stream, image)
         except ValueError as error:
@@ -161,10 +186,10 @@ class JpegSource(Source):
             else:
                 raise
 
-    def _stream(self, rows: int) -> bytes:
+    def _stream(self, rows: int, end: int) -> bytes:
         frame = self._frame_header[:5] + rows.to_bytes(2) + self._frame_header[7:]
-        coded = memoryview(self._data)[self._scan : self._end + 2]
-        return b"".join([_START, *self._tables, frame, self._scan_header, coded])
+        coded = memoryview(self._data)[self._scan : end]
+        return b"".join([_START, *self._tables, frame, self._scan_header, coded, _END])
 
 
 def _decompress(stream: bytes, image: Array, strict: bool = True) -> None:

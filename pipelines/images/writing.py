@@ -1,7 +1,6 @@
 """Fitting an array to what a format can hold, and writing it."""
 
 import os
-import secrets
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 from PIL import ImageColor
 
 from ..errors import ImageError
+from ..storage import LocalStorage
 from . import colour, heic, jpeg, npy, pillow, pixels, png, tags, tiff
 from .formats import Format, find_format
 from .metadata import Metadata
@@ -126,23 +126,15 @@ def write_image(
         )
     except ImageError as error:
         raise ImageError(f"{path}: {error}") from error
-    target = Path(path).resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    temporary = target.with_name(f".{secrets.token_hex(8)}.part")
-    try:
-        temporary.write_bytes(data)
-        if target.exists():  # a private file stays private
-            temporary.chmod(target.stat().st_mode)
-        temporary.replace(target)
-    finally:
-        temporary.unlink(missing_ok=True)
+    folder, name = os.path.split(os.path.realpath(Path(path).expanduser()))
+    LocalStorage(folder).write(name, data)
 
 
 def _checked(image: Array, target: Format, alpha: bool) -> Array:
     """Refuse what the format cannot hold, and give the rest as HWC."""
     if image.ndim not in (2, 3) or not image.size or image.dtype.kind not in "biuf":
         raise ImageError(f"{image.dtype} of shape {image.shape} is not an HW or HWC image")
-    image = pixels.with_channels(image if image.dtype.isnative else _native(image))
+    image = pixels.with_channels(image.astype(image.dtype.newbyteorder("="), copy=False))
     height, width, channels = image.shape
     if target.dtypes and channels not in ((1, 2, 3, 4) if alpha else (1, 3)):
         hint = "transpose it if it is CHW, or " if height in (1, 3, 4) else ""
@@ -156,10 +148,6 @@ def _checked(image: Array, target: Format, alpha: bool) -> Array:
             f"{width}×{height}; shrink the image, or use png or tiff"
         )
     return image
-
-
-def _native(image: Array) -> Array:
-    return image.astype(image.dtype.newbyteorder("="))
 
 
 def _fitted(
