@@ -91,7 +91,7 @@ class CocoFile:
             for annotation in output["annotations"]:
                 annotations.append({"id": len(annotations) + 1, "image_id": image_id, **annotation})
         # pycocotools' evaluation looks `info` up.
-        document = {"info": {}, **self.rest, "images": images, "annotations": annotations}
+        document: Json = {"info": {}, **self.rest, "images": images, "annotations": annotations}
         return json.dumps(document, separators=(",", ":")).encode()
 
 

@@ -21,7 +21,8 @@ class Description:
     def __init__(self, tree: Tree) -> None:
         self._storage = tree.storage
         self._name_lists = [p for p in tree.paths if posixpath.basename(p).lower() in _NAME_LISTS]
-        self._path, self._document = "data.yaml", {}
+        self._path = "data.yaml"
+        self._document: Json = {}
         self.names: dict[int, str] = {}
         self.keypoints, self.keypoint_depth = 0, 3
         self.flip_pairs: tuple[tuple[int, int], ...] = ()

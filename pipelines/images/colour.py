@@ -36,7 +36,7 @@ def cmyk_to_rgb(inks: Array, profile: bytes) -> Array:
 
 def convert_to_srgb(image: Array, profile: bytes) -> None:
     """Convert the first three channels of an unsigned or floating-point image in place."""
-    if not profile_fits(profile, 3) or image.dtype.kind not in "uf":
+    if not profile_fits(profile, 3) or image.dtype.kind not in "uf" or not image.size:
         return
     if shaper := _shaper(profile):
         for rows in () if shaper.is_srgb else bands(image):
@@ -110,7 +110,7 @@ def _curve(tag: bytes) -> Array:
 
 
 def _fixed_point(data: bytes) -> Array:
-    return np.frombuffer(data, ">i4") / 65536
+    return np.frombuffer(data, ">i4").astype(float) / 65536
 
 
 def _srgb(light: Array) -> Array:

@@ -75,7 +75,10 @@ def to_gray(image: Array) -> Array:
 
 def to_rgb(image: Array) -> Array:
     """Repeat the channel of a grey image."""
-    return np.concatenate([image] * 3, axis=2)
+    if image.dtype in _OPENCV_TYPES:
+        cv2 = T.opencv()
+        return with_channels(cv2.cvtColor(image, cv2.COLOR_GRAY2RGB))
+    return image.repeat(3, axis=2)
 
 
 def flatten(image: Array, background: Sequence[int] = WHITE) -> Array:

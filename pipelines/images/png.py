@@ -21,7 +21,7 @@ _PALETTE = 3
 _ESSENTIAL = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND", b"acTL", b"fcTL", b"fdAT"}
 _TEXT_TAGS = {b"Copyright": Tag.COPYRIGHT, b"Author": Tag.ARTIST}
 _LARGEST_METADATA = 2**24
-_COMPRESSION = 3  # on photos, level 6 takes twice as long to save a few per cent
+_COMPRESSION = 3  # on photos, level 6 takes half as long again and is no smaller
 _FILTER_UP = 2  # the row filter that subtracts the row above
 
 
@@ -81,7 +81,7 @@ class PngSource(Source):
         elif self.frame:
             raise ValueError("animations of 16 bits are not supported")
         else:
-            still = (c for c in self._essential if c[4:8] in (b"IHDR", b"IDAT", b"IEND"))
+            still = (c for c in self._essential if bytes(c[4:8]) in (b"IHDR", b"IDAT", b"IEND"))
             image = decode_with_opencv(b"".join([_SIGNATURE, *still]))
             if self._channels - self._keyed == 2:
                 image = image[..., 2:].copy()

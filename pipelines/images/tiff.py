@@ -148,7 +148,7 @@ class TiffSource(Source):
         if predictor == _FLOAT_DIFFERENCES:  # a row holds all its high bytes, then the next ones
             stack = stack.cumsum(axis=1, dtype=np.uint8).reshape(rows, size, -1).swapaxes(1, 2)
             order = ">"
-        words = np.ascontiguousarray(stack).reshape(rows, -1).view(f"{order}u{size}")
+        words: Array = np.ascontiguousarray(stack).reshape(rows, -1).view(f"{order}u{size}")
         words = words.reshape(rows, -1, channels).astype(f"u{size}", copy=False)
         if predictor == _DIFFERENCES:
             words = words.cumsum(axis=1, dtype=words.dtype)

@@ -100,11 +100,11 @@ def test_harmless_quirks_are_not_damage(capfd):
 
 
 def test_unusual_subsampling():
-    options = [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_411]
-    data = cv2.imencode(".jpg", smooth(64, 64), options)[1].tobytes()
-    for layout in (b"\x41", b"\x14"):
-        changed = data.replace(b"\3\1\x41\0", b"\3\1" + layout + b"\0")
-        assert_array_equal(read_image(changed), opened(changed))
+    # 75 blocks that share their tables, declared anew as 15 groups of five.
+    data = saved(smooth(40, 40), "JPEG", keep_rgb=True)
+    odd = data.replace(b"\0(\0(\3R\x11\0G\x11\0B\x11", b"\0\x30\0\x50\3R\x21\0G\x11\0B\x12")
+    assert read_image(odd).shape == (48, 80, 3)
+    assert_array_equal(read_image(odd), opened(odd))
 
 
 @pytest.mark.parametrize("size", [(2000, 2400), (1203, 1601), (480, 640)])
