@@ -1,0 +1,74 @@
+"""A counter-based generator: SplitMix64's mixing of a sample's stream, a step and a counter.
+
+The same arithmetic serves one sample, as a Python int, and a batch, as a uint64 array.
+"""
+
+import math
+from hashlib import blake2b
+
+from ..plan.columns import Column, apply, floor
+
+MASK = (1 << 64) - 1
+GAMMA = 0x9E3779B97F4A7C15
+
+
+def mixed(x: Column) -> Column:
+    """Scramble 64 bits, one to one."""
+    x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9 & MASK
+    x = (x ^ (x >> 27)) * 0x94D049BB133111EB & MASK
+    return x ^ (x >> 31)
+
+
+def hashed(*parts: object) -> int:
+    """64 bits that depend on each part separately."""
+    digest = blake2b(ascii(parts).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, "little")
+
+
+class Draws:
+    """One step's source of random numbers: plain numbers for one sample, arrays for a batch.
+
+    Each call advances a counter, so the calls before a draw must not depend on other samples.
+    """
+
+    __slots__ = ("_state", "view")
+
+    def __init__(self, stream: Column, salt: int, view: int = 0) -> None:
+        self._state = stream ^ salt
+        self.view = view
+
+    def unit(self) -> Column:
+        """Uniform in [0, 1)."""
+        self._state = state = (self._state + GAMMA) & MASK
+        return (mixed(state) >> 11) * 2.0**-53
+
+    def uniform(self, low: Column, high: Column) -> Column:
+        return low + (high - low) * self.unit()
+
+    def log_uniform(self, low: float, high: float) -> Column:
+        return apply(math.exp, self.uniform(math.log(low), math.log(high)))
+
+    def integer(self, low: Column, high: Column) -> Column:
+        """Uniform over the whole numbers from `low` to `high`, both included."""
+        return low + floor(self.unit() * (high - low + 1))
+
+    def chance(self, p: float) -> Column:
+        """True with probability `p`."""
+        return self.unit() < p
+
+    def normal(self, deviation: float = 1.0) -> Column:
+        radius = apply(math.sqrt, -2 * apply(math.log, 1 - self.unit()))
+        return deviation * radius * apply(math.cos, math.tau * self.unit())
+
+    def seed(self) -> Column:
+        """A whole number from which a kernel can make noise."""
+        return floor(self.unit() * 2**52)
+
+
+def permutation(number: int, length: int) -> list[int]:
+    """The order of `length` things that has this number, counted from 0 to length! - 1."""
+    left, order = list(range(length)), []
+    while left:
+        number, pick = divmod(number, len(left))
+        order.append(left.pop(pick))
+    return order

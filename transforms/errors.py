@@ -1,0 +1,43 @@
+"""What a transform raises when it is declared or called wrongly."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class TransformError(ValueError):
+    """A step cannot take this input."""
+
+
+class SizeError(TransformError):
+    """The image is too small or too large for a step."""
+
+
+class WhiteError(TransformError):
+    """A step needs the value of white, which is not known."""
+
+
+class SpecError(TransformError):
+    """A step is declared wrongly. `path` holds the keys and indices that lead to the mistake."""
+
+    def __init__(self, message: str, path: tuple[str | int, ...] = ()) -> None:
+        super().__init__(message)
+        self.path = path
+
+    def within(self, *outer: str | int) -> "SpecError":
+        return SpecError(str(self), (*outer, *self.path))
+
+
+def squashed(name: str) -> str:
+    """A name without its letter case and separators."""
+    return "".join(filter(str.isalnum, name)).lower()
+
+
+def suggest(word: object, options: Iterable[str]) -> str:
+    """A sentence that offers the nearest option, or nothing.
+
+    >>> suggest("RandomCorp", ["RandomCrop", "Roll"])
+    " Did you mean 'RandomCrop'?"
+    """
+    known = {squashed(option): option for option in options}
+    nearest = get_close_matches(squashed(str(word))[:100], known, n=1)
+    return f" Did you mean {known[nearest[0]]!r}?" if nearest else ""

@@ -1,0 +1,94 @@
+"""Compile inner loops on first use, and keep them on disk."""
+
+import importlib
+import os
+import sys
+import threading
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .arrays import DType
+
+Kind: TypeAlias = tuple[DType, int] | DType | type | int
+"""An argument's type: (dtype, rank) for an array, a dtype or `int`, or a constant to build in."""
+
+NOTICE = "gluonaug: compiling kernels. This takes a few seconds, once."
+
+
+class _State:
+    lock = threading.RLock()
+    announce: Callable[[str], object] = staticmethod(lambda text: print(text, file=sys.stderr))
+    announced = False
+
+
+def on_compile(callback: Callable[[str], object]) -> None:
+    """Send the notice that kernels are being compiled to `callback` instead of standard error."""
+    _State.announce = callback
+
+
+# A child forked in mid-compilation would inherit Numba's locks, held by a thread that it lacks.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=lambda: _State.lock.acquire(),
+        after_in_parent=lambda: _State.lock.release(),
+        after_in_child=lambda: setattr(_State, "lock", threading.RLock()),
+    )
+
+
+@cache
+def loop(name: str, *kinds: Kind) -> Callable[..., Any]:
+    """The function `module.function` of `loops/`, compiled for these arguments.
+
+    The result skips Numba's dispatch, so callers must pass what they declared. Arrays may have any
+    strides and be read-only.
+    """
+    with _State.lock:
+        import numba
+        from numba.core import event
+
+        module, _, function = name.partition(".")
+        source = getattr(importlib.import_module(f"{__package__}.loops.{module}"), function)
+        copy = FunctionType(source.__code__, source.__globals__, source.__name__)
+        # Numba notices changes to a function's own file only, so the name covers the others.
+        copy.__qualname__ = f"{function}_{zlib.crc32(repr(kinds).encode(), _digest(module)):08x}"
+        compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(copy)
+        with suppress(RuntimeError):  # With nowhere to write, each process compiles.
+            compiled.enable_caching()
+
+        def announce(_: object) -> None:
+            if not _State.announced:
+                _State.announced = True
+                _State.announce(NOTICE)
+
+        methods = {"on_start": staticmethod(announce), "on_end": staticmethod(id)}
+        with event.install_listener("numba:compile", type("Notice", (event.Listener,), methods)()):
+            entry: Callable[..., Any] = compiled.compile(tuple(map(_numba_type, kinds)))
+        _kept.append(compiled)
+        return entry
+
+
+_kept: list[object] = []
+"""Machine code lives only as long as its dispatcher."""
+
+
+@cache
+def _digest(module: str) -> int:
+    shared = ("codes", "loops/simd", "loops/indices", "loops/taps", f"loops/{module}")
+    return zlib.crc32(b"".join((Path(__file__).parent / f"{n}.py").read_bytes() for n in shared))
+
+
+def _numba_type(kind: Kind) -> object:
+    import numba
+
+    if isinstance(kind, tuple):
+        return numba.types.Array(numba.from_dtype(kind[0]), kind[1], "A")
+    if isinstance(kind, int):
+        return numba.types.literal(kind)
+    return numba.from_dtype(np.dtype(kind))

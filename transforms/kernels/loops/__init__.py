@@ -1,0 +1,1 @@
+"""Inner loops, compiled by Numba. Each is reached through `kernels.compiling.loop`."""

@@ -1,0 +1,1 @@
+"""Plan: the values that steps state, and the rules for folding them into passes."""

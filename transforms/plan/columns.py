@@ -1,0 +1,94 @@
+"""Arithmetic that serves one sample and a batch with the same line.
+
+A column is a plain Python value where all samples share it, and otherwise an array with one entry
+for each. One sample is planned with plain values throughout, which is many times quicker than
+arrays of one. Combine conditions with `&`, `|` and `^`, never `and`, `or`, `not` or `~`.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy import ndarray
+
+from ..kernels.arrays import Array
+
+Column: TypeAlias = Any
+
+
+class Diverged(Exception):
+    """The samples of a batch need different plans. It is split by `labels` and planned again."""
+
+    def __init__(self, labels: Array) -> None:
+        self.labels = labels
+
+
+def agreed(column: Column) -> Any:
+    """The value that all samples share, to branch on. If they differ, the batch is split."""
+    if type(column) is not ndarray:
+        return column
+    if (column != column[0]).any():
+        raise Diverged(column)
+    return column[0].item()
+
+
+def where(condition: Column, yes: Column, no: Column) -> Column:
+    if type(condition) is not ndarray:
+        return yes if condition else no
+    if type(yes) is not ndarray and type(no) is not ndarray and yes == no:
+        return yes
+    return np.where(condition, yes, no)
+
+
+def every(condition: Column) -> bool:
+    return bool(condition.all() if type(condition) is ndarray else condition)
+
+
+def minimum(a: Column, b: Column) -> Column:
+    return np.minimum(a, b) if type(a) is ndarray or type(b) is ndarray else min(a, b)
+
+
+def maximum(a: Column, b: Column) -> Column:
+    return np.maximum(a, b) if type(a) is ndarray or type(b) is ndarray else max(a, b)
+
+
+def floor(x: Column) -> Column:
+    return np.floor(x).astype(np.int64) if type(x) is ndarray else math.floor(x)
+
+
+def ceil(x: Column) -> Column:
+    return -floor(-x)
+
+
+def nearest(x: Column) -> Column:
+    """Round to a whole number; halves go to the even one, as in Python."""
+    return np.rint(x).astype(np.int64) if type(x) is ndarray else round(x)
+
+
+def sqrt(x: Column) -> Column:
+    return np.sqrt(x) if type(x) is ndarray else math.sqrt(x)
+
+
+def apply(function: Callable[[float], float], x: Column) -> Column:
+    """Call a `math` function on each value. NumPy's own versions can differ in the last bit."""
+    return np.array(list(map(function, x.tolist()))) if type(x) is ndarray else function(x)
+
+
+def pick(column: Column, index: int) -> Any:
+    """One sample's value."""
+    return column[index].item() if type(column) is ndarray else column
+
+
+def table(columns: Sequence[Column], count: int, dtype: type = float) -> Array:
+    """Columns side by side: a row for each of `count` samples, or one row if all share it."""
+    varies = count > 1 and any(type(column) is ndarray for column in columns)
+    if not varies and dtype is float:
+        return np.array([columns], float)
+    rows: Array = np.empty((count if varies else 1, len(columns)), dtype)
+    for index, column in enumerate(columns):
+        if varies and type(column) is ndarray:
+            rows[:, index] = column
+        else:
+            rows[:, index].fill(column)
+    return rows

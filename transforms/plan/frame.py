@@ -1,0 +1,102 @@
+"""What is known about an image at one point of a pipeline, before any pixel is touched."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import TransformError, WhiteError
+from ..kernels.arrays import UINT8, UINT16, Array, DType
+from .columns import Column
+
+UNKNOWN = math.nan
+"""The `level` of values whose white nobody has stated."""
+
+
+class Frame(NamedTuple):
+    """Steps and kernels always see HWC; `channels_first` says how the result is handed over."""
+
+    width: Column
+    height: Column
+    channels: int
+    dtype: DType
+    level: float | None
+    """The value of white; None once the values are normalised."""
+    alpha: bool = False
+    channels_first: bool = False
+
+    @property
+    def colours(self) -> int:
+        """The number of channels, not counting alpha."""
+        return self.channels - self.alpha
+
+    @property
+    def white(self) -> float:
+        """The value of white, for a step that cannot do without it."""
+        if self.level is None:
+            raise WhiteError("it needs the value of white, which Normalize removes. Move it up.")
+        if math.isnan(self.level):
+            found = "go well past 1" if self.dtype.kind == "f" else "have no usual range"
+            raise WhiteError(
+                f"it needs the value of white, and these {self.dtype} values {found}. "
+                "State it, as in Compose([...], max_value=255)."
+            )
+        return self.level
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """The shape that the caller gets."""
+        if self.channels_first:
+            return self.channels, self.height, self.width
+        return self.height, self.width, self.channels
+
+    def sized(self, width: Column, height: Column) -> "Frame":
+        return tuple.__new__(Frame, (width, height, *self[2:]))
+
+    def pixel(self, fill: float | Sequence[float]) -> tuple[float, ...]:
+        """A `fill` argument as one checked value for each channel."""
+        return _pixel(fill, self.channels, self.dtype, self.white if self.alpha else None)
+
+    def require_numbers(self) -> None:
+        if self.dtype.kind not in "iuf":
+            raise TransformError(f"it cannot compute on {self.dtype} values. Put a Cast before it.")
+
+
+def usual_level(dtype: DType) -> float:
+    """White where `max_value` does not say otherwise."""
+    if dtype.kind in "fb":
+        return 1.0
+    return {UINT8: 255.0, UINT16: 65535.0}.get(dtype, UNKNOWN)
+
+
+@lru_cache(maxsize=256)
+def _pixel(
+    fill: float | tuple[float, ...], channels: int, dtype: DType, opaque: float | None
+) -> tuple[float, ...]:
+    colours = channels - (opaque is not None)
+    values = fill if isinstance(fill, tuple) else (fill,) * colours
+    if len(values) not in (colours, channels):
+        if len(set(values)) > 1:
+            raise TransformError(
+                f"the fill {fill} has {len(values)} values, but the image has {channels} "
+                "channel(s). Give one value, or one for each channel."
+            )
+        values = values[:1] * colours
+    if opaque is not None and len(values) == colours:
+        values = (*values, opaque if any(values) else 0)
+    if dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        if not all(limits.min <= value <= limits.max and value == int(value) for value in values):
+            raise TransformError(
+                f"the fill {fill} does not fit {dtype}. "
+                f"Use whole numbers from {limits.min} to {limits.max}."
+            )
+    return values
+
+
+@lru_cache(maxsize=256)
+def pixel_array(values: tuple[float, ...] | None, channels: int, dtype: DType) -> Array:
+    """A checked fill, or zeros, as an array that must not be changed."""
+    return np.array(values, dtype) if values else np.zeros(channels, dtype)

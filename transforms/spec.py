@@ -1,0 +1,105 @@
+"""Transforms as plain data, the form that YAML files and records store."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .base import Function, Transform, registry
+from .errors import SpecError, squashed, suggest
+
+DEEPEST_NESTING = 32
+
+
+def to_spec(step: Transform) -> str | dict[str, Any]:
+    """A step's name, with the arguments that differ from the defaults.
+
+    >>> from gluonaug import transforms as T
+    >>> to_spec(T.RandomApply([T.Rot90(), T.Roll((8, 8))]))
+    {'RandomApply': {'transforms': ['Rot90', {'Roll': {'shift': [8, 8]}}]}}
+    """
+    name, parameters = type(step).__name__, step.parameters()
+    if isinstance(step, Function) or registry.get(name) is not type(step):
+        raise SpecError(
+            f"{step!r} cannot be stored, because no name leads back to it. "
+            "Make it a subclass of Transform with a name of its own."
+        )
+    arguments = {
+        key: list(map(to_spec, value))
+        if parameters[key].holds_steps
+        else parameters[key].adapter.dump_python(value, mode="json")
+        for key, value in step.arguments().items()
+    }
+    return {name: arguments} if arguments else name
+
+
+def from_spec(spec: object, _depth: int = 0) -> Transform:
+    """Build a step from `to_spec`'s form. Names may be in any letter case or in snake_case.
+
+    A value that is no mapping is the first argument.
+
+    >>> from_spec({"center_crop": 224})
+    CenterCrop(224)
+    """
+    if _depth > DEEPEST_NESTING:
+        raise SpecError(f"Steps nest more than {DEEPEST_NESTING} deep; flatten the pipeline.")
+    if isinstance(spec, str):
+        return _build(_find(spec), None, _depth)
+    if not isinstance(spec, Mapping) or not spec:
+        raise SpecError(f"A step is a name or `Name: {{argument: value}}`, not {spec!r:.60}.")
+    (name, given), *others = spec.items()
+    if others:
+        raise SpecError(
+            f"{others[0][0]!r} stands beside the step {name!r}. If it is an argument, indent it "
+            "further; if it is the next step, start it with a dash.",
+            (others[0][0],),
+        )
+    try:
+        return _build(_find(name), given, _depth)
+    except SpecError as error:
+        raise error.within(name) from None
+
+
+def _find(name: object) -> type[Transform]:
+    if isinstance(name, str) and name in registry:
+        return registry[name]
+    for known, cls in registry.items():
+        if squashed(known) == squashed(str(name)):
+            return cls
+    hint = suggest(name, registry) or " `gluonaug list` shows them all."
+    raise SpecError(f"There is no step called {name!r}.{hint}")
+
+
+def _build(cls: type[Transform], given: object, depth: int) -> Transform:
+    parameters = cls.parameters()
+    if given is None:
+        return cls()
+    if not isinstance(given, Mapping) or (set(given) == {"width", "height"} and "size" in parameters):
+        if not parameters:
+            raise SpecError(f"{cls.__name__} takes no arguments, so write its name alone.")
+        try:
+            return _build(cls, {next(iter(parameters)): given}, depth)
+        except SpecError as error:
+            raise SpecError(str(error), error.path[1:]) from None
+    names = {squashed(name): name for name in parameters}
+    arguments, written = {}, {}
+    for key, value in given.items():
+        name = names.get(squashed(str(key)), str(key))
+        if name in arguments:
+            raise SpecError(f"{cls.__name__} got {name!r} twice; give it once.", (key,))
+        holds_steps = name in parameters and parameters[name].holds_steps
+        arguments[name], written[name] = _steps(key, value, depth) if holds_steps else value, key
+    try:
+        return cls(**arguments)
+    except SpecError as error:
+        raise SpecError(str(error), tuple(written[str(name)] for name in error.path)) from None
+
+
+def _steps(key: str, specs: object, depth: int) -> list[Transform]:
+    if not isinstance(specs, list | tuple):
+        raise SpecError(f"{key} is a list of steps: start each with a dash.", (key,))
+    steps = []
+    for index, spec in enumerate(specs):
+        try:
+            steps.append(from_spec(spec, depth + 1))
+        except SpecError as error:
+            raise error.within(key, index) from None
+    return steps
