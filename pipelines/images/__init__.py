@@ -8,7 +8,7 @@ from .formats import EXTENSIONS, FORMATS, Format, find_format, sniff
 from .metadata import Metadata
 from .reading import open_image, read_image
 from .source import MAX_PIXELS, Mode, Source
-from .writing import Background, encode_image, encode_mask, write_image
+from .writing import Background, background_rgb, encode_image, encode_mask, write_image
 
 __all__ = [
     "EXTENSIONS",
@@ -19,6 +19,7 @@ __all__ = [
     "Metadata",
     "Mode",
     "Source",
+    "background_rgb",
     "encode_image",
     "encode_mask",
     "find_format",

@@ -43,7 +43,7 @@ def encode_image(
     metadata = metadata or _NO_METADATA
     if quality is not None and not 1 <= quality <= 100:
         raise ImageError(f"quality must be from 1 to 100, not {quality}")
-    rgb = _rgb(background)
+    rgb = background_rgb(background)
     image = _checked(image, target, alpha is not False)
     alpha = alpha is not False and image.shape[2] in (2, 4)
     image, profile = _fitted(image, target, alpha, metadata.profile, rgb)
@@ -171,7 +171,8 @@ def _fitted(
     return image, profile if target.profile and colour.profile_fits(profile, colours) else b""
 
 
-def _rgb(background: Background | None) -> tuple[int, ...]:
+def background_rgb(background: Background | None) -> tuple[int, ...]:
+    """Give a background as three numbers from 0 to 255."""
     try:
         if isinstance(background, str):
             return ImageColor.getrgb(background)[:3]
