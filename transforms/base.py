@@ -92,7 +92,9 @@ class Transform:
     def _engine(self) -> "Engine":
         from .compose import Compose
 
-        return Compose([self])._engine
+        pipeline = Compose([self])
+        vars(pipeline)["_streams"] = vars(self).setdefault("_streams", vars(pipeline)["_streams"])
+        return pipeline._engine
 
     def __init_subclass__(cls, register: bool = True) -> None:
         cls._parameters = {**cls._parameters, **_declared(cls)}
@@ -148,6 +150,9 @@ class Transform:
         """Whether the step draws anything."""
         return type(self).draw is not Transform.draw
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_engine"}
+
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"A transform cannot be changed; use .replace({name}=...).")
 
@@ -186,7 +191,9 @@ def _declared(cls: type) -> dict[str, Parameter]:
 
 def _signature(parameters: Iterable[Parameter]) -> inspect.Signature:
     kinds = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
-    listed = [inspect.Parameter(p.name, kinds[p.keyword_only], default=p.default) for p in parameters]
+    listed = [
+        inspect.Parameter(p.name, kinds[p.keyword_only], default=p.default) for p in parameters
+    ]
     return inspect.Signature(sorted(listed, key=lambda p: p.kind), __validate_parameters__=False)
 
 

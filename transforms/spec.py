@@ -72,7 +72,9 @@ def _build(cls: type[Transform], given: object, depth: int) -> Transform:
     parameters = cls.parameters()
     if given is None:
         return cls()
-    if not isinstance(given, Mapping) or (set(given) == {"width", "height"} and "size" in parameters):
+    if not isinstance(given, Mapping) or (
+        set(given) == {"width", "height"} and "size" in parameters
+    ):
         if not parameters:
             raise SpecError(f"{cls.__name__} takes no arguments, so write its name alone.")
         try:

@@ -95,7 +95,9 @@ class Streams:
             lineage = getattr(multiprocessing.current_process(), "_identity", ())
             ancestry, rank = process.ancestry, _rank()
             stranger = process.token if away and not ancestry and not lineage else 0
-            place = hashed(self.seed, ancestry, lineage, rank, vars(self).get("_sender", rank), stranger)
+            place = hashed(
+                self.seed, ancestry, lineage, rank, vars(self).get("_sender", rank), stranger
+            )
             self._place = (process.token, place)
         return _base(place, epoch), first
 
@@ -114,7 +116,9 @@ def _number(key: Any) -> int:
     try:
         number = operator.index(key)
     except TypeError:
-        raise TransformError(f"key={key!r:.60} is not valid: one image takes an int or a str.") from None
+        raise TransformError(
+            f"key={key!r:.60} is not valid: one image takes an int or a str."
+        ) from None
     return number if 0 <= number <= MASK else hashed(number)
 
 
@@ -123,6 +127,11 @@ def _numbers(keys: Any, count: int) -> Array:
         raise TransformError(
             f"A batch of {count} takes {count} keys, one for each image, not key={keys!r:.60}."
         )
-    if isinstance(keys, np.ndarray) and keys.dtype.kind in "iu" and keys.ndim == 1 and (keys >= 0).all():
+    if (
+        isinstance(keys, np.ndarray)
+        and keys.dtype.kind in "iu"
+        and keys.ndim == 1
+        and (keys >= 0).all()
+    ):
         return keys.astype(np.uint64)
     return np.array([_number(key) for key in keys], np.uint64)

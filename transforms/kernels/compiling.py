@@ -87,8 +87,10 @@ def _digest(module: str) -> int:
 def _numba_type(kind: Kind) -> object:
     import numba
 
+    from .loops.simd import ConstantType
+
     if isinstance(kind, tuple):
         return numba.types.Array(numba.from_dtype(kind[0]), kind[1], "A")
     if isinstance(kind, int):
-        return numba.types.literal(kind)
+        return ConstantType(kind)
     return numba.from_dtype(np.dtype(kind))

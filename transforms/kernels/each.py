@@ -28,7 +28,11 @@ def call(images: Array, out: Array, table: Array, function: Callable[..., Array]
                 "State a new shape with Filter(..., result=frame._replace(...))."
             )
         if result.dtype != out.dtype:
-            result = rounded(result, out.dtype) if result.dtype.kind == "f" else saturated(result, out.dtype)
+            result = (
+                rounded(result, out.dtype)
+                if result.dtype.kind == "f"
+                else saturated(result, out.dtype)
+            )
         copy(result[None], out[n : n + 1])
 
 

@@ -81,7 +81,9 @@ def displace(
 
     def sample(image: Array, target: Array, *row: object) -> None:
         maps = field(image.shape[1], image.shape[0], *row)
-        _sample(_sampler(remap, maps, _METHODS[method], _BORDERS[border]), image, target, method, fill)
+        _sample(
+            _sampler(remap, maps, _METHODS[method], _BORDERS[border]), image, target, method, fill
+        )
 
     return call_into(images, out, table, sample)
 
@@ -124,9 +126,7 @@ def _axis_taps(position: Array, length: int, border: str) -> Iterator[tuple[Arra
         yield np.where((index < 0) | (index >= length), -1, index), weight
 
 
-def _sample_exactly(
-    image: Array, out: Array, x: Array, y: Array, border: str, fill: Array
-) -> None:
+def _sample_exactly(image: Array, out: Array, x: Array, y: Array, border: str, fill: Array) -> None:
     """OpenCV rounds float64 positions to 1/32 pixel, which a gradient check would notice."""
     height, width, channels = image.shape
     pixels = np.concatenate([image.reshape(-1, channels), fill[None]])

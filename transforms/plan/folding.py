@@ -47,7 +47,13 @@ class Fold:
             settings = (effect.field, effect.interpolation, effect.border, fill)
             return [self._pass(displace, table(effect.arguments, count, object), *settings)]
         assert isinstance(effect, Filter | Paint)
-        kernel = each.paint if isinstance(effect, Paint) else each.call_into if effect.into else each.call
+        kernel = (
+            each.paint
+            if isinstance(effect, Paint)
+            else each.call_into
+            if effect.into
+            else each.call
+        )
         return [self._pass(kernel, table(effect.arguments, count, object), effect.function)]
 
     def _pass(self, kernel: Any, rows: Array, *settings: object) -> Pass:
@@ -145,7 +151,9 @@ class Resize(Moves):
         effect = link.effect
         if isinstance(effect, Move) and agreed(effect.swap):
             return None
-        if isinstance(effect, Shade) and (effect.code != codes.SCALE or link.after.dtype.kind != "f"):
+        if isinstance(effect, Shade) and (
+            effect.code != codes.SCALE or link.after.dtype.kind != "f"
+        ):
             return None
         if isinstance(effect, Resample | Warp):
             if self.program or effect.interpolation != self.interpolation:
@@ -243,7 +251,9 @@ class Warps(Fold):
         row = [*matrix, *(c for onto, frame, _ in self.canvases for c in (*onto, *frame[:2]))]
         fills = tuple(fill for *_, fill in self.canvases)
         settings = (self.interpolation, border, _fill(fill, source), fills)
-        sampling = Pass(warp, table(row, count), settings, lead[-1].after if lead else source, result)
+        sampling = Pass(
+            warp, table(row, count), settings, lead[-1].after if lead else source, result
+        )
         return [*(passes_of(lead, count) if lead else ()), sampling]
 
     def _filtered(self, source: Frame, result: Frame) -> Resample | Move | None:
@@ -252,7 +262,10 @@ class Warps(Fold):
         x, y = stretch(self.matrix, result.width, result.height)
         if not agreed(maximum(x, y) > _ALIASING_SCALE):
             return None
-        width, height = nearest(source.width / maximum(x, 1)), nearest(source.height / maximum(y, 1))
+        width, height = (
+            nearest(source.width / maximum(x, 1)),
+            nearest(source.height / maximum(y, 1)),
+        )
         return Resample(maximum(width, 1), maximum(height, 1), self.interpolation)
 
 

@@ -32,5 +32,7 @@ def run_passes(passes: Sequence[Pass], images: Array, out: Array, first: int = 0
         else:
             shape = (count, pick(frame.height, first), pick(frame.width, first), frame.channels)
             result = np.empty(shape, frame.dtype)
-        kernel(images, result, table if len(table) == 1 else table[first : first + count], *settings)
+        kernel(
+            images, result, table if len(table) == 1 else table[first : first + count], *settings
+        )
         images = result

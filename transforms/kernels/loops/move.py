@@ -4,9 +4,11 @@ from ..arrays import Array
 from .indices import FILL, count_from, trace
 from .simd import (
     LANES,
+    Constant,
     Pointer,
     allocate,
     as_bytes,
+    constant,
     copy,
     helper,
     pointer,
@@ -43,17 +45,17 @@ def _copy_row(
     width: int,
     fill: Pointer,
     size: int,
-    known: int,
+    known: Constant,
 ) -> None:
     """One output row, from source pixels that lie `step` bytes apart."""
-    size = known if known else size
+    size = constant(known) or size
     x = 0
     while x < width:
         run = runs[x]
         if run >= 8 and step == size:
             copy(row + across[x] * size, target + x * size, run * size)
             x += run
-        elif run <= -LANES and step == size and 0 < known <= 4:
+        elif run <= -LANES and step == size and 0 < constant(known) <= 4:
             last = row + (across[x] - LANES + 1) * size
             for i in range(0, -run, LANES):
                 i = i if i < -run - LANES else -run - LANES
@@ -68,10 +70,10 @@ def _copy_row(
             x = end
 
 
-def move(images: Array, out: Array, table: Array, fill: Array, top: int, known: int) -> None:
+def move(images: Array, out: Array, table: Array, fill: Array, top: int, known: Constant) -> None:
     """Write the rows from `top` on. `known` is a pixel's size in bytes, or 0 for any size."""
     count, height, width, channels = out.shape
-    size = known if known else channels * out.itemsize
+    size = constant(known) or channels * out.itemsize
     stride, out_stride = images.strides[1], out.strides[1]
     across = allocate(2 * (width + height), 0)
     down = across + width
@@ -130,10 +132,10 @@ def _turn_band(
     runs: Pointer,
     width: int,
     fill: Pointer,
-    known: int,
+    known: Constant,
 ) -> None:
     """Output rows that come from neighbouring source columns, `step` bytes apart."""
-    size = known if known else (step if step > 0 else -step)
+    size = constant(known) or (step if step > 0 else -step)
     x = 0
     while x < width:
         run = runs[x] if runs[x] > 0 else -runs[x]
@@ -142,7 +144,7 @@ def _turn_band(
         if across[x] == FILL:
             for j in range(rows):
                 copy(fill, target + j * out_stride + x * size, size)
-        elif run >= LANES and 0 < known <= 4:
+        elif run >= LANES and 0 < constant(known) <= 4:
             first, down = (0, out_stride) if step > 0 else (LANES - 1, -out_stride)
             for i in range(0, run, LANES):
                 i = i if i < run - LANES else run - LANES

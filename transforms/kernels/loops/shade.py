@@ -4,10 +4,12 @@ from ..arrays import Array
 from ..codes import CONTRAST, HUE, MATRIX, PREMULTIPLY, SCALE
 from .simd import (
     LANES,
+    Constant,
     Pointer,
     Vector,
     allocate,
     clip,
+    constant,
     floor,
     fma,
     helper,
@@ -28,13 +30,13 @@ PITCH = SPAN + LANES
 
 @helper
 def _read(
-    source: Pointer, pixel: int, plane: int, planes: Pointer, count: int, channels: int, known: int
+    source: Pointer, pixel: int, plane: int, planes: Pointer, count: int, channels: int, known: Constant
 ) -> None:
     last = count - LANES
-    if last >= 0 and pixel == known == channels and plane == 1:
+    if last >= 0 and pixel == constant(known) == channels and plane == 1:
         for x in range(0, count, LANES):
             x = x if x < last else last
-            split(source + x * known, planes + x, PITCH, known)
+            split(source + x * constant(known), planes + x, PITCH, known)
         return
     for c in range(channels):
         values, target = source + c * plane, planes + c * PITCH
@@ -49,13 +51,13 @@ def _read(
 
 @helper
 def _write(
-    target: Pointer, pixel: int, plane: int, planes: Pointer, count: int, channels: int, known: int
+    target: Pointer, pixel: int, plane: int, planes: Pointer, count: int, channels: int, known: Constant
 ) -> None:
     last = count - LANES
-    if last >= 0 and pixel == known == channels and plane == 1:
+    if last >= 0 and pixel == constant(known) == channels and plane == 1:
         for x in range(0, count, LANES):
             x = x if x < last else last
-            merge(target + x * known, planes + x, PITCH, known)
+            merge(target + x * constant(known), planes + x, PITCH, known)
         return
     for c in range(channels):
         values, line = planes + c * PITCH, target + c * plane
@@ -142,7 +144,7 @@ def _weighted_sum(planes: Pointer, count: int, channels: int, weights: Pointer) 
     return total
 
 
-def shade(images: Array, out: Array, table: Array, zero: float, known: int) -> None:
+def shade(images: Array, out: Array, table: Array, zero: float, known: Constant) -> None:
     """`known` is the number of channels for which packed pixels get vector code.
 
     A contrast instruction comes first or not at all. Its offsets are shares of the image's mean,

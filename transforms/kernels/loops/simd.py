@@ -6,16 +6,18 @@ count in elements and are not checked, so every loop bounds its own indices.
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.extending import NativeValue, lower_builtin, models, register_model, type_callable, unbox
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Pointer = Vector = Any
+Pointer: TypeAlias = Any
+Vector: TypeAlias = Any
+Constant: TypeAlias = Any
 
 LANES = 16
 
@@ -38,6 +40,18 @@ def _vector_model(manager: Any, kind: _VectorType) -> Any:
 
 
 register_model(_VectorType)(_vector_model)
+
+
+class ConstantType(types.Opaque):  # type: ignore[misc]
+    """An argument whose value is built into the code. `constant` reads it."""
+
+    def __init__(self, value: int) -> None:
+        self.value = value
+        super().__init__(f"constant({value})")
+
+
+register_model(ConstantType)(models.OpaqueModel)
+unbox(ConstantType)(lambda _kind, _object, c: NativeValue(c.context.get_dummy_value()))
 
 
 class _Emitter:
@@ -161,6 +175,11 @@ _implement(
 )
 
 
+@_primitive(lambda _: types.intp)
+def constant(e: _Emitter, _: Any) -> Any:
+    return cgutils.intp_t(e.kinds[0].value)
+
+
 @_primitive(lambda array: types.CPointer(array.dtype))
 def pointer(e: _Emitter, array: Any) -> Any:
     """The address of an array's first element."""
@@ -252,7 +271,7 @@ def clip(e: _Emitter, *values: Any) -> Any:
 @_primitive(_nothing)
 def split(e: _Emitter, pixels: Any, planes: Any, stride: Any, _: Any) -> None:
     """`split(pixels, planes, stride, channels)`: 16 pixels to planes that lie `stride` apart."""
-    channels = e.kinds[3].literal_value
+    channels = e.kinds[3].value
     values = e.load(pixels, e.kinds[0], LANES * channels)
     for channel in range(channels):
         plane = e.shuffle(values, list(range(channel, LANES * channels, channels)))
@@ -262,7 +281,7 @@ def split(e: _Emitter, pixels: Any, planes: Any, stride: Any, _: Any) -> None:
 @_primitive(_nothing)
 def merge(e: _Emitter, pixels: Any, planes: Any, stride: Any, _: Any) -> None:
     """The reverse of `split`."""
-    channels = e.kinds[3].literal_value
+    channels = e.kinds[3].value
     loaded = [e.load(e.at(planes, stride, c), e.kinds[1], LANES) for c in range(channels)]
     parts = [e.convert(plane, e.kinds[1].dtype, e.kinds[0].dtype) for plane in loaded]
     while len(parts) > 1:
@@ -285,7 +304,7 @@ def transpose(e: _Emitter, source: Any, step: Any, target: Any, target_step: Any
 def transpose_pixels(e: _Emitter, *values: Any) -> None:
     """`transpose` on byte pointers; the last argument is the size of a pixel, up to 4."""
     source, step, target, target_step, _ = values
-    size = min(max(e.kinds[4].literal_value, 1), 4)
+    size = min(max(e.kinds[4].value, 1), 4)
     slot = 4 if size == 3 else size
     widen = [i // slot * size + min(i % slot, size - 1) for i in range(LANES * slot)]
     narrow = [i // size * slot + i % size for i in range(LANES * size)]
@@ -300,7 +319,7 @@ def transpose_pixels(e: _Emitter, *values: Any) -> None:
 @_primitive(_nothing)
 def reverse_pixels(e: _Emitter, source: Any, target: Any, _: Any) -> None:
     """Copy 16 pixels in reverse order; the last argument is the size of a pixel, up to 4."""
-    size = min(max(e.kinds[2].literal_value, 1), 4)
+    size = min(max(e.kinds[2].value, 1), 4)
     order = [(LANES - 1 - i // size) * size + i % size for i in range(LANES * size)]
     e.store(target, e.shuffle(e.load(source, e.kinds[0], LANES * size), order))
 

@@ -1,0 +1,16 @@
+"""Rearranging channels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .arrays import NATIVE, Array
+from .threads import opencv
+
+
+def pick_channels(image: Array, out: Array, order: Sequence[int]) -> None:
+    """Fill each channel of `out` from the channel of `image` that `order` names."""
+    if image.dtype in NATIVE and max(image.shape[2], len(order)) <= 128:
+        opencv().mixChannels([image], [out], [n for pair in enumerate(order) for n in pair[::-1]])
+    else:
+        np.take(image, order, axis=2, out=out)

@@ -1,0 +1,208 @@
+"""A record: which steps of a call ran, and what each drew."""
+
+import json
+import math
+from collections.abc import Callable
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .base import Function
+from .errors import TransformError
+from .kernels import codes
+from .kernels.arrays import Array, DType
+from .kernels.resample import resample
+from .labels import follow
+from .plan.folding import crop_window, folded, is_crop
+from .plan.frame import UNKNOWN, Frame, usual_level
+from .plan.passes import Pass, run_passes
+from .plan.plan import Plan
+from .run.carrier import Carrier
+from .run.inputs import parse
+from .run.outputs import as_hwc, as_tensors, copied, output, shown
+from .spec import from_spec, to_spec
+
+FORMAT_VERSION = 1
+
+
+class Traced(NamedTuple):
+    """The image after one step. Steps with the same `fold` share a pass over the pixels."""
+
+    step: Any
+    shape: tuple[int, ...]
+    dtype: DType
+    fold: int
+
+
+class Record:
+    """What one call did to one image. It can repeat that call, and undo it."""
+
+    def __init__(
+        self, plan: Plan, check_white: Callable[[Frame, Array], None] | None = None
+    ) -> None:
+        self._plan, self._check_white = plan, check_white
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        return self._plan.frame.shape
+
+    @property
+    def output_dtype(self) -> DType:
+        return self._plan.frame.dtype
+
+    @property
+    def channels_first(self) -> bool:
+        return self._plan.frame.channels_first
+
+    @property
+    def alpha(self) -> bool:
+        """Whether the result's last channel is alpha."""
+        return self._plan.frame.alpha
+
+    @property
+    def white(self) -> float | None:
+        """The result's white; None if it is normalised or unknown."""
+        level = self._plan.frame.level
+        return None if level is None or math.isnan(level) else level
+
+    @property
+    def drawn(self) -> list[dict[str, dict[str, Any]]]:
+        """Each step that ran, by name, with what it drew."""
+        return [{type(step).__name__: dict(drawn)} for step, drawn, _ in self._plan.taken]
+
+    @property
+    def window(self) -> tuple[int, ...]:
+        """The x, y, width and height of the only source pixels that `replay` reads."""
+        crops = list(takewhile(is_crop, self._plan.links))
+        return crop_window(crops, crops[-1].after if crops else self._plan.source) or ()
+
+    @property
+    def shrink(self) -> float:
+        """How much the first pass shrinks, antialiased, on the axis that it shrinks least."""
+        first = self._plan.passes[0]
+        if first.kernel is not resample or first.settings[0] > codes.LANCZOS:
+            return 1.0
+        row = first.table[0].tolist()
+        return float(max(1.0, min(row[3] / row[4], row[codes.AXIS + 3] / row[codes.AXIS + 4])))
+
+    def trace(self) -> list[Traced]:
+        plan, fold = self._plan, 0
+        folds = enumerate(folded(plan.links, plan.fuse))
+        numbers = {link.position: number for number, each in folds for link in each.links}
+        return [
+            Traced(step, after.shape, after.dtype, fold := numbers.get(position, fold))
+            for position, (step, _, after) in enumerate(plan.taken)
+        ]
+
+    def head(self, count: int) -> "Record":
+        """The record of the first `count` steps alone."""
+        whole = self._plan
+        plan = Plan(whole.source, whole.fuse)
+        for position, (step, drawn, _) in enumerate(whole.taken[:count]):
+            plan = plan.extended(step, drawn, [n for n in whole.links if n.position == position])
+        return Record(plan, self._check_white)
+
+    def replay(
+        self, data: Any, out: Any = None, reduction: int = 1, *, layout: str | None = None
+    ) -> Any:
+        """Do the same to another image or `Sample` of the same size.
+
+        With `reduction`, the image is the source decoded at that fraction of its size, rounded
+        up, which `shrink` must allow. Labels stay in the full size.
+        """
+        inputs = parse(data, layout, self._plan.source.channels_first)
+        if not inputs.single:
+            raise TransformError("A record is of one image. Replay a batch one image at a time.")
+        image, flat = inputs.images[0], bool(inputs.flat and inputs.flat[0])
+        sample = inputs.samples[0] if inputs.samples else None
+        source = self._source_for(image, inputs.channels_first, reduction)
+        plan, carrier = self._plan, Carrier(image, sample, flat)
+        if source != plan.source or any(type(taken.step) is Function for taken in plan.taken):
+            plan = Plan(source, plan.fuse)
+            for step, drawn, _ in self._plan.taken:
+                plan = (
+                    carrier.call(plan, step) if type(step) is Function else plan.then(step, drawn)
+                )
+        frame = plan.frame
+        target = output(out, shown(frame.shape, frame, carrier.flat), frame, image)
+        if reduction == 1:
+            carrier.pixels(plan, target)
+        else:
+            hwc = as_hwc(target.reshape(frame.shape), frame)
+            run_passes(self._reduced(plan, reduction), image[None], hwc[None])
+        target = copied(target, out)
+        result = target if sample is None else follow(sample, plan.links, target)
+        return as_tensors(result) if inputs.tensor else result
+
+    def _source_for(self, image: Array, channels_first: bool, reduction: int) -> Frame:
+        source, (height, width, channels) = self._plan.source, image.shape
+        if (width, height) != (-(-source.width // reduction), -(-source.height // reduction)):
+            raise TransformError(
+                f"The record is of a {source.width}×{source.height} image, not {width}×{height}."
+            )
+        if self._check_white and image.dtype.kind == "f":
+            x, y, wide, high = self.window
+            self._check_white(source, image[None, y : y + high, x : x + wide])
+        if (channels, image.dtype, channels_first) == (*source[2:4], source.channels_first):
+            return source
+        level = source.level if image.dtype == source.dtype else usual_level(image.dtype)
+        alpha = source.alpha and channels == source.channels
+        return Frame(*source[:2], channels, image.dtype, level, alpha, channels_first)
+
+    def _reduced(self, plan: Plan, reduction: int) -> list[Pass]:
+        if self.shrink < reduction:
+            raise TransformError(f"The record does not shrink enough for reduction={reduction}.")
+        first, *rest = plan.passes
+        table = first.table.copy()
+        for axis in (table[0, : codes.AXIS], table[0, codes.AXIS : 2 * codes.AXIS]):
+            start, end = axis[0] // reduction, -(-(axis[0] + axis[1]) // reduction)
+            axis[:4] = start, end - start, axis[2] / reduction, axis[3] / reduction
+        return [first._replace(table=table), *rest]
+
+    def to_json(self) -> str:
+        """The record as text from which `from_json` makes an equal one."""
+        source = self._plan.source._replace(dtype=self._plan.source.dtype.name)._asdict()
+        source["level"] = "unknown" if source["level"] is UNKNOWN else source["level"]
+        steps = [{"step": to_spec(step), "drawn": drawn} for step, drawn, _ in self._plan.taken]
+        fields = {"source": source, "fuse": self._plan.fuse, "steps": steps}
+        return json.dumps({"version": FORMAT_VERSION, **fields})
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Record":
+        fields = json.loads(text)
+        if fields["version"] != FORMAT_VERSION:
+            raise TransformError(
+                f"The record has format version {fields['version']}. Upgrade gluonaug to read it."
+            )
+        source = Frame(**fields["source"])
+        level = UNKNOWN if fields["source"]["level"] == "unknown" else source.level
+        plan = Plan(source._replace(dtype=np.dtype(source.dtype), level=level), fields["fuse"])
+        for entry in fields["steps"]:
+            drawn = {name: _with_tuples(value) for name, value in entry["drawn"].items()}
+            plan = plan.then(from_spec(entry["step"]), drawn)
+        return cls(plan)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Record):
+            return NotImplemented
+        ours, theirs = self._plan, other._plan
+        return (ours.source, ours.fuse, ours.taken) == (theirs.source, theirs.fuse, theirs.taken)
+
+    def __repr__(self) -> str:
+        source = self._plan.source
+        lines = [f"Record of {source.dtype} {source.shape}"]
+        for step, drawn, after in self._plan.taken:
+            values = ", ".join(f"{name}={_brief(value)}" for name, value in drawn.items())
+            lines.append(f"  {step!r}{values and ': '}{values} -> {after.dtype} {after.shape}")
+        return "\n".join(lines)
+
+
+def _with_tuples(value: object) -> object:
+    return tuple(map(_with_tuples, value)) if isinstance(value, list) else value
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_brief, value))})"
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,206 @@
+"""Answer a call: one image by the shortest path, and anything else as a batch."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..draw.streams import Streams
+from ..errors import TransformError
+from ..kernels.arrays import Array, DType
+from ..kernels.threads import cpu_count, for_each, in_worker
+from ..labels import Sample
+from ..plan.frame import Frame
+from ..plan.plan import Plan
+from ..record import Record
+from .batches import run_task, tasks
+from .carrier import Carrier
+from .inputs import Inputs, parse
+from .mixing import mixed_batch
+from .outputs import UNSTACKABLE, as_hwc, as_tensors, copied, delivered, only, output, shown
+from .planner import Planner
+from .walk import FUNCTION, MIXER, all_nodes, walk
+
+Keys: TypeAlias = int | str | Sequence[int | str] | Array | None
+
+_BYTES_FOR_A_THREAD = 1 << 21
+
+
+class Engine:
+    """The working state behind one pipeline."""
+
+    def __init__(
+        self, planner: Planner, streams: Streams, threads: int | None, channels_first: bool
+    ) -> None:
+        self.planner, self.streams, self.threads = planner, streams, threads
+        self.channels_first = channels_first
+        """Whether arrays are taken to be CHW, because Normalize comes first."""
+        every = list(all_nodes(planner.nodes))
+        self.mixes = any(node.kind == MIXER for node in every)
+        self.shares = any(node.shared for node in every)
+        self.views = max((node.step.views for node in every), default=1)
+        self._direct = not (planner.sees_data or self.mixes or self.views > 1 or channels_first)
+
+    def call(
+        self,
+        data: Any,
+        extras: tuple[Any, ...],
+        key: Keys,
+        epoch: int,
+        out: Any,
+        layout: str | None,
+    ) -> Any:
+        planner = self.planner
+        if (
+            type(data) is np.ndarray
+            and out is layout is None
+            and self._direct
+            and (root := planner.roots.get((data.shape, data.dtype, False)))
+            and data.flags.aligned
+        ):
+            if data.dtype.kind == "f":
+                planner.check_white(root.frame, data[None])
+            stream = self.streams.one(key, epoch) if planner.is_random else 0
+            result = walk(planner.nodes, root, stream, stream).run(data)
+            return (result, *extras) if extras else result
+        inputs = self._parsed(data, layout)
+        streams = self._streams(inputs, key, epoch)
+        if self.mixes:
+            results, extras = mixed_batch(self, inputs, streams, extras)
+            result = delivered(inputs, results, out, self._stacks(inputs))
+        elif self.views > 1:
+            result = self._all_views(inputs, streams, out)
+        else:
+            result = self._one_view(inputs, streams, out)
+        result = as_tensors(result) if inputs.tensor else result
+        return (result, *extras) if extras else result
+
+    def record(self, data: Any, key: Keys, epoch: int, layout: str | None) -> tuple[Any, Any]:
+        if self.mixes or self.views > 1:
+            raise TransformError(
+                "A record leads from one image to one result, so a pipeline that mixes samples "
+                "or makes several views has none. Record the steps before that one."
+            )
+        inputs = self._parsed(data, layout)
+        results, plans = self._each(inputs, self._streams(inputs, key, epoch))
+        result = delivered(inputs, results, None, inputs.single or self._stacks(inputs))
+        records = list(map(Record, plans))
+        result = as_tensors(result) if inputs.tensor else result
+        return result, records[0] if inputs.single else records
+
+    def draw(self, shape: tuple[int, ...], dtype: DType, key: Keys, epoch: int) -> Record | None:
+        if not self._direct:
+            return None
+        planner = self.planner
+        stream = self.streams.one(key, epoch) if planner.is_random else 0
+        plan = walk(planner.nodes, planner.root(shape, dtype), stream, stream)
+        return Record(plan, planner.check_white)
+
+    def outcome(self, frames: Sequence[Frame]) -> Frame | None:
+        """The one frame that all of these lead to, whatever is drawn, if there is one."""
+        return only([after for frame in set(frames) for after in self.planner.frames(frame)])
+
+    def spread(self, function: Callable[[Any], object], items: Sequence[Any], size: int) -> None:
+        """Work through `items` on as many threads as `size` bytes are worth."""
+        useful = min(size // _BYTES_FOR_A_THREAD, len(items))
+        threads = self.threads or (1 if useful < 2 or in_worker() else cpu_count())
+        if min(threads, useful) > 1:
+            for_each(function, items, min(threads, useful))
+        else:
+            for item in items:
+                function(item)
+
+    def _parsed(self, data: Any, layout: str | None) -> Inputs:
+        inputs = parse(data, layout, self.channels_first)
+        batches = inputs.images if isinstance(inputs.images, list) else [inputs.images]
+        for images in batches:
+            if images.dtype.kind == "f":
+                root = self.planner.root(images.shape[-3:], images.dtype, inputs.channels_first)
+                self.planner.check_white(root.frame, images if images.ndim == 4 else images[None])
+        return inputs
+
+    def _streams(self, inputs: Inputs, key: Keys, epoch: int) -> Array:
+        count = len(inputs.images)
+        if inputs.single:
+            return np.array([self.streams.one(key, epoch)], np.uint64)
+        if self.shares and isinstance(key, int | str | np.integer):
+            # One key for a clip: its frames still differ in the steps that they do not share.
+            key = [key, *(f"{key}/{frame}" for frame in range(1, count))][:count]
+        return self.streams.many(key, epoch, count)
+
+    def _frames(self, inputs: Inputs) -> list[Frame]:
+        images = inputs.images if isinstance(inputs.images, list) else [inputs.images]
+        kinds = {(image.shape[-3:], image.dtype) for image in images}
+        return [self.planner.frame(*kind, inputs.channels_first) for kind in kinds]
+
+    def _stacks(self, inputs: Inputs) -> bool:
+        """Whether the results go into one array. An NHWC batch leaves no choice."""
+        if inputs.samples:
+            return False
+        fixed = self.outcome(self._frames(inputs)) is not None
+        if fixed or isinstance(inputs.images, list):
+            return fixed
+        if any(node.kind == FUNCTION for node in all_nodes(self.planner.nodes)):
+            return True  # What a function returns shows only when it has run.
+        shapes = " or ".join(str(f.shape) for f in self.planner.frames(self._frames(inputs)[0])[:3])
+        raise TransformError(
+            f"The results of this NHWC batch can differ in shape or type, as in {shapes}, so they "
+            "cannot be stacked. Pass list(batch), or end with a step that fixes the size."
+        )
+
+    def _each(self, inputs: Inputs, streams: Array, view: int = 0) -> tuple[list[Any], list[Plan]]:
+        """Take the samples through one at a time, with their labels."""
+        count, planner = len(inputs.images), self.planner
+        results: list[Any] = [None] * count
+        plans = results.copy()
+
+        def carry(index: int) -> None:
+            image = inputs.images[index]
+            sample = inputs.samples[index] if inputs.samples else None
+            carrier = Carrier(image, sample, bool(inputs.flat and inputs.flat[index]))
+            root = planner.root(image.shape, image.dtype, inputs.channels_first)
+            plan = walk(planner.nodes, root, streams.item(index), streams.item(0), view, carrier)
+            results[index], plans[index] = carrier.finish(plan), plan
+
+        # Users' functions may count on being called in order, from one thread.
+        size = 0 if planner.sees_data else 4 * sum(image.nbytes for image in inputs.images)
+        self.spread(carry, range(count), size)
+        return results, plans
+
+    def _one_view(self, inputs: Inputs, streams: Array, out: Any, view: int = 0) -> Any:
+        images, planner = inputs.images, self.planner
+        if not len(images):
+            frame = self.outcome(self._frames(inputs)) if self._stacks(inputs) else None
+            return np.empty((0, *frame.shape), frame.dtype) if frame else images[:0]
+        if inputs.samples or planner.sees_data or (inputs.single and out is None):
+            stacks = inputs.single or self._stacks(inputs)
+            return delivered(inputs, self._each(inputs, streams, view)[0], out, stacks)
+        stacks = inputs.single or planner.steady or self._stacks(inputs)
+        groups = list(planner.groups(inputs, streams, view))
+        frame = only([frame for group in groups for frame in group.frames()]) if stacks else None
+        flat = inputs.flat or [False]
+        if frame and (len(set(flat)) == 1 or frame.channels > 1 or frame.channels_first):
+            shape = shown(frame.shape, frame, flat[0])
+            result = output(out, shape if inputs.single else (len(images), *shape), frame, images)
+            targets: Any = as_hwc(result.reshape(len(images), *frame.shape), frame)
+        elif out is not None or not isinstance(images, list):
+            raise TransformError(UNSTACKABLE)
+        else:
+            frame, result, targets = None, [None] * len(images), [None] * len(images)
+            for group in groups:
+                for row, index in enumerate(group.indices.tolist()):
+                    after, shape = group.plan.frame, group.shape(row)
+                    result[index] = np.empty(shown(shape, after, flat[index]), after.dtype)
+                    targets[index] = as_hwc(result[index].reshape(shape), after)
+        work, size = tasks(groups, frame is not None)
+        self.spread(lambda task: run_task(task, images, targets), work, size)
+        return result if out is None else copied(result, out)
+
+    def _all_views(self, inputs: Inputs, streams: Array, out: Any) -> Any:
+        views = [self._one_view(inputs, streams, None, view) for view in range(self.views)]
+        if isinstance(views[0], Sample):
+            return views
+        if isinstance(views[0], list):
+            each = [list(parts) for parts in zip(*views, strict=True)]
+            return each if inputs.samples else [np.stack(parts) for parts in each]
+        return copied(np.stack(views, 0 if inputs.single else 1), out)

@@ -1,0 +1,1 @@
+"""The transform classes, one family a file."""

@@ -1,0 +1,240 @@
+"""Brightness, contrast, saturation, hue and lighting.
+
+Steps that mix colours take the first three channels as RGB, and leave images with fewer alone.
+"""
+
+import math
+from typing import Literal
+
+from ..arguments import NonNegative, Number, Probability
+from ..base import Drawn, Transform
+from ..draw.generator import Draws, permutation
+from ..kernels.channels import pick_channels
+from ..plan.columns import Column, agreed
+from ..plan.effects import Effect, Effects, Filter, Shade
+from ..plan.frame import Frame
+
+__all__ = [
+    "AdjustBrightness",
+    "AdjustContrast",
+    "AdjustHue",
+    "AdjustLighting",
+    "AdjustSaturation",
+    "Gray",
+    "RandomBrightness",
+    "RandomColorJitter",
+    "RandomContrast",
+    "RandomGray",
+    "RandomHue",
+    "RandomLighting",
+    "RandomSaturation",
+    "ToRGB",
+]
+
+LUMA = (0.299, 0.587, 0.114)
+
+# ImageNet's principal colour components, on a scale of 0..255.
+_LIGHT_STRENGTHS = (55.46, 4.794, 1.148)
+_LIGHT_DIRECTIONS = (
+    (-0.5675, 0.7192, 0.4009),
+    (-0.5808, -0.0045, -0.8140),
+    (-0.5836, -0.6948, 0.4203),
+)
+
+
+def brightness(frame: Frame, factor: Column) -> list[Effect]:
+    return [Shade.linear(frame, [factor] * frame.colours)]
+
+
+def contrast(frame: Frame, factor: Column) -> list[Effect]:
+    colours = frame.colours
+    return [Shade.contrast(frame, factor, LUMA if colours == 3 else [1 / colours] * colours)]
+
+
+def saturation(frame: Frame, factor: Column) -> list[Effect]:
+    r, g, b = ((1 - factor) * weight for weight in LUMA)
+    matrix = (r + factor, g, b, r, g + factor, b, r, g, b + factor)
+    return [Shade.mixing(matrix)] if frame.colours >= 3 else []
+
+
+def hue(frame: Frame, turns: Column) -> list[Effect]:
+    return [Shade.hue(turns)] if frame.colours >= 3 else []
+
+
+def lighting(frame: Frame, alpha: tuple[Column, ...]) -> list[Effect]:
+    if frame.colours < 3:
+        return []
+    a, b, c = (
+        x * size * frame.white / 255 for x, size in zip(alpha, _LIGHT_STRENGTHS, strict=True)
+    )
+    return [Shade.linear(frame, (), [x * a + y * b + z * c for x, y, z in _LIGHT_DIRECTIONS])]
+
+
+def _factor(draws: Draws, amount: float) -> Column:
+    return draws.uniform(max(0, 1 - amount), 1 + amount)
+
+
+def _picked(frame: Frame, colours: tuple[int, ...]) -> Filter:
+    order = (*colours, *[frame.channels - 1] * frame.alpha)
+    return Filter(pick_channels, (order,), frame._replace(channels=len(order)), into=True)
+
+
+class AdjustBrightness(Transform):
+    """Multiply by `factor`."""
+
+    factor: NonNegative
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return brightness(frame, self.factor)
+
+
+class AdjustContrast(Transform):
+    """Multiply the distance from the image's mean luma by `factor`."""
+
+    factor: NonNegative
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return contrast(frame, self.factor)
+
+
+class AdjustSaturation(Transform):
+    """Multiply each pixel's distance from its luma by `factor`."""
+
+    factor: NonNegative
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return saturation(frame, self.factor)
+
+
+class AdjustHue(Transform):
+    """Turn the hue by `factor` full turns, red towards green."""
+
+    factor: Number
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return hue(frame, self.factor)
+
+
+class AdjustLighting(Transform):
+    """Add ImageNet's three principal colour components, weighted by `alpha`."""
+
+    alpha: tuple[Number, Number, Number]
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return lighting(frame, self.alpha)
+
+
+class RandomBrightness(Transform):
+    """`AdjustBrightness` by a factor within `brightness` of 1, and not below 0."""
+
+    brightness: NonNegative
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        return {"factor": _factor(draws, self.brightness)}
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return brightness(frame, drawn["factor"])
+
+
+class RandomContrast(Transform):
+    """`AdjustContrast` by a factor within `contrast` of 1, and not below 0."""
+
+    contrast: NonNegative
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        return {"factor": _factor(draws, self.contrast)}
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return contrast(frame, drawn["factor"])
+
+
+class RandomSaturation(Transform):
+    """`AdjustSaturation` by a factor within `saturation` of 1, and not below 0."""
+
+    saturation: NonNegative
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        return {"factor": _factor(draws, self.saturation)}
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return saturation(frame, drawn["factor"])
+
+
+class RandomHue(Transform):
+    """`AdjustHue` by up to `hue` full turns, either way."""
+
+    hue: NonNegative
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        return {"turns": draws.uniform(-self.hue, self.hue)}
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return hue(frame, drawn["turns"])
+
+
+_JITTERS = {"brightness": brightness, "contrast": contrast, "saturation": saturation, "hue": hue}
+
+
+class RandomColorJitter(Transform):
+    """Random brightness, contrast, saturation and hue, in a fresh order each time."""
+
+    brightness: NonNegative = 0.0
+    contrast: NonNegative = 0.0
+    saturation: NonNegative = 0.0
+    hue: NonNegative = 0.0
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        values = [
+            (name, draws.uniform(-amount, amount) if name == "hue" else _factor(draws, amount))
+            for name in _JITTERS
+            if (amount := getattr(self, name))
+        ]
+        number = agreed(draws.integer(0, math.factorial(len(values)) - 1))
+        order = [values[index] for index in permutation(number, len(values))]
+        return {"order": tuple(name for name, _ in order), **dict(values)}
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return [effect for name in drawn["order"] for effect in _JITTERS[name](frame, drawn[name])]
+
+
+class RandomLighting(Transform):
+    """`AdjustLighting` by three normal draws with deviation `alpha`, as in AlexNet."""
+
+    alpha: NonNegative
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        return {"alpha": tuple(draws.normal(self.alpha) for _ in range(3))}
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return lighting(frame, drawn["alpha"])
+
+
+class Gray(Transform):
+    """Put the luma in all three colour channels or, with `channels=1`, in one."""
+
+    channels: Literal[1, 3] = 3
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        single = [_picked(frame, (0,))] if self.channels == 1 and frame.colours > 1 else []
+        return [*saturation(frame, 0), *single]
+
+
+class RandomGray(Transform):
+    """`Gray` with probability `p`."""
+
+    p: Probability = 0.5
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        return {"gray": draws.chance(self.p)}
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return saturation(frame, 0) if agreed(drawn["gray"]) else None
+
+
+class ToRGB(Transform):
+    """Repeat a grey channel three times, or keep the first three of more. Declared alpha stays."""
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        if frame.colours == 3:
+            return None
+        return _picked(frame, (0, 1, 2) if frame.colours > 3 else (0, 0, 0))

@@ -1,0 +1,248 @@
+"""Crops."""
+
+from dataclasses import KW_ONLY
+from typing import Annotated, ClassVar, Literal
+
+from ..arguments import (
+    AnyCase,
+    Border,
+    Fill,
+    Flag,
+    Interpolation,
+    Length,
+    Offset,
+    Padding,
+    Positive,
+    PositiveRange,
+    Size,
+    pair,
+    sides,
+)
+from ..base import Drawn, Transform
+from ..draw.generator import Draws
+from ..errors import SizeError
+from ..plan.columns import Column, agreed, every, floor, maximum, minimum, nearest, sqrt, where
+from ..plan.effects import Effect, Effects, Move
+from ..plan.frame import Frame
+from .resizes import resized
+
+__all__ = [
+    "CenterCrop",
+    "Crop",
+    "CropResize",
+    "FiveCrop",
+    "RandomCrop",
+    "RandomResizedCrop",
+    "TenCrop",
+]
+
+IfSmaller = Annotated[Literal["error", "pad", "resize"], AnyCase]
+
+_ATTEMPTS = 10
+
+
+def _window(frame: Frame, x: int, y: int, width: int, height: int) -> Move:
+    if not every((x + width <= frame.width) & (y + height <= frame.height)):
+        raise SizeError(f"the window does not lie inside the {frame.width}×{frame.height} image.")
+    return Move(width, height, x, y)
+
+
+def _shrunk_to_fit(frame: Frame, width: Column, height: Column) -> tuple[Column, Column]:
+    """The window, made smaller at the same aspect where the frame does not hold it."""
+    too_high = height > frame.height
+    width, height = (
+        where(too_high, width * frame.height / height, width),
+        minimum(height, frame.height),
+    )
+    height = where(width > frame.width, height * frame.width / width, height)
+    return maximum(floor(minimum(width, frame.width)), 1), maximum(floor(height), 1)
+
+
+def _window_size(frame: Frame, size: Size, if_smaller: str) -> tuple[Column, Column]:
+    width, height = pair(size)
+    if if_smaller == "pad" or every((width <= frame.width) & (height <= frame.height)):
+        return width, height
+    if if_smaller == "resize":
+        return _shrunk_to_fit(frame, width, height)
+    raise SizeError(
+        f"the {frame.width}×{frame.height} image is smaller than the {width}×{height} crop. "
+        'Resize first, or pass if_smaller="pad" or if_smaller="resize".'
+    )
+
+
+def _cut_and_resized(frame: Frame, cut: Move, size: Size, interpolation: object) -> list[Effect]:
+    return [cut, *resized(cut.after(frame), *pair(size), interpolation)]
+
+
+class Crop(Transform):
+    """Cut out the window whose top left corner is at column `x` and row `y`."""
+
+    x: Offset
+    y: Offset
+    width: Length
+    height: Length
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return _window(frame, self.x, self.y, self.width, self.height)
+
+
+class CropResize(Transform):
+    """Cut out a window, then resize it if `size` is given."""
+
+    x: Offset
+    y: Offset
+    width: Length
+    height: Length
+    size: Size | None = None
+    interpolation: Interpolation | None = None
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        cut = _window(frame, self.x, self.y, self.width, self.height)
+        return _cut_and_resized(frame, cut, self.size or cut[:2], self.interpolation or "bilinear")
+
+
+class CenterCrop(Transform):
+    """Cut `size` out of the middle.
+
+    A smaller image is an error, unless `if_smaller` pads it with `fill` or, as Gluon does, resizes
+    the largest window of that shape. An odd margin rounds down, or as torchvision's with "round".
+    """
+
+    size: Size
+    interpolation: Interpolation = "bilinear"
+    _: KW_ONLY
+    if_smaller: IfSmaller = "error"
+    fill: Fill = 0
+    rounding: Annotated[Literal["floor", "round"], AnyCase] = "floor"
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        width, height = _window_size(frame, self.size, self.if_smaller)
+        x, y = self._offset(frame.width - width), self._offset(frame.height - height)
+        cut = Move(width, height, x, y)
+        if self.if_smaller == "pad" and agreed((width > frame.width) | (height > frame.height)):
+            return cut._replace(border="constant", fill=frame.pixel(self.fill))
+        return _cut_and_resized(frame, cut, self.size, self.interpolation)
+
+    def _offset(self, margin: Column) -> Column:
+        if self.rounding == "floor":
+            return margin // 2
+        return where(margin < 0, -(-margin // 2), nearest(margin / 2))
+
+
+class RandomCrop(Transform):
+    """Pad with `pad_value` if `pad` is given, then cut `size` out at a uniform offset.
+
+    A smaller image is an error, unless `if_smaller` pads it further or, as Gluon does, resizes the
+    largest window of that shape.
+    """
+
+    size: Size
+    pad: Padding | None = None
+    pad_value: Fill = 0
+    interpolation: Interpolation = "bilinear"
+    _: KW_ONLY
+    if_smaller: IfSmaller = "error"
+    border: Border = "constant"
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        padded, left, top = self._padded(frame)
+        width, height = _window_size(padded, self.size, self.if_smaller)
+        x, y = padded.width - width, padded.height - height
+        if self.if_smaller == "pad":
+            return {"x": _between_zero_and(x, draws) - left, "y": _between_zero_and(y, draws) - top}
+        return {"x": draws.integer(-left, x - left), "y": draws.integer(-top, y - top)}
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        width, height = _window_size(self._padded(frame)[0], self.size, self.if_smaller)
+        cut = Move(width, height, drawn["x"], drawn["y"])
+        small = self.if_smaller == "pad" and agreed((width > frame.width) | (height > frame.height))
+        if self.pad or small:
+            cut = Move(*cut[:4], self.border, frame.pixel(self.pad_value))
+        if self.if_smaller == "resize":
+            return _cut_and_resized(frame, cut, self.size, self.interpolation)
+        return cut
+
+    def _padded(self, frame: Frame) -> tuple[Frame, int, int]:
+        if not self.pad:
+            return frame, 0, 0
+        top, bottom, left, right = sides(self.pad)
+        return frame.sized(frame.width + left + right, frame.height + top + bottom), left, top
+
+
+def _between_zero_and(end: Column, draws: Draws) -> Column:
+    return draws.integer(minimum(end, 0), maximum(end, 0))
+
+
+class RandomResizedCrop(Transform):
+    """Cut out a window of random area and aspect, and resize it to `size`.
+
+    `scale` is the window's share of the area, and `ratio` its width over its height. If ten tries
+    give none that fits, the middle is taken, as by `CenterCrop(size, if_smaller="resize")`.
+    """
+
+    size: Size
+    scale: Positive | PositiveRange = (0.08, 1.0)
+    ratio: PositiveRange = (3 / 4, 4 / 3)
+    interpolation: Interpolation = "bilinear"
+
+    def check(self) -> None:
+        if (self.scale[0] if isinstance(self.scale, tuple) else self.scale) > 1:
+            raise ValueError(f"scale={self.scale} is a share of the area, so start at or below 1.")
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        across, down = draws.unit(), draws.unit()
+        scale = self.scale if isinstance(self.scale, tuple) else (self.scale, 1.0)
+        width = height = 0
+        for _ in range(_ATTEMPTS):
+            area = draws.uniform(*scale) * frame.width * frame.height
+            ratio = draws.log_uniform(*self.ratio)
+            w, h = nearest(sqrt(area * ratio)), nearest(sqrt(area / ratio))
+            take = (width == 0) & (w > 0) & (w <= frame.width) & (h > 0) & (h <= frame.height)
+            width, height = where(take, w, width), where(take, h, height)
+            if every(width > 0):
+                break
+        x, y = floor(across * (frame.width - width + 1)), floor(down * (frame.height - height + 1))
+        if not every(found := width > 0):
+            w, h = _shrunk_to_fit(frame, *pair(self.size))
+            x, y = where(found, x, (frame.width - w) // 2), where(found, y, (frame.height - h) // 2)
+            width, height = where(found, width, w), where(found, height, h)
+        return {"x": x, "y": y, "width": width, "height": height}
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        cut = Move(drawn["width"], drawn["height"], drawn["x"], drawn["y"])
+        return _cut_and_resized(frame, cut, self.size, self.interpolation)
+
+
+class FiveCrop(Transform):
+    """Cut `size` out of the top left, top right, bottom left, bottom right and middle.
+
+    The views get a new axis: HWC gives (5, H, W, C), and NHWC gives (N, 5, H, W, C). Later steps
+    apply to each view.
+    """
+
+    views: ClassVar[int] = 5
+    size: Size
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        return {"view": draws.view}
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        width, height = pair(self.size)
+        _window(frame, 0, 0, width, height)
+        x, y = frame.width - width, frame.height - height
+        corners = ((0, 0), (x, 0), (0, y), (x, y), (nearest(x / 2), nearest(y / 2)))
+        return Move(width, height, *corners[drawn["view"] % 5])
+
+
+class TenCrop(FiveCrop):
+    """`FiveCrop` of the image, then of its mirror image; `vertical` mirrors top and bottom."""
+
+    views: ClassVar[int] = 10
+    vertical: Flag = False
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        cut = super().plan(frame, drawn)
+        assert isinstance(cut, Move)
+        return (
+            [Move.turn(frame, not self.vertical, self.vertical), cut] if drawn["view"] > 4 else cut
+        )

@@ -1,0 +1,96 @@
+"""Changes of number type, range and layout."""
+
+import numpy as np
+
+from ..arguments import DTypeName, PerChannel
+from ..base import Drawn, Transform
+from ..errors import TransformError
+from ..kernels.arrays import FLOAT32, Array, DType, saturated
+from ..plan.effects import Effects, Filter, Shade
+from ..plan.frame import Frame, usual_level
+
+__all__ = ["Cast", "Normalize", "ToTensor"]
+
+
+def _into_integers(image: Array, dtype: DType) -> Array:
+    """For floats whose white is 1, unless they plainly are something else."""
+    if image.max() < 1.5 and (image != np.floor(image)).any():
+        raise TransformError(
+            f"Cast({dtype.name!r}) never rescales, so these 0..1 floats would all become 0 or 1. "
+            "Multiply them first, or state another white with Compose([...], max_value=)."
+        )
+    return saturated(image, dtype)
+
+
+class Cast(Transform):
+    """Change the dtype without rescaling. Integers drop the fraction and saturate."""
+
+    dtype: DTypeName = "float32"
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        dtype, level = np.dtype(self.dtype), frame.level
+        if dtype == frame.dtype:
+            return None
+        if dtype.kind == "f":
+            result = frame._replace(dtype=dtype)
+            if frame.dtype.kind in "iuf" and dtype.itemsize > 2:
+                return Shade.linear(frame, ())._replace(result=result)
+            return Filter(saturated, (dtype,), result)
+        guarded = frame.dtype.kind == "f" and level == 1 and dtype.kind != "b"
+        if guarded or dtype.kind == "b" or level is None or not level <= np.iinfo(dtype).max:
+            level = usual_level(dtype)
+        result = frame._replace(dtype=dtype, level=level)
+        return Filter(_into_integers if guarded else saturated, (dtype,), result)
+
+
+class ToTensor(Transform):
+    """Turn HWC into CHW float32, with white at 1."""
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        normalised = frame.level is None
+        scale, level = (1.0, None) if normalised else (1 / frame.white, 1.0)
+        result = frame._replace(dtype=FLOAT32, level=level, channels_first=True)
+        return Shade.linear(frame, [scale] * frame.channels)._replace(result=result)
+
+
+class Normalize(Transform):
+    """Compute (x - mean) / std for each channel. Integers become float32.
+
+    As a pipeline's first step it takes CHW, as in Gluon; elsewhere, what the step before gives.
+    """
+
+    mean: PerChannel = 0.0
+    std: PerChannel = 1.0
+
+    def check(self) -> None:
+        if 0 in np.atleast_1d(self.std):
+            raise ValueError(f"std={self.std} would divide by zero.")
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        means, stds = _per_channel("mean", self.mean, frame), _per_channel("std", self.std, frame)
+        changes = any(means) or set(stds) != {1}
+        for_unit_range = changes and max(map(abs, (*means, *stds))) <= 1
+        if for_unit_range and frame.level is not None and frame.white >= 255:
+            raise TransformError(
+                f"these values are meant for 0..1 data, but white is {frame.white:g} here. "
+                "Put ToTensor before it, or multiply mean and std by that."
+            )
+        dtype = frame.dtype if frame.dtype.kind == "f" else FLOAT32
+        result = frame._replace(dtype=dtype, level=None if changes else frame.level)
+        offsets = [-mean / std for mean, std in zip(means, stds, strict=True)]
+        scales = [1 / std for std in stds]
+        return Shade.linear(frame, scales, offsets)._replace(result=result)
+
+
+def _per_channel(name: str, value: float | tuple[float, ...], frame: Frame) -> tuple[float, ...]:
+    """One value for each channel. Alpha that is given none stays as it is."""
+    values = value if isinstance(value, tuple) else (value,)
+    values = values * frame.colours if len(values) == 1 else values
+    if len(values) not in (frame.colours, frame.channels):
+        layout = "CHW" if frame.channels_first else "HWC"
+        raise TransformError(
+            f"{name} has {len(values)} values, but the image, taken as {layout}, has "
+            f"{frame.channels} channel(s). Give one value, or one for each channel"
+            f"{', or put ToRGB first' if frame.colours == 1 else ''}."
+        )
+    return (*values, float(name == "std"))[: frame.channels]
