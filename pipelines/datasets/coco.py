@@ -10,7 +10,7 @@ import numpy as np
 from ... import transforms as T
 from ..errors import DatasetError
 from . import shapes
-from .coco_file import CocoFile, find_files
+from .coco_file import CocoFile, find_files, number_text
 from .labels import Labels, Size
 from .shapes import Array
 from .tree import Files, Json, Tree, beside, stem
@@ -64,11 +64,11 @@ class Coco(Labels):
         )
 
     def _add_skeleton(self, file: CocoFile, category: object, names: tuple[str, ...]) -> None:
-        if (file.path, str(category)) not in self._slots:
+        if (file.path, number_text(category)) not in self._slots:
             if names not in self._skeletons:
                 self._skeletons[names] = slice(self._keypoints, self._keypoints + len(names))
                 self._keypoints += len(names)
-            self._slots[file.path, str(category)] = self._skeletons[names]
+            self._slots[file.path, number_text(category)] = self._skeletons[names]
 
     @classmethod
     def find(cls, tree: Tree, split: str | None) -> Self | None:
@@ -85,7 +85,8 @@ class Coco(Labels):
     @property
     def names(self) -> Mapping[int, str]:
         categories = (category for file in self._files for category in file.categories)
-        return {int(c["id"]): str(c.get("name")) for c in categories if str(c["id"]).isdecimal()}
+        names = {number_text(category["id"]): category.get("name") for category in categories}
+        return {int(id): str(name or id).strip() for id, name in names.items() if id.isdecimal()}
 
     def splits(self, images: Sequence[str]) -> dict[str, list[str]]:
         return {_split_name(file): sorted(file.images) for file in self._files}
@@ -126,13 +127,13 @@ class Coco(Labels):
         return labels
 
     def _slot(self, file: CocoFile, annotation: Json) -> slice:
-        return self._slots[file.path, str(annotation["category_id"])]
+        return self._slots[file.path, number_text(annotation["category_id"])]
 
     def _parse(self, number: int, size: Size) -> _Object:
         file, annotation = self._annotations[number]
         if "segments_info" in annotation:
             raise ValueError("panoptic annotations are not supported; move this file away")
-        if not re.fullmatch(r"-?\d{1,18}(\.0)?", label := str(annotation.get("category_id"))):
+        if not re.fullmatch(r"-?\d{1,18}", label := number_text(annotation.get("category_id"))):
             raise ValueError(f"category_id must be a whole number, not {label[:40]}")
         polygons, mask = _segmentation(annotation.get("segmentation") or [], size)
         keypoints = np.zeros((self._keypoints, 3))
@@ -149,7 +150,7 @@ class Coco(Labels):
         else:
             points = np.vstack(polygons or [keypoints[keypoints[:, 2] > 0, :2]])
             box = shapes.bounds(points) if len(points) else [0, 0, 0, 0]
-        return _Object(number, int(label.removesuffix(".0")), box, polygons, mask, keypoints)
+        return _Object(number, int(label), box, polygons, mask, keypoints)
 
     def encode(self, image: str, output: str, sample: T.Sample, size: Size) -> tuple[Files, Json]:
         entry: Json = {}
@@ -239,7 +240,7 @@ def _has_a_place(annotation: Json) -> bool:
 
 def _check_size(file: CocoFile, image: str, size: Size) -> None:
     record = file.images.get(image, {})
-    stated = [str(record.get(side) or "").removesuffix(".0") for side in Size._fields]
+    stated = [number_text(record.get(side) or "") for side in Size._fields]
     if all(stated) and stated != [str(side) for side in size]:
         turned = stated == [str(side) for side in size[::-1]]
         raise DatasetError(

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ..errors import DatasetError
-from .tree import Json, Tree, beside, read, stem
+from .tree import Json, Tree, beside, fold, read, stem
 
 _USUAL_NAME = re.compile(r"annotation|instances|keypoints|coco", re.IGNORECASE)
 _MAX_OTHER_FILES = 50  # beyond that, JSON files under other names are taken to be something else
@@ -31,21 +31,21 @@ class CocoFile:
             written = record.get("file_name") or record.get("coco_url")
             if not isinstance(written, str):
                 raise DatasetError(f"{self.name}: image {record['id']} has no file_name")
-            if _key(record["id"]) in paths:
+            if number_text(record["id"]) in paths:
                 raise DatasetError(f"{self.name}: two images have the id {record['id']}")
             image, known_end = self._locate(written, by_name)
-            paths[_key(record["id"])] = image
+            paths[number_text(record["id"])] = image
             if image is None:
                 absent.append(written)
             else:  # a file that is listed twice gets the annotations of both
                 self.images[image] = record | {"file_name": known_end}
         for annotation in self._records(document, "annotations", "image_id"):
-            if _key(annotation["image_id"]) not in paths:
+            if number_text(annotation["image_id"]) not in paths:
                 raise DatasetError(
                     f"{self.name}: annotation {annotation.get('id')} is of image "
                     f"{annotation['image_id']}, which is not among its images"
                 )
-            if image := paths[_key(annotation["image_id"])]:
+            if image := paths[number_text(annotation["image_id"])]:
                 self.annotations[image].append(annotation)
         tree.note(absent, f"Images that {path} lists are not in the folder")
 
@@ -65,13 +65,13 @@ class CocoFile:
         words = set(re.split(r"[/_.-]", self.path.lower()))
 
         def fit(path: str) -> tuple[int, bool, int, int, bool]:
-            own = path.lower().split("/")
-            common = posixpath.commonprefix([own[::-1], [part.lower() for part in parts[::-1]]])
+            own = fold(path).split("/")
+            common = posixpath.commonprefix([own[::-1], [fold(part) for part in parts[::-1]]])
             named = sum(word in words for part in own[:-1] for word in re.split(r"[_.-]", part))
             inside = bool(folder) and path.startswith(f"{folder}/")
             return len(common), inside, named, -len(own), path.endswith(parts[-1])
 
-        ranked = sorted((fit(path), path) for path in by_name.get(parts[-1].lower(), ()))
+        ranked = sorted((fit(path), path) for path in by_name.get(fold(parts[-1]), ()))
         if not ranked:
             return None, written
         score, path = ranked[-1]
@@ -95,9 +95,9 @@ class CocoFile:
         return json.dumps(document, separators=(",", ":")).encode()
 
 
-def _key(id: object) -> str:
-    """Let 7, 7.0 and "7" be the same id."""
-    return str(id).removesuffix(".0")
+def number_text(value: object) -> str:
+    """Spell 7, 7.0 and "7" alike."""
+    return str(value).strip().removesuffix(".0")
 
 
 def find_files(tree: Tree) -> Iterator[CocoFile]:
@@ -111,7 +111,7 @@ def find_files(tree: Tree) -> Iterator[CocoFile]:
         paths = [path for path in paths if _USUAL_NAME.search(stem(path))]
     by_name: dict[str, list[str]] = defaultdict(list)
     for image in tree.images:
-        by_name[posixpath.basename(image).lower()].append(image)
+        by_name[fold(posixpath.basename(image))].append(image)
     for path in paths:
         if (document := _load(tree, path)) is not None:
             yield CocoFile(tree, path, document, by_name)

@@ -11,7 +11,7 @@ from ... import transforms as T
 from ..errors import DatasetError, ImageError
 from ..images import Source, encode_mask, open_image
 from .labels import Labels, Size
-from .tree import Files, Json, Tree, beside, extension, identity, pair, read, role_folder, stem
+from .tree import Files, Json, Tree, beside, extension, find_role, identity, pair, read, stem
 
 _FOLDERS = {
     *("masks", "mask", "labels", "label", "annotations", "ann_dir", "gt", "trimaps"),
@@ -33,8 +33,8 @@ class Masks(Labels):
         """Find masks, and take them out of the tree's images."""
         groups: dict[str, list[str]] = defaultdict(list)  # by role folder; "" for masks beside
         for path in tree.images:
-            if (role := role_folder(path, _FOLDERS)) is not None:
-                groups[path.lower().split("/")[role]].append(path)
+            if role := find_role(path, _FOLDERS):
+                groups[role.name].append(path)
             elif _SUFFIX.search(stem(path)) and extension(path) in (".png", ".tif", ".tiff"):
                 groups[""].append(path)
         if not groups:

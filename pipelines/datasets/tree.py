@@ -1,8 +1,10 @@
 """A dataset's files, and how a label file or a mask finds its image."""
 
 import posixpath
+import re
+import unicodedata
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import DatasetError
 from ..images import EXTENSIONS
@@ -11,7 +13,9 @@ from ..storage import Storage
 Files = dict[str, bytes]  # by relative path
 Json = dict[str, Any]
 
-IMAGE_FOLDERS = {"images", "image", "imgs", "img", "jpegimages", "img_dir"}
+IMAGE_FOLDERS = {"images", "image", "imgs", "img", "jpegimages", "img_dir", "photos", "frames"}
+_SPLIT = "(?:train|training|val|valid|validation|test)"
+_SPLIT_AFFIX = re.compile(f"^{_SPLIT}[_-]|[_-]{_SPLIT}$")
 _MAX_FILE_SIZE = 2**32
 
 
@@ -30,29 +34,51 @@ def beside(path: str, name: str) -> str:
     return posixpath.join(posixpath.dirname(path), name)
 
 
-def role_folder(path: str, names: Collection[str]) -> int | None:
-    """Find which part of a path is the last folder with one of these lower-case names."""
-    folders = path.lower().split("/")[:-1]
-    return next((i for i in reversed(range(len(folders))) if folders[i] in names), None)
+def fold(name: str) -> str:
+    """Let names match whatever their letter case, and however their accents are stored."""
+    return unicodedata.normalize("NFC", name).lower()
+
+
+class Role(NamedTuple):
+    """The folder in a path that says what a file is, such as `masks` or `train_masks`."""
+
+    before: str
+    name: str  # in lower case
+    split: str
+    after: str
+
+
+def find_role(path: str, names: Collection[str]) -> Role | None:
+    """Find the last folder of a path that has one of these roles."""
+    parts = path.split("/")
+    for index in reversed(range(len(parts) - 1)):
+        folder = parts[index].lower()
+        affix = _SPLIT_AFFIX.search(folder)
+        name, split = (
+            (folder.replace(affix[0], ""), affix[0].strip("_-")) if affix else (folder, "")
+        )
+        if name in names:
+            return Role("/".join(parts[:index]), name, split, "/".join(parts[index + 1 :]))
+    return None
 
 
 def identity(path: str, names: Collection[str] = IMAGE_FOLDERS) -> str:
-    """Give what an image and its labels have in common: the path less role folder and extension.
+    """Give what an image and its labels have in common: the path less role and extension.
 
-    >>> identity("train/images/a.jpg"), identity("train/Labels/a.txt", {"labels"})
+    >>> identity("train/images/a.jpg"), identity("train_Labels/a.txt", {"labels"})
     ('train/a', 'train/a')
     """
-    role = role_folder(path, names)
-    parts = posixpath.splitext(path)[0].split("/")
-    return "/".join(part for index, part in enumerate(parts) if index != role)
+    path = posixpath.splitext(path)[0]
+    role = find_role(path, names)
+    return posixpath.join(role.before, role.split, role.after) if role else path
 
 
 def pair(images: dict[str, str], companions: dict[str, str]) -> dict[str, str]:
-    """Match paths by their identities, exactly or else in another letter case."""
+    """Match paths by their identities, exactly or else folded."""
     exact = {key: path for path, key in companions.items()}
     taken = set(images.values())
-    folded = {key.lower(): path for key, path in exact.items() if key not in taken}
-    found = {image: exact.get(key) or folded.get(key.lower()) for image, key in images.items()}
+    folded = {fold(key): path for key, path in exact.items() if key not in taken}
+    found = {image: exact.get(key) or folded.get(fold(key)) for image, key in images.items()}
     return {image: path for image, path in found.items() if path}
 
 

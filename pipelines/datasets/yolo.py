@@ -1,6 +1,7 @@
 """YOLO labels: a text file for each image, with a box, a polygon or a pose on each line."""
 
 import math
+import posixpath
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -16,10 +17,10 @@ from .tree import (
     Json,
     Tree,
     beside,
+    find_role,
     identity,
     pair,
     read_text,
-    role_folder,
     stem,
 )
 from .yolo_description import Description
@@ -43,9 +44,7 @@ class Yolo(Labels):
         texts = tree.ending_in(".txt")
         if not texts:
             return None
-        apart = {
-            p: identity(p, {"labels"}) for p in texts if role_folder(p, {"labels"}) is not None
-        }
+        apart = {p: identity(p, {"labels"}) for p in texts if find_role(p, {"labels"})}
         near = {path: identity(path) for path in texts if path not in apart}
         images = {path: identity(path) for path in tree.images}
         labels = pair(images, apart)
@@ -150,10 +149,8 @@ class Yolo(Labels):
 
 def _label_path(image: str) -> str:
     """Give the folder, with the image's name in it, where a trainer looks for the labels."""
-    parts = image.split("/")
-    if (role := role_folder(image, IMAGE_FOLDERS)) is not None:
-        parts[role] = "labels"
-    return "/".join(parts)
+    role = find_role(image, IMAGE_FOLDERS)
+    return posixpath.join(role.before, "labels", role.split, role.after) if role else image
 
 
 def _starts_like_a_row(tree: Tree, path: str) -> bool:

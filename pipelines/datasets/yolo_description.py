@@ -38,6 +38,8 @@ class Description:
             self._read_names()
             self._read_keypoints()
             self._read_splits(tree)
+        if not any(split in self._document for split in _SPLITS):
+            self._places = _guess_splits(tree.images)
         if not self.names and self._name_lists:
             lines = read_text(self._storage, self._name_lists[0]).strip().splitlines()
             self.names = dict(enumerate(line.strip() for line in lines))
@@ -109,11 +111,11 @@ class Description:
         # A list's lines are relative to it, and may only lead downwards, so lists go on top.
         moved = {place: place.replace("/", "_") for place in self._lists}
         for place, members in self._lists.items():
-            lines = (f"./{entry['output']}\n" for entry in entries if entry["source"] in members)
-            files[moved[place]] = "".join(lines).encode(errors="surrogateescape")
-        places = self._places if self._document else _guess_splits(entries)
+            lines = [f"./{entry['output']}\n" for entry in entries if entry["source"] in members]
+            if lines:  # a run over one split leaves the lists of the others alone
+                files[moved[place]] = "".join(lines).encode(errors="surrogateescape")
         document: dict[str, Any] = {}
-        for split, where in places.items():
+        for split, where in self._places.items():
             paths = [moved.get(place, place) or "." for place in where]
             document[split] = paths[0] if len(paths) == 1 else paths
         stale = {"path", "download", *_SPLITS}
@@ -159,11 +161,10 @@ def _locate(written: str, known: set[str], start: str = "") -> str | None:
     return next((path for path in (posixpath.join(start, ends[0]), *ends) if path in known), None)
 
 
-def _guess_splits(entries: Sequence[Json]) -> dict[str, list[str]]:
+def _guess_splits(images: Sequence[str]) -> dict[str, list[str]]:
     """Name splits by their folders. Trainers insist on `val`, so it falls back on `train`."""
     places: dict[str, list[str]] = {split: [] for split in _SPLITS}
-    folders = {posixpath.dirname(entry["output"]) for entry in entries}
-    for folder in sorted(folders):
+    for folder in sorted(set(map(posixpath.dirname, images))):
         match = re.search(r"(?:^|/)(val|test)", folder.lower())
         places[match[1] if match else "train"].append(folder)
     places["val"] = places["val"] or places["train"]

@@ -186,6 +186,7 @@ def test_data_yaml_mistakes(tmp_path, text, message):
     [
         ("images/a.jpg", "masks/a.png", "masks/a_0.png"),
         ("a.jpg", "masks/a_mask.bmp", "masks/a_0_mask.png"),
+        ("train_images/a.jpg", "train_masks/a.png", "train_masks/a_0.png"),
         ("x/a.jpg", "x/a_mask.png", "x/a_0_mask.png"),
         ("JPEGImages/a.jpg", "SegmentationClass/a.tif", "SegmentationClass/a_0.png"),
     ],
@@ -313,6 +314,11 @@ def test_one_image_in_several_coco_files(tmp_path):
 def test_coco_mistakes_are_named(tmp_path, document, message):
     with pytest.raises(DatasetError, match=f"set.json: .*{message}"):
         load(make(tmp_path, {"a.png": None, "set.json": document}))
+
+
+def test_accents_and_ids_match_however_they_are_spelt(tmp_path):
+    document = coco({"image_id": 40.0, "category_id": "5"}, name="cafe\u0301.png", width=100.0)
+    assert load(make(tmp_path, {"café.png": None, "set.json": document})).labels.tolist() == [5]
 
 
 def test_yolo_and_coco_together_need_a_choice(tmp_path):
