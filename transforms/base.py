@@ -182,7 +182,7 @@ def _is_built_in(cls: type) -> bool:
 def _declared(cls: type) -> dict[str, Parameter]:
     found, keyword_only = {}, False
     for name, annotation in inspect.get_annotations(cls, eval_str=True).items():
-        if annotation is KW_ONLY:
+        if isinstance(annotation, type(KW_ONLY)):
             keyword_only = True
         elif get_origin(annotation) is not ClassVar:
             found[name] = Parameter(name, annotation, getattr(cls, name, REQUIRED), keyword_only)

@@ -16,7 +16,10 @@ ARRAYS = np.load(DATA / "arrays.npz")
 NAMES = {
     "flip_left_right": "FlipLeftRight",
     "flip_top_bottom": "FlipTopBottom",
-    **{op: f"Adjust{op.title()}" for op in ("brightness", "contrast", "saturation", "hue", "lighting")},
+    **{
+        op: f"Adjust{op.title()}"
+        for op in ("brightness", "contrast", "saturation", "hue", "lighting")
+    },
 }
 
 
@@ -60,7 +63,9 @@ def test_gradient(case):
     else:
         shape = [data.shape] if op == "crop" else []
         result = getattr(F, f"{op}_backward")(grad, *shape, **case["kwargs"])
-    np.testing.assert_array_equal(result, ARRAYS[case.get("grad_input_correct") or case["grad_input"]])
+    np.testing.assert_array_equal(
+        result, ARRAYS[case.get("grad_input_correct") or case["grad_input"]]
+    )
 
 
 @cases(lambda case: case.get("must_raise"))
@@ -119,9 +124,13 @@ def test_rates():
 def test_colour_distributions():
     for stats in STATS["RandomBrightness"]:
         amount = stats["brightness"]
-        assert_quantiles(drawn(T.RandomBrightness(amount))[0]["factor"], stats["factor"], amount / 15)
+        assert_quantiles(
+            drawn(T.RandomBrightness(amount))[0]["factor"], stats["factor"], amount / 15
+        )
     assert drawn(T.RandomColorJitter(1.5))[0]["brightness"].min() >= 0
-    assert_quantiles(drawn(T.RandomHue(0.1))[0]["turns"] * 360, STATS["RandomHue"]["shift_degrees"], 2)
+    assert_quantiles(
+        drawn(T.RandomHue(0.1))[0]["turns"] * 360, STATS["RandomHue"]["shift_degrees"], 2
+    )
     black = np.zeros((STATS["draws"], 1, 1, 3), np.float32)
     offsets = T.Compose([T.RandomLighting(0.1)], seed=0, max_value=255)(black)[:, 0, 0]
     np.testing.assert_allclose(offsets.mean(0), STATS["RandomLighting"]["offset_mean"], atol=0.2)

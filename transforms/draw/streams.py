@@ -123,7 +123,7 @@ def _number(key: Any) -> int:
 
 
 def _numbers(keys: Any, count: int) -> Array:
-    if isinstance(keys, str) or not np.iterable(keys) or len(keys) != count:
+    if isinstance(keys, str) or operator.length_hint(keys, -1) != count:
         raise TransformError(
             f"A batch of {count} takes {count} keys, one for each image, not key={keys!r:.60}."
         )

@@ -231,7 +231,7 @@ class Warps(Fold):
         if not isinstance(link.effect, Resample) and link.effect.border == "constant":
             self.canvases.append((IDENTITY, link.before, _fill(link.effect.fill, link.before)))
         step = link.effect.matrix_from(link.before)
-        self.canvases = [(product(matrix, step), *rest) for matrix, *rest in self.canvases]
+        self.canvases = [(product(onto, step), size, fill) for onto, size, fill in self.canvases]
         self.matrix, self.antialias = product(self.matrix, step), True
         self.links.append(link)
 
@@ -309,7 +309,7 @@ def _limits(dtype: DType) -> tuple[float, float]:
 
 def _premultiplied(link: Link) -> Iterator[Link]:
     """Wrap an effect that blends neighbouring pixels, so that hidden colours do not bleed."""
-    effect, before, after, *origin = link
+    effect, before, after, step, position = link
     if isinstance(effect, Resample | Warp | Displace):
         blends = effect.interpolation not in codes.NEAREST
     else:
@@ -322,9 +322,9 @@ def _premultiplied(link: Link) -> Iterator[Link]:
     if isinstance(effect, Warp | Displace):
         *colour, alpha = effect.fill
         effect = effect._replace(fill=(*(value * alpha / opaque for value in colour), alpha))
-    yield Link(Shade(codes.PREMULTIPLY, (opaque,)), before, start, *origin)
-    yield Link(effect, start, end, *origin)
-    yield Link(Shade(codes.STRAIGHTEN, (opaque,)), end, after, *origin)
+    yield Link(Shade(codes.PREMULTIPLY, (opaque,)), before, start, step, position)
+    yield Link(effect, start, end, step, position)
+    yield Link(Shade(codes.STRAIGHTEN, (opaque,)), end, after, step, position)
 
 
 def folded(links: Sequence[Link], fuse: bool = True) -> list[Fold]:

@@ -179,6 +179,7 @@ class Engine:
         groups = list(planner.groups(inputs, streams, view))
         frame = only([frame for group in groups for frame in group.frames()]) if stacks else None
         flat = inputs.flat or [False]
+        result: Any
         if frame and (len(set(flat)) == 1 or frame.channels > 1 or frame.channels_first):
             shape = shown(frame.shape, frame, flat[0])
             result = output(out, shape if inputs.single else (len(images), *shape), frame, images)

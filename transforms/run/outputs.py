@@ -38,7 +38,7 @@ def checked(out: Any, shape: tuple[int, ...], dtype: DType) -> Array:
         raise TransformError("`out` must be a writable NumPy array.")
     if out.shape != shape or out.dtype != dtype:
         raise TransformError(
-            f"`out` is {out.dtype} of shape {out.shape}, but the result is {dtype} of shape {shape}."
+            f"`out` is {out.dtype} {out.shape}, but the result is {dtype} {shape}."
         )
     return out
 

@@ -78,7 +78,7 @@ class Letterbox(Transform):
 
 
 class ScaleJitter(Transform):
-    """Resize by a factor drawn from `scale`, counted from the fit within `size` if that is given."""
+    """Resize by a factor drawn from `scale`, counted from the fit within `size` if given."""
 
     draws_size: ClassVar[bool] = True
     size: Size | None = None

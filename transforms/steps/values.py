@@ -37,7 +37,7 @@ class Cast(Transform):
                 return Shade.linear(frame, ())._replace(result=result)
             return Filter(saturated, (dtype,), result)
         guarded = frame.dtype.kind == "f" and level == 1 and dtype.kind != "b"
-        if guarded or dtype.kind == "b" or level is None or not level <= np.iinfo(dtype).max:
+        if guarded or dtype.kind == "b" or level is None or not level <= np.iinfo(dtype.name).max:
             level = usual_level(dtype)
         result = frame._replace(dtype=dtype, level=level)
         return Filter(_into_integers if guarded else saturated, (dtype,), result)

@@ -30,7 +30,13 @@ PITCH = SPAN + LANES
 
 @helper
 def _read(
-    source: Pointer, pixel: int, plane: int, planes: Pointer, count: int, channels: int, known: Constant
+    source: Pointer,
+    pixel: int,
+    plane: int,
+    planes: Pointer,
+    count: int,
+    channels: int,
+    known: Constant,
 ) -> None:
     last = count - LANES
     if last >= 0 and pixel == constant(known) == channels and plane == 1:
@@ -51,7 +57,13 @@ def _read(
 
 @helper
 def _write(
-    target: Pointer, pixel: int, plane: int, planes: Pointer, count: int, channels: int, known: Constant
+    target: Pointer,
+    pixel: int,
+    plane: int,
+    planes: Pointer,
+    count: int,
+    channels: int,
+    known: Constant,
 ) -> None:
     last = count - LANES
     if last >= 0 and pixel == constant(known) == channels and plane == 1:
