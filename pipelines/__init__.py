@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .config import dump as dump
     from .config import load as load
+    from .config import loads as loads
     from .errors import ConfigError as ConfigError
     from .errors import DatasetError as DatasetError
     from .errors import ImageError as ImageError
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from .images import read_image as read_image
     from .images import write_image as write_image
     from .loader import Loader as Loader
+    from .pretrained import from_pretrained as from_pretrained
     from .runner import Summary as Summary
     from .runner import convert as convert
     from .runner import run as run
@@ -32,7 +34,9 @@ _MODULES = {
     "Summary": "runner",
     "convert": "runner",
     "dump": "config",
+    "from_pretrained": "pretrained",
     "load": "config",
+    "loads": "config",
     "read_image": "images",
     "run": "runner",
     "write_image": "images",

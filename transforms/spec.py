@@ -16,6 +16,9 @@ def to_spec(step: Transform) -> str | dict[str, Any]:
     >>> to_spec(T.RandomApply([T.Rot90(), T.Roll((8, 8))]))
     {'RandomApply': {'transforms': ['Rot90', {'Roll': {'shift': [8, 8]}}]}}
     """
+    compose = registry["Compose"]
+    if isinstance(step, compose) and type(step).__name__ not in registry:
+        step = compose(**{name: getattr(step, name) for name in compose.parameters()})
     name, parameters = type(step).__name__, step.parameters()
     if isinstance(step, Function) or registry.get(name) is not type(step):
         raise SpecError(

@@ -1,0 +1,8 @@
+"""Seeing what a pipeline does before running it: as pictures, and as shapes and passes."""
+
+from .checking import Check, Stage, check
+from .drawing import draw_labels
+from .sheet import Tile, contact_sheet
+from .showing import Preview, show
+
+__all__ = ["Check", "Preview", "Stage", "Tile", "check", "contact_sheet", "draw_labels", "show"]

@@ -1,0 +1,85 @@
+"""Pictures laid out in rows, with captions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from ... import transforms as T
+from ..errors import PipelineError
+from .drawing import Names, draw_labels, fitted, font
+
+_BACKGROUND, _TEXT, _DIM, _WARNING = "#14161c", "#eef0f5", "#8d94a5", "#ffb454"
+_MARGIN, _GAP = 20, 12
+_TITLE_SIZE, _TITLE_HEIGHT = 20, 40
+_CAPTION_SIZE, _CAPTION_HEIGHT = 14, 26
+
+
+@dataclass(frozen=True, eq=False)
+class Tile:
+    """One picture of a contact sheet. `note` follows the caption, dim unless `warn` is set."""
+
+    image: T.Sample | NDArray[Any]
+    caption: str = ""
+    note: str = ""
+    warn: bool = False
+
+
+def contact_sheet(
+    rows: Sequence[Sequence[Tile]],
+    *,
+    size: int = 256,
+    names: Names = (),
+    title: str = "",
+    subtitle: str = "",
+) -> NDArray[np.uint8]:
+    """An RGB picture of the tiles with their labels drawn on, each at most `size` pixels a side.
+
+    >>> tile = Tile(np.zeros((30, 40, 3), np.uint8), "black")
+    >>> contact_sheet([[tile, tile]], size=100).shape
+    (141, 252, 3)
+    """
+    rows = [row for row in rows if row]
+    if not rows:
+        raise PipelineError("A contact sheet needs at least one tile.")
+    pictures = [[draw_labels(tile.image, names, size=size) for tile in row] for row in rows]
+    captions = any(tile.caption or tile.note for row in rows for tile in row) * _CAPTION_HEIGHT
+    heights = [max(picture.shape[0] for picture in row) for row in pictures]
+    top = _MARGIN + bool(title or subtitle) * _TITLE_HEIGHT
+    width = 2 * _MARGIN + max(map(len, rows)) * (size + _GAP) - _GAP
+    height = top + sum(heights) + len(rows) * (captions + _GAP) - _GAP + _MARGIN
+
+    sheet = Image.new("RGB", (width, height), _BACKGROUND)
+    draw = ImageDraw.Draw(sheet)
+    heading = _MARGIN, _MARGIN + _TITLE_SIZE, width - _MARGIN
+    _write(draw, heading, title, _TITLE_SIZE, subtitle, _DIM)
+    for tiles, row, row_height in zip(rows, pictures, heights, strict=True):
+        for column, (tile, picture) in enumerate(zip(tiles, row, strict=True)):
+            left = _MARGIN + column * (size + _GAP)
+            x, y = (size - picture.shape[1]) // 2, (row_height - picture.shape[0]) // 2
+            sheet.paste(Image.fromarray(picture), (left + x, top + y))
+            line = left, top + row_height + _CAPTION_SIZE + 5, left + size
+            colour = _WARNING if tile.warn else _DIM
+            _write(draw, line, tile.caption, _CAPTION_SIZE, tile.note, colour)
+        top += row_height + captions + _GAP
+    return np.array(sheet)
+
+
+def _write(
+    draw: ImageDraw.ImageDraw,
+    line: tuple[int, int, int],
+    text: str,
+    size: int,
+    note: str,
+    note_colour: str,
+) -> None:
+    """Write `text` from the left end of a baseline, and `note` up to its right end."""
+    left, baseline, right = line
+    small = _CAPTION_SIZE - 1
+    text = fitted(text, size, (right - left) * (0.7 if note else 1))
+    note = fitted(note, small, right - left - font(size).getlength(text) - 8)
+    draw.text((left, baseline), text, _TEXT, font(size), anchor="ls")
+    draw.text((right, baseline), note, note_colour, font(small), anchor="rs")
