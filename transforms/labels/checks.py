@@ -1,0 +1,200 @@
+"""Turn the labels that a user gives into arrays, or say what is wrong with them."""
+
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any, get_args
+
+import numpy as np
+
+from ..errors import TransformError, suggest
+from ..kernels.arrays import FLOAT32, FLOAT64, Array
+from .boxes import BoxFormat, to_corners
+
+_FORMATS = {
+    "xyxy": "left, top, right, bottom in pixels",
+    "xywh": "left, top, width, height in pixels",
+    "yolo": "centre x, centre y, width, height as shares of the image",
+}
+_YOLO_SLACK = 0.01
+"""How far outside 0..1 a YOLO number may lie, as a matter of rounding."""
+_PLACES = ("boxes", "keypoints", "instance_masks", "polygons")
+
+
+def checked(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of a `Sample` in their standard form. Sizes are checked once a step runs."""
+    fields = dict(given)
+    _one_of("box_format", given["box_format"], get_args(BoxFormat))
+    _one_of("box_fit", given["box_fit"], ("corners", "ellipse"))
+    share = given["min_visibility"]
+    if not isinstance(share, float | Real) or not 0 <= float(share) <= 1:
+        raise TransformError(f"min_visibility is {share!r}; give a share from 0 to 1.")
+    if given["mask"] is not None:
+        fields["mask"] = _picture("mask", given["mask"])
+        fields["mask_fill"] = _mask_fill(given["mask_fill"], fields["mask"])
+    if given["boxes"] is not None:
+        fields["boxes"] = _boxes(given["boxes"], given["box_format"])
+    if given["labels"] is not None:
+        fields["labels"] = _column("labels", given["labels"])
+    if given["keypoints"] is not None:
+        fields["keypoints"] = _keypoints(given["keypoints"])
+    if given["instance_masks"] is not None:
+        fields["instance_masks"] = _instance_masks(given["instance_masks"])
+    if given["polygons"] is not None:
+        fields["polygons"] = _polygons(given["polygons"])
+    for name, check in (("columns", _column), ("images", _picture)):
+        if not isinstance(given[name], dict | Mapping):
+            raise TransformError(f"{name} should be a dict of arrays, as in {{'name': array}}.")
+        fields[name] = {key: check(f"{name}[{key!r}]", v) for key, v in given[name].items()}
+    fields["flip_pairs"] = _flip_pairs(given["flip_pairs"], fields["keypoints"])
+    _require_same_count(fields)
+    return fields
+
+
+def _one_of(name: str, value: object, options: tuple[str, ...]) -> None:
+    if value not in options:
+        hint = suggest(value, options)
+        raise TransformError(f"{name} is {value!r}; use one of {', '.join(options)}.{hint}")
+
+
+def _array(name: str, value: Any) -> Array:
+    try:
+        return np.asarray(value)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise TransformError(f"{name} should be an array with rows of one length: {error}") from None
+
+
+def _numbers(name: str, value: Any) -> Array:
+    array = _array(name, value)
+    if array.dtype.kind not in "biuf":
+        raise TransformError(f"{name} should hold numbers, not {array.dtype} values.")
+    return array
+
+
+def _positions(name: str, value: Any) -> Array:
+    array = _numbers(name, value)
+    return array if array.dtype in (FLOAT32, FLOAT64) else array.astype(float)
+
+
+def _column(name: str, value: Any) -> Array:
+    return np.zeros(0, np.int64) if isinstance(value, list) and not value else _array(name, value)
+
+
+def _picture(name: str, value: Any) -> Array:
+    array = _numbers(name, value)
+    if array.ndim not in (2, 3) or not array.size:
+        raise TransformError(f"{name} has shape {array.shape}; give (H, W) or (H, W, C).")
+    return array
+
+
+def _mask_fill(fill: Any, mask: Array) -> float:
+    if isinstance(fill, int | float | np.number | np.bool_):
+        with np.errstate(invalid="ignore", over="ignore"):
+            stored = np.array(fill).astype(mask.dtype).item()
+        if stored == fill or mask.dtype.kind == "f":
+            return stored if mask.dtype.kind == "f" else int(stored)
+    raise TransformError(
+        f"mask_fill is {fill!r}, which a {mask.dtype} mask cannot hold. "
+        "Change the fill, or the mask's dtype."
+    )
+
+
+def _boxes(value: Any, box_format: BoxFormat) -> Array:
+    boxes = _positions("boxes", value)
+    if boxes.shape == (0,):
+        return boxes.reshape(0, 4)
+    if boxes.ndim != 2 or boxes.shape[1] != 4:
+        raise TransformError(
+            f"boxes has shape {boxes.shape}; give (N, 4), even for one box. "
+            "Classes go in labels=, and other values in columns=."
+        )
+    _require(boxes, box_format, np.isfinite(boxes), "is not finite")
+    corners = boxes if box_format == "xyxy" else to_corners(boxes, box_format, 1, 1)
+    _require(boxes, box_format, corners[:, 2:] >= corners[:, :2], "has a negative width or height")
+    if box_format == "yolo":
+        _require(boxes, box_format, abs(boxes - 0.5) <= 0.5 + _YOLO_SLACK, "goes outside 0..1")
+    return boxes
+
+
+def _require(boxes: Array, box_format: BoxFormat, good: Array, fault: str) -> None:
+    if not good.all():
+        index = int(good.all(axis=1).argmin())
+        raise TransformError(
+            f"box {index}, {boxes[index].tolist()}, {fault}. With box_format={box_format!r} a box "
+            f"is {_FORMATS[box_format]}. Correct the box, or box_format."
+        )
+
+
+def _keypoints(value: Any) -> Array:
+    points = _positions("keypoints", value)
+    if points.shape == (0,):
+        return points.reshape(0, 2)
+    if points.ndim not in (2, 3) or points.shape[-1] not in (2, 3):
+        raise TransformError(
+            f"keypoints has shape {points.shape}; give (N, K, 2) for K points on each of N "
+            "objects, or (N, K, 3) with visibility."
+        )
+    return points
+
+
+def _instance_masks(value: Any) -> Array:
+    masks = _numbers("instance_masks", value)
+    if masks.shape == (0,):
+        return np.zeros((0, 0, 0), bool)
+    if masks.ndim != 3:
+        raise TransformError(f"instance_masks has shape {masks.shape}; give (N, H, W).")
+    return masks
+
+
+def _polygons(value: Any) -> list[list[Array]]:
+    objects = []
+    for index, parts in enumerate(value):
+        name = f"polygons[{index}]"
+        if not hasattr(parts, "__len__") or not all(hasattr(p, "__len__") for p in parts[:1]):
+            raise TransformError(f"{name} should be a list of (P, 2) outlines, not flat numbers.")
+        is_one_outline = len(parts) and len(parts[0]) == 2 and np.isscalar(parts[0][0])
+        outlines = [_positions(name, part) for part in ([parts] if is_one_outline else parts)]
+        for outline in outlines:
+            if outline.ndim != 2 or outline.shape[1] != 2 or len(outline) < 3:
+                raise TransformError(
+                    f"{name} has an outline of shape {outline.shape}; give (P, 2), with P ≥ 3."
+                )
+            if not np.isfinite(outline).all():
+                raise TransformError(f"{name} has a point that is not finite.")
+        objects.append(outlines)
+    return objects
+
+
+def _flip_pairs(value: Any, keypoints: Array | None) -> tuple[tuple[int, int], ...]:
+    if isinstance(value, tuple) and not value:
+        return ()
+    pairs = _array("flip_pairs", value)
+    indices = pairs.ravel().tolist()
+    if indices and (pairs.shape[1:] != (2,) or not isinstance(indices[0], Integral)):
+        raise TransformError(f"flip_pairs is {value!r}; give pairs of indices, as in [(1, 2)].")
+    if len(set(indices)) < len(indices):
+        raise TransformError(f"flip_pairs {pairs.tolist()} names a keypoint twice.")
+    if indices and keypoints is not None and len(keypoints):
+        if keypoints.ndim == 2:
+            raise TransformError(
+                f"flip_pairs needs keypoints of shape (N, K, 2), not {keypoints.shape}. "
+                "For one object, pass keypoints[None]."
+            )
+        if not 0 <= min(indices) <= max(indices) < keypoints.shape[1]:
+            raise TransformError(
+                f"flip_pairs {pairs.tolist()} should count from 0 to {keypoints.shape[1] - 1}, "
+                f"since each object has {keypoints.shape[1]} keypoints."
+            )
+    return tuple(zip(indices[::2], indices[1::2], strict=True))
+
+
+def _require_same_count(fields: Mapping[str, Any]) -> None:
+    rows = {name: fields[name] for name in _PLACES if fields[name] is not None}
+    if not rows:
+        return
+    if fields["labels"] is not None:
+        rows["labels"] = fields["labels"]
+    rows |= {f"columns[{name!r}]": column for name, column in fields["columns"].items()}
+    counts = {name: len(v) if getattr(v, "ndim", 1) else "no rows" for name, v in rows.items()}
+    if len(set(counts.values())) > 1:
+        found = ", ".join(f"{name} has {count}" for name, count in counts.items())
+        raise TransformError(f"Each object needs one row in every label, but {found}.")

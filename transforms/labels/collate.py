@@ -1,0 +1,55 @@
+"""Gather samples for a training loop."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import TransformError
+from .sample import Sample
+
+_PER_OBJECT = ("boxes", "labels", "keypoints", "instance_masks", "polygons")
+
+
+def collate(samples: Sequence[Sample]) -> dict[str, Any]:
+    """One dict for a batch, with a key for each field that is given.
+
+    `image`, `mask` and each of `images` are stacked. Labels of objects stay in lists with an entry
+    for each sample, since their counts differ. `images` and `columns` are dicts by name.
+
+    >>> image = np.zeros((4, 6, 3), np.uint8)
+    >>> batch = collate([Sample(image, boxes=[[0, 0, 2, 2]]), Sample(image, boxes=[])])
+    >>> batch["image"].shape, [len(boxes) for boxes in batch["boxes"]]
+    ((2, 4, 6, 3), [1, 0])
+    """
+    if not samples or not all(isinstance(sample, Sample) for sample in samples):
+        raise TransformError("collate takes a list of one or more Samples.")
+    batch: dict[str, Any] = {}
+    for name in ("image", "mask", *_PER_OBJECT):
+        values = [getattr(sample, name) for sample in samples]
+        if any(value is not None for value in values):
+            batch[name] = values if name in _PER_OBJECT else _stacked(name, values)
+    for name in ("columns", "images"):
+        tables = [getattr(sample, name) for sample in samples]
+        for key in dict.fromkeys(key for table in tables for key in table):
+            values = [table.get(key) for table in tables]
+            gathered = values if name == "columns" else _stacked(f"images[{key!r}]", values)
+            batch.setdefault(name, {})[key] = gathered
+    return batch
+
+
+def _stacked(name: str, values: list[Any]) -> Any:
+    for index, value in enumerate(values):
+        if value is None:
+            raise TransformError(f"Sample {index} has no {name}, but others of the batch have.")
+        if value.shape != values[0].shape:
+            raise TransformError(
+                f"Cannot stack {name}: sample 0 has shape {tuple(values[0].shape)} and sample "
+                f"{index} has {tuple(value.shape)}. Add a step that fixes the size, such as "
+                "Letterbox."
+            )
+    if isinstance(values[0], np.ndarray):
+        return np.stack(values)
+    import torch
+
+    return torch.stack(values)

@@ -1,0 +1,133 @@
+"""Which objects stay in view along one route, and where their boxes, outlines and masks end up."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels.arrays import Array
+from ..kernels.geometry import AREA, FINAL_AREA, LEFT, MEASURES, SHARE
+from .boxes import around_masks, to_corners
+from .course import Course, Outlines
+from .rasters import moved_masks
+from .routes import Route
+from .sample import Sample
+
+_WHOLE = 1 - 1e-9
+_THINNEST = 1 - 1e-6
+"""The width or height, in pixels, below which the rest of a cut object is only a sliver."""
+
+_CORNERS = np.array([0, 1, 2, 1, 2, 3, 0, 3])
+_TURN = np.linspace(0, 2 * np.pi, 64, endpoint=False)
+_ELLIPSE = (np.stack([np.cos(_TURN), np.sin(_TURN)], axis=1) + 1) / 2
+
+
+class Pieces(NamedTuple):
+    """Objects in view. `rows` numbers them as the source does."""
+
+    rows: Array
+    corners: Array
+    shares: Array
+    polygons: list[list[Array]]
+    masks: Array | None
+
+
+class Objects:
+    """The shapes of a sample's objects, in the source.
+
+    An object's shape is its polygon, else its mask, else its box. It may have none.
+    """
+
+    def __init__(self, sample: Sample, width: int, height: int) -> None:
+        self.sample, masks = sample, sample.instance_masks
+        if sample.boxes is not None:
+            self.corners = to_corners(sample.boxes, sample.box_format, width, height)
+        else:
+            given = (sample.polygons, masks, sample.keypoints)
+            self.corners = np.zeros((next(len(v) for v in given if v is not None), 4))
+        count = len(self.corners)
+        self.shaped = np.full(count, sample.boxes is not None)
+        self.masked = np.zeros(count, bool)
+        if masks is not None and count:
+            around = around_masks(masks)
+            self.masked = ~np.isnan(around[:, 0])
+            self.around = np.where(self.masked[:, None], around, self.corners)
+            self.shaped |= self.masked
+        self.parts = [part for parts in sample.polygons or () for part in parts]
+        if self.parts:
+            self.owners = np.arange(count).repeat([len(parts) for parts in sample.polygons or ()])
+            self.outlined = np.unique(self.owners)
+            points = np.concatenate(self.parts, dtype=float)
+            self.outlines = Outlines(points, np.cumsum([len(part) for part in self.parts]))
+            self.shaped[self.outlined], self.masked[self.outlined] = True, False
+
+    def along(self, route: Route, course: Course) -> Pieces:
+        """What the route shows. Objects without a shape are all listed."""
+        sample = self.sample
+        rounded = sample.box_fit == "ellipse" and not course.upright
+        measures = course.outlines(_ellipses(self.corners) if rounded else _boxes(self.corners))[1]
+        corners, shares = measures[:, LEFT:], measures[:, SHARE]
+        polygons: list[list[Array]] = [[] for _ in sample.polygons or ()]
+        if self.parts:
+            self._refit(course, self.outlined, *self._polygons(course, polygons), corners, shares)
+        masks = None
+        if sample.instance_masks is not None:
+            masks = self._masks(route, course, corners, shares)
+        sizes = np.minimum(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
+        enough = (sizes >= _THINNEST) & (shares >= sample.min_visibility * _WHOLE)
+        rows = np.flatnonzero(enough | (shares >= _WHOLE) | ~self.shaped)
+        polygons = [polygons[row] for row in rows] if polygons else []
+        masks = masks if masks is None or len(rows) == len(masks) else masks[rows]
+        return Pieces(rows, corners[rows], shares[rows], polygons, masks)
+
+    @staticmethod
+    def _refit(
+        course: Course, rows: Array, fitted: Array, seen: Array, corners: Array, shares: Array
+    ) -> None:
+        """Take the share in view from a closer shape, and the box too unless it is still exact."""
+        exact = (np.minimum(seen, shares[rows]) >= _WHOLE) & course.upright
+        loose = ~exact & ~np.isnan(fitted[:, 0])
+        corners[rows[loose]] = fitted[loose]
+        corners[rows[seen == 0]] = np.nan
+        shares[rows] = seen
+
+    def _polygons(self, course: Course, polygons: list[list[Array]]) -> tuple[Array, Array]:
+        """Fill in `polygons`, and give the bounds and share in view of those objects."""
+        (points, ends), measures = course.outlines(self.outlines)
+        spans = pairwise([0, *ends.tolist()])
+        for owner, part, (start, end) in zip(self.owners.tolist(), self.parts, spans, strict=True):
+            if end - start >= 3:
+                polygons[owner].append(points[start:end].astype(part.dtype))
+        firsts = np.searchsorted(self.owners, self.outlined)
+        low = np.fmin.reduceat(measures[:, LEFT : LEFT + 2], firsts)
+        high = np.fmax.reduceat(measures[:, LEFT + 2 : MEASURES], firsts)
+        weights = measures[:, AREA] + 1e-12
+        seen = np.add.reduceat(weights * measures[:, SHARE], firsts)
+        return np.hstack([low, high]), seen / np.add.reduceat(weights, firsts)
+
+    def _masks(self, route: Route, course: Course, corners: Array, shares: Array) -> Array:
+        source = self.sample.instance_masks
+        assert source is not None
+        masks = moved_masks(source[..., None], route)[..., 0]
+        rows = np.flatnonzero(self.masked)
+        if not len(rows):
+            return masks
+        measures = course.outlines(_boxes(self.around[rows]))[1]
+        seen, fitted = measures[:, SHARE], around_masks(masks)[rows]
+        # Counting pixels is coarse, so it is left to the objects that an edge comes near.
+        for index in np.flatnonzero((seen > 0) & (seen < _WHOLE)):
+            area, share, final_area = measures[index, [AREA, SHARE, FINAL_AREA]]
+            whole = np.count_nonzero(source[rows[index]]) * final_area / (area * share)
+            seen[index] = min(np.count_nonzero(masks[rows[index]]) / whole, 1)
+        self._refit(course, rows, fitted, seen, corners, shares)
+        return masks
+
+
+def _boxes(corners: Array) -> Outlines:
+    return Outlines(corners.take(_CORNERS, 1).reshape(-1, 2), np.arange(4, corners.size + 1, 4))
+
+
+def _ellipses(corners: Array) -> Outlines:
+    low, high = corners[:, None, :2], corners[:, None, 2:]
+    points = (low + (high - low) * _ELLIPSE).reshape(-1, 2)
+    return Outlines(points, np.arange(1, len(corners) + 1) * len(_ELLIPSE))
