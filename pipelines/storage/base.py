@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -70,9 +70,9 @@ class Storage(ABC):
     def stat(self, path: str) -> File | None:
         """Describe a file, or return None if `path` is a folder or missing."""
 
-    def stat_many(self, paths: Collection[str]) -> Iterator[File]:
-        """Describe those of `paths` that exist."""
-        return filter(None, map(self.stat, paths))
+    @abstractmethod
+    def is_folder(self) -> bool:
+        """Whether the root is an existing folder."""
 
     def exists(self, path: str) -> bool:
         """Whether there is a file at `path`."""

@@ -1,9 +1,10 @@
 """A folder on a mounted file system."""
 
+# Plain strings and os.path: pathlib would cost more than the system calls on small files.
+# ruff: noqa: PTH103, PTH105, PTH108, PTH111, PTH112, PTH116, PTH120, PTH123
+
 from __future__ import annotations
 
-# Plain strings and os.path: pathlib would cost more than the system calls on small files.
-# ruff: noqa: PTH
 import contextlib
 import errno
 import os
@@ -29,7 +30,7 @@ class LocalStorage(Storage):
 
     def locate(self, path: str) -> str:
         """Return the absolute path."""
-        return f"{self.address}/{path}"
+        return f"{self.address}/{path}" if path else self.address
 
     def walk(
         self, under: str = "", on_skip: OnSkip | None = None, depth: int | None = None
@@ -75,6 +76,9 @@ class LocalStorage(Storage):
         except (FileNotFoundError, NotADirectoryError):
             return None
         return None if stat.S_ISDIR(status.st_mode) else _describe(path, status)
+
+    def is_folder(self) -> bool:
+        return os.path.isdir(self.address)
 
     def read(self, path: str) -> bytes:
         with self.open(path, buffering=0) as stream:

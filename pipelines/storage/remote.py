@@ -7,7 +7,7 @@ import errno
 import io
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
@@ -59,6 +59,7 @@ class RemoteStorage(Storage):
             options = {
                 "use_listings_cache": False,
                 "skip_instance_cache": True,
+                "max_concurrency": 1,  # more would ask for each object's size before reading it
                 "config_kwargs": {"max_pool_connections": 4 * REQUESTS_IN_FLIGHT},
             }
         try:
@@ -136,14 +137,13 @@ class RemoteStorage(Storage):
                 return self._describe(path, info)
         return None
 
-    def stat_many(self, paths: Collection[str]) -> Iterator[File]:
-        # One page of a listing answers for a thousand files.
-        return (file for file in self.walk() if file.path in paths) if paths else iter(())
+    def is_folder(self) -> bool:
+        with contextlib.suppress(FileNotFoundError), self._request("") as (system, full):
+            return bool(system.info(full)["type"] == "directory")
+        return False
 
     def read(self, path: str) -> bytes:
         with self._request(path) as (system, full):
-            if self._protocol in _S3:  # a byte range spares the request that asks for the size
-                return bytes(system.cat_file(full, max_concurrency=1))
             return bytes(system.cat_file(full))
 
     def open(self, path: str) -> IO[bytes]:

@@ -1,0 +1,148 @@
+"""The `run` and `convert` commands."""
+
+import signal
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from .terminal import say, show_summary
+
+if TYPE_CHECKING:
+    from ..runner import Summary
+
+
+def _option(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(
+        *names, help=help, rich_help_panel=panel, metavar=metavar, show_default=False
+    )
+
+
+IMAGES, JOB, LABELS, SCALE = "Images", "Job", "Labels", "Scale"
+
+Input = Annotated[str, typer.Argument(help="A folder, a file, a quoted glob or a URL.")]
+Output = Annotated[str, typer.Argument(help="The folder, or URL, that mirrors the input.")]
+Imports = Annotated[
+    list[str] | None,
+    typer.Option("--import", metavar="MODULE", help="A module or .py file with your own steps."),
+]
+Format = Annotated[
+    str | None,
+    _option(IMAGES, "jpeg, png, webp, tiff, avif, npy... Default: each source's.", metavar="NAME"),
+]
+Quality = Annotated[int | None, _option(IMAGES, "1 to 100. Default: high.", metavar="Q")]
+Background = Annotated[
+    str | None,
+    _option(IMAGES, "Behind alpha, where the format has none. Default: white.", metavar="COLOUR"),
+]
+KeepLocation = Annotated[bool, _option(IMAGES, "Keep GPS tags.", "--keep-location")]
+FullDecode = Annotated[
+    bool, _option(IMAGES, "Never decode JPEGs at reduced size.", "--full-decode")
+]
+FirstFrame = Annotated[bool, _option(IMAGES, "Drop further frames and pages.", "--first-frame")]
+Workers = Annotated[int | None, _option(JOB, "Cores to use. Default: all.", metavar="N")]
+Overwrite = Annotated[
+    bool, _option(JOB, "Replace files that this job did not write.", "--overwrite")
+]
+DryRun = Annotated[bool, _option(JOB, "Show what would be written.", "--dry-run")]
+Split = Annotated[str | None, _option(LABELS, "Do one split, such as train.", metavar="NAME")]
+Shard = Annotated[str | None, _option(SCALE, "Do slice I (from 0) of N.", metavar="I/N")]
+Engine = Annotated[str, _option(SCALE, "threads (default) or ray.", metavar="NAME")]
+Address = Annotated[
+    str | None, _option(SCALE, "A Ray cluster. Default: a local Ray.", metavar="HOST:PORT")
+]
+Pack = Annotated[int | None, _option(SCALE, "Write tars of N source images each.", metavar="N")]
+Unpack = Annotated[bool, _option(SCALE, "Write the members of tars as files.", "--unpack")]
+
+
+def run(
+    config: Annotated[str, typer.Argument(help="A YAML file, or the name of a ready config.")],
+    input: Input,
+    output: Output,
+    imports: Imports = None,
+    seed: Annotated[
+        int | None, _option(JOB, "Default: the config's, the manifest's or a new one.", metavar="N")
+    ] = None,
+    copies: Annotated[int | None, _option(JOB, "Results for each image.", metavar="N")] = None,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+    dry_run: DryRun = False,
+    format: Format = None,
+    quality: Quality = None,
+    background: Background = None,
+    keep_location: KeepLocation = False,
+    full_decode: FullDecode = False,
+    first_frame: FirstFrame = False,
+    dataset: Annotated[
+        str, _option(LABELS, "auto (default), yolo, coco, masks or none.", metavar="KIND")
+    ] = "auto",
+    split: Split = None,
+    mask_fill: Annotated[
+        int, _option(LABELS, "Masks' value on added borders. Default: 0.", metavar="N")
+    ] = 0,
+    shard: Shard = None,
+    engine: Engine = "threads",
+    address: Address = None,
+    pack: Pack = None,
+    unpack: Unpack = False,
+) -> None:
+    """Apply a pipeline to a folder of images, with their labels. Repeat it to resume."""
+    options = dict(locals())
+    from .. import runner
+    from ..config import import_steps
+
+    import_steps(options.pop("imports") or ())
+    _carry_out(runner.run, options)
+
+
+def convert(
+    input: Input,
+    output: Output,
+    format: Format = None,
+    max_size: Annotated[
+        int | None, _option(IMAGES, "Shrink to this longer side. Never enlarges.", metavar="N")
+    ] = None,
+    quality: Quality = None,
+    background: Background = None,
+    keep_location: KeepLocation = False,
+    full_decode: FullDecode = False,
+    first_frame: FirstFrame = False,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+    dry_run: DryRun = False,
+    dataset: Annotated[
+        str, _option(LABELS, "none (default), auto, yolo, coco or masks.", metavar="KIND")
+    ] = "none",
+    split: Split = None,
+    shard: Shard = None,
+    engine: Engine = "threads",
+    address: Address = None,
+    pack: Pack = None,
+    unpack: Unpack = False,
+) -> None:
+    """Convert or shrink a folder of images, losing nothing. Repeat it to resume."""
+    options = dict(locals())
+    from .. import runner
+
+    _carry_out(runner.convert, options)
+
+
+def _carry_out(command: Callable[..., "Summary"], options: dict[str, Any]) -> None:
+    from ..storage import open_storage
+    from .progress import Display
+
+    # A flag that is not given leaves the choice to the config.
+    given = {name: value for name, value in options.items() if value is not False}
+    # Schedulers end a job with SIGTERM; take it as Ctrl-C, so that finished work is recorded.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with Display() as display:
+            summary = command(**given, watcher=display)
+    except KeyboardInterrupt:
+        say("Repeat the command to do the rest.", label="Interrupted.", style="bold yellow")
+        raise typer.Exit(130) from None
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    show_summary(summary, open_storage(options["output"]).name, options["dry_run"])
+    if not summary.ok:
+        raise typer.Exit(1)

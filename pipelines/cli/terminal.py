@@ -1,0 +1,69 @@
+"""Showing a run in a terminal. File names are shown as they are, never as markup or controls."""
+
+from __future__ import annotations
+
+import functools
+import time
+from collections import Counter
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from ..runner import Summary
+
+
+def printable(text: str) -> str:
+    r"""Spell out control characters, and bytes of a file name that are not text.
+
+    >>> print(printable("a\x1b[31m.png"))
+    a\x1b[31m.png
+    """
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+@functools.cache
+def console(stderr: bool) -> Console:
+    from rich.console import Console
+
+    return Console(stderr=stderr, soft_wrap=True, highlight=False)
+
+
+def say(text: str, *, label: str = "", style: str = "", stderr: bool = True) -> None:
+    """Print plain text after a styled label."""
+    from rich.text import Text
+
+    lines = "\n".join(map(printable, text.split("\n")))
+    console(stderr).print(Text.assemble((label, style), " " if label else "", lines))
+
+
+def show_summary(summary: Summary, output: str, dry_run: bool) -> None:
+    """Print the outcome on standard output."""
+    count = f"{summary.written:,} file{'s' * (summary.written != 1)}"
+    parts = [
+        f"{count} to {printable(output)}" + ("" if dry_run else f" in {_span(summary.seconds)}")
+    ]
+    if summary.up_to_date:
+        parts.append(f"{summary.up_to_date:,} up to date")
+    if summary.skipped:
+        parts.append(f"{summary.skipped.total():,} skipped ({_breakdown(summary.skipped)})")
+    if summary.failures:
+        parts.append(f"{len(summary.failures):,} failed")
+    if summary.seed is not None:
+        parts.append(f"seed {summary.seed}")
+    label, style = "Would write" if dry_run else "Wrote", "bold green" if summary.ok else "bold red"
+    say("; ".join(parts) + ".", label=label, style=style, stderr=False)
+    for text, times in summary.notes.items():
+        say(f"{text}: {times:,}", label="Note:", style="yellow", stderr=False)
+
+
+def _breakdown(counts: Counter[str]) -> str:
+    common = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+    shown = [f"{count:,} {printable(reason)}" for reason, count in common[:4]]
+    return ", ".join(shown + ["..."] * (len(common) > 4))
+
+
+def _span(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.1f} s"
+    return f"{int(seconds // 3600)}:{time.strftime('%M:%S', time.gmtime(seconds))}"

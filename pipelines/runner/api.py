@@ -1,0 +1,158 @@
+"""`run` and `convert`: the arguments of a job, checked before any file is touched."""
+
+from __future__ import annotations
+
+import os
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
+
+from ... import transforms as T
+from ..config import OutputSettings, load
+from ..errors import PipelineError
+from ..images import EXTENSIONS, Background
+from ..storage import LocalStorage, Location, Storage, open_storage
+from .journal import Shard
+from .naming import split_suffix
+from .recipe import stated_seed
+from .report import Summary, Watcher
+from .session import Engine, Session
+from .tars import is_tar
+from .threads import run_on_threads
+
+if TYPE_CHECKING:
+    from ..datasets import Kind
+
+MAX_WORKERS = 1024
+
+
+def run(
+    config: T.Transform | Location,
+    input: Location,
+    output: Location,
+    *,
+    seed: int | None = None,
+    copies: int | None = None,
+    workers: int | None = None,
+    format: str | None = None,
+    quality: int | None = None,
+    background: Background | None = None,
+    keep_location: bool | None = None,
+    full_decode: bool | None = None,
+    first_frame: bool | None = None,
+    overwrite: bool = False,
+    dry_run: bool = False,
+    dataset: Kind = "auto",
+    split: str | None = None,
+    mask_fill: int = 0,
+    pack: int | None = None,
+    unpack: bool = False,
+    shard: str | tuple[int, int] | None = None,
+    engine: Literal["threads", "ray"] = "threads",
+    address: str | None = None,
+    watcher: Watcher | None = None,
+) -> Summary:
+    """Apply a pipeline to every image in a folder, file or glob, mirroring the tree in `output`.
+
+    `config` is a pipeline, a YAML file or the name of a ready config. The other arguments are the
+    options of `gluonaug run`; those left at None come from the config. A file that cannot be done
+    gives a warning and an entry in the summary's `failures`, and the others are still done.
+    Calling again does only what is missing or out of date.
+    """
+    steps = config if isinstance(config, T.Transform) else load(config)
+    settings = _settings(
+        getattr(steps, "output", OutputSettings()),
+        format=format,
+        quality=quality,
+        copies=copies,
+        background=background,
+        keep_location=keep_location,
+        full_decode=full_decode,
+        first_frame=first_frame,
+    )
+    part = Shard.parse(shard)
+    pipe = _pipeline(steps, seed, is_sharded=shard is not None)
+    _check_count("pack", pack, 10**6)
+    if pack and unpack:
+        raise PipelineError("pack and unpack are opposites; give only one.")
+    return Session(
+        pipe, input, _output_folder(output), settings, _engine(engine, workers, address), part,
+        overwrite, dry_run, pack, unpack, dataset, split, mask_fill, watcher or Watcher(),
+    ).run()  # fmt: skip
+
+
+def convert(
+    input: Location,
+    output: Location,
+    *,
+    format: str | None = None,
+    max_size: int | None = None,
+    quality: int | None = None,
+    workers: int | None = None,
+    **options: Any,
+) -> Summary:
+    """Convert images, shrinking those whose longer side is over `max_size`. It never enlarges.
+
+    Takes the further `options` of `run`, but looks for labels only if `dataset` is given.
+    """
+    _check_count("max_size", max_size, 10**6)
+    steps = [] if max_size is None else [T.ResizeToFit(max_size, enlarge=False)]
+    options = {"dataset": "none", "format": format, "quality": quality, **options}
+    return run(T.Compose(steps), input, output, workers=workers, **options)
+
+
+def _settings(configured: OutputSettings, **options: Any) -> OutputSettings:
+    given = {name: value for name, value in options.items() if value is not None}
+    return OutputSettings(**(configured.given() | given))
+
+
+def _pipeline(steps: T.Transform, seed: int | None, is_sharded: bool) -> T.Compose:
+    arguments = steps.arguments() if isinstance(steps, T.Compose) else {"transforms": [steps]}
+    arguments = {name: arguments[name] for name in arguments.keys() & T.Compose.parameters()}
+    pipe = T.Compose(**arguments)
+    pipe = pipe.replace(seed=stated_seed(pipe) if seed is None else seed)
+    if pipe.mixes:
+        raise PipelineError(
+            "This pipeline mixes samples with each other, but a folder is done one file at a time. "
+            "Take the mixing steps out, or use pipelines.Loader."
+        )
+    if is_sharded and pipe.is_random and pipe.seed is None:
+        raise PipelineError(
+            "The shards of a random pipeline must agree on a seed. Give each the same --seed, "
+            "or put `seed:` in the config."
+        )
+    return pipe
+
+
+def _output_folder(location: Location) -> Storage:
+    if not os.fspath(location):
+        raise PipelineError("The output is an empty string; give a folder.")
+    output = open_storage(location)
+    if isinstance(output, LocalStorage) and output.exists(""):
+        raise PipelineError(f"{output.name} is a file, but the output must be a folder.")
+    suffix = split_suffix(output.name)[1].lower()
+    if (suffix in EXTENSIONS or is_tar(output.name)) and not output.is_folder():
+        option = "--pack N" if is_tar(output.name) else f"--format {EXTENSIONS[suffix]}"
+        raise PipelineError(
+            f"{output.name} looks like a file, but the output is a folder. "
+            f"Name a folder and add {option}."
+        )
+    return output
+
+
+def _engine(name: str, workers: int | None, address: str | None) -> Engine:
+    _check_count("workers", workers, MAX_WORKERS)
+    if name == "ray":
+        from .ray_engine import require_ray, run_on_ray
+
+        require_ray()
+        return partial(run_on_ray, workers=workers, address=address)
+    if name != "threads":
+        raise PipelineError(f"Unknown engine {name!r}. The engines are threads and ray.")
+    if address:
+        raise PipelineError("--address is that of a Ray cluster; add --engine ray.")
+    return partial(run_on_threads, workers=workers or T.cpu_count())
+
+
+def _check_count(name: str, value: object, limit: int) -> None:
+    if value is not None and not (hasattr(value, "__index__") and 1 <= value.__index__() <= limit):
+        raise PipelineError(f"{name} must be a whole number from 1 to {limit:,}, not {value!r}.")

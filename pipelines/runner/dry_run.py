@@ -1,0 +1,58 @@
+"""Telling what a run would write, without writing."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+from ..errors import PipelineError
+from ..images import EXTENSIONS
+from .failures import as_failure
+from .job import Event, Job, Task
+from .naming import split_suffix
+from .pacing import Pacer
+from .placing import check_may_replace, stored_checksum
+from .rendering import Rendered, output_suffix, render
+from .report import Watcher
+from .tars import is_tar
+
+
+def foresee(
+    job: Job, tasks: Iterator[Task], watcher: Watcher, report: Callable[[Event], None]
+) -> int:
+    """Tell the watcher of each output, and return how many there are."""
+    count, makes_arrays = 0, None
+    for task in tasks:
+        if is_tar(task.source):
+            suffix = "/" if job.unpack else ".tar"
+        else:
+            makes_arrays = _makes_arrays(job, task) if makes_arrays is None else makes_arrays
+            suffix = ".npy" if makes_arrays else _likely_suffix(job, task.source)
+        for name in task.names.values():
+            path = name.with_suffix(suffix)
+            try:
+                replaces = job.output.exists(path)
+                if replaces:
+                    check_may_replace(job, task, path, stored_checksum(job.output, path))
+            except (PipelineError, OSError) as error:
+                report(as_failure(job, task.source, error))
+                continue
+            watcher.foresee(task.source, path, replaces)
+            count += 1
+    return count
+
+
+def _likely_suffix(job: Job, source: str) -> str:
+    suffix, asked_for = split_suffix(source)[1], job.settings.format
+    format = asked_for or EXTENSIONS.get(suffix.lower())
+    return output_suffix(suffix, format, asked_for) if format else suffix
+
+
+def _makes_arrays(job: Job, task: Task) -> bool | None:
+    """Try the pipeline on one picture. None means that this one could not tell."""
+    if not task.source.lower().endswith(".npy"):
+        with contextlib.suppress(ValueError, OSError):
+            for result in render(job, task.source, job.input.read(task.source), [0], Pacer(1)):
+                if isinstance(result, Rendered):
+                    return result.suffix == ".npy"
+    return None

@@ -1,0 +1,141 @@
+"""One run's hold on the output folder, and its part of the manifest."""
+
+from __future__ import annotations
+
+import contextlib
+import posixpath
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from ..errors import PipelineError
+from ..storage import LocalStorage, Storage
+from .manifest import PART, STATE, Header, Manifest, Row, to_line
+
+UPLOAD_SECONDS = 20  # how much recorded work a kill can cost on object storage
+
+
+class Shard(NamedTuple):
+    """One of `total` slices of a job, numbered from 0."""
+
+    number: int
+    total: int
+
+    @classmethod
+    def parse(cls, shard: str | tuple[int, int] | None) -> Shard:
+        if shard is None:
+            return cls(0, 1)
+        text = shard if isinstance(shard, str) else "/".join(map(str, shard))
+        found = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)
+        if not found or int(found[1]) >= int(found[2]):
+            raise PipelineError(
+                f"shard is {text!r}, but must be I/N with I from 0 to N - 1, such as 0/4."
+            )
+        return cls(int(found[1]), int(found[2]))
+
+    @property
+    def label(self) -> str:
+        return f"{self.number}-of-{self.total}"
+
+
+@contextlib.contextmanager
+def hold(output: Storage, shard: Shard) -> Iterator[None]:
+    """Keep other runs out of a local folder, except the other shards of the same split."""
+    if not isinstance(output, LocalStorage):
+        yield
+        return
+    from filelock import FileLock, Timeout
+
+    state = Path(output.locate(STATE))
+    state.mkdir(parents=True, exist_ok=True)
+    scratch = state / f"{shard.label}.tmp"
+    with contextlib.ExitStack() as stack:
+        try:
+            # The operating system drops these locks when their process dies. The short wait
+            # outlasts another run's look at them.
+            stack.enter_context(FileLock(state / f"{shard.label}.lock", timeout=0.5))
+            for lock in state.glob("*.lock"):
+                if not lock.name.endswith(f"-of-{shard.total}.lock"):
+                    with FileLock(lock, timeout=0.5):
+                        shutil.rmtree(lock.with_suffix(".tmp"), ignore_errors=True)
+        except Timeout:
+            raise PipelineError(
+                f"Another run is writing to {output.name}. Wait for it, or choose another folder."
+            ) from None
+        scratch.mkdir(exist_ok=True)
+        stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+        output.scratch = str(scratch)
+        yield
+
+
+class Journal:
+    """Appends rows to a part: at once on disk, and in batches where files cannot grow."""
+
+    def __init__(self, output: Storage, manifest: Manifest, header: Header, shard: Shard) -> None:
+        self._output, self._header, self._shard = output, header, shard
+        # Counting, not the clock, orders the parts: machines may disagree on the time.
+        names = [posixpath.basename(part.path) for part in manifest.parts]
+        generation = 1 + max((int(name.partition("-")[0]) for name in names), default=0)
+        self._prefix = f"{STATE}/{generation:09d}-{shard.label}"
+        self._stream: IO[bytes] | None = None
+        self._waiting: list[bytes] = []
+        self._uploads = 0
+        self._upload_at = 0.0
+
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[None]:
+        """Record the job, and so its seed, before any output exists; then take rows."""
+        self._output.remove(self._marker(self._shard))
+        if isinstance(self._output, LocalStorage):
+            self._stream = Path(self._output.locate(self._prefix + PART)).open("ab")  # noqa: SIM115
+        try:
+            self.add(self._header)
+            yield
+        except BaseException:
+            with contextlib.suppress(OSError):  # the error in hand says more
+                self._close()
+            raise
+        self._close()
+
+    def add(self, record: Header | Row) -> None:
+        if self._stream:
+            self._stream.write(to_line(record))
+            self._stream.flush()
+        else:
+            self._waiting.append(to_line(record))
+            if time.monotonic() >= self._upload_at:
+                self._upload()
+
+    def _upload(self) -> None:
+        if self._waiting:
+            name = f"{self._prefix}-{self._uploads:09d}{PART}"
+            self._output.write(name, b"".join(self._waiting))
+            self._waiting.clear()
+            self._uploads += 1
+            self._upload_at = time.monotonic() + UPLOAD_SECONDS
+
+    def _close(self) -> None:
+        self._upload()
+        if self._stream:
+            self._stream.close()
+
+    def is_last_shard(self) -> bool:
+        """Mark this shard as finished, and tell whether all the others are."""
+        total = self._shard.total
+        if total == 1:
+            return True
+        self._output.write(self._marker(self._shard), b"")
+        present = {file.path for file in self._output.walk(STATE, depth=1)}
+        return all(self._marker(Shard(number, total)) in present for number in range(total))
+
+    def tidy(self, manifest: Manifest) -> None:
+        """Delete the merged parts, unless another shard may be merging them too."""
+        if self._shard.total == 1:
+            for part in manifest.parts:
+                self._output.remove(part.path)
+
+    def _marker(self, shard: Shard) -> str:
+        return f"{STATE}/{shard.label}-{self._header['job']}.done"

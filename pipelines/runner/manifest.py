@@ -1,0 +1,183 @@
+"""The manifest: which source, job and draw each output came from.
+
+It is JSON Lines. A line with "version" describes a job; every other line is a `Row`.
+Runs append to parts of their own (see `journal`), which are merged into the one manifest.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NotRequired, TypedDict
+
+from ..errors import PipelineError
+from ..storage import File, Storage
+from .naming import fold, split_suffix
+
+VERSION = 1
+MANIFEST = "gluonaug-manifest.jsonl"
+STATE = ".gluonaug"  # the folder of parts, locks and unfinished files
+PART = ".part"
+
+_INSERT = "INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)"
+
+
+class Header(TypedDict):
+    """Everything but the source that decides an output's bytes."""
+
+    version: int
+    job: str  # RECIPE-INPUT: a hash of config, seed and settings, and one of the input's address
+    input: str
+    config: Any
+    seed: int | None
+    settings: dict[str, Any]
+
+
+class Row(TypedDict):
+    """One written file. The last one made for a source and copy has the `stamp`."""
+
+    output: str
+    source: str
+    job: str
+    size: int
+    crc32: int
+    copy: NotRequired[int]
+    key: NotRequired[str]
+    drawn: NotRequired[Any]
+    stamp: NotRequired[str]  # of the source and its labels
+    companions: NotRequired[list[str]]  # its label files, further frames or unpacked members
+    entry: NotRequired[Any]  # its part of a dataset's annotation file
+    members: NotRequired[list[dict[str, Any]]]  # of a tar
+
+
+def to_line(record: Header | Row) -> bytes:
+    return json.dumps(record).encode() + b"\n"
+
+
+def list_parts(output: Storage) -> list[File]:
+    """Return the parts in the order in which they were written."""
+    return sorted(file for file in output.walk(STATE, depth=1) if file.path.endswith(PART))
+
+
+class Manifest:
+    """The manifest with all parts applied, indexed in a temporary file to keep memory flat."""
+
+    def __init__(self, output: Storage) -> None:
+        self._output = output
+        self.jobs: dict[str, Header] = {}
+        self.latest: Header | None = None
+        self._index = sqlite3.connect("", check_same_thread=False)
+        # Names are stored as bytes, because not every file name is valid Unicode.
+        self._index.executescript(
+            """
+            CREATE TABLE rows (output PRIMARY KEY, stem, source, job, is_last, recorded, line);
+            CREATE INDEX by_source ON rows (source);
+            CREATE INDEX by_stem ON rows (stem);
+            """
+        )
+        self.parts: list[File] = []
+        self.is_empty = True
+        self.has_changed = False  # since the merged file was written
+
+    def __enter__(self) -> Manifest:
+        try:
+            if merged := self._output.stat(MANIFEST):
+                self._apply(merged)
+            self.catch_up()
+        except BaseException:
+            self._index.close()
+            raise
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._index.close()
+
+    def catch_up(self) -> bool:
+        """Apply the parts that are new or have grown; return whether there were any."""
+        known, self.parts = set(self.parts), list_parts(self._output)
+        fresh = [part for part in self.parts if part not in known]
+        for part in fresh:
+            self._apply(part)
+        self.has_changed |= bool(fresh)
+        return bool(fresh)
+
+    def add(self, row: Row) -> None:
+        self._index.execute(_INSERT, self._columns(row, 0, to_line(row)))
+        self.has_changed = True
+
+    def _apply(self, file: File) -> None:
+        self._index.executemany(_INSERT, self._parse(file))
+
+    def _parse(self, file: File) -> Iterator[tuple[object, ...]]:
+        with self._output.open(file.path) as stream:
+            for number, line in enumerate(stream, 1):
+                try:
+                    record = json.loads(line)
+                    if "version" not in record:
+                        yield self._columns(record, file.modified, line.rstrip() + b"\n")
+                        continue
+                    is_newer = record["version"] > VERSION
+                    if not is_newer:
+                        self.jobs[record["job"]] = record
+                        self.latest = record if number == 1 else self.latest
+                except (ValueError, KeyError, TypeError):
+                    if not line.endswith(b"\n") or not line.strip(b"\0\r\n "):
+                        continue  # cut off by a kill or a power failure; that output is made again
+                    raise PipelineError(
+                        f"{self._output.describe(file.path)}:{number}: this is not a manifest "
+                        "line. Delete the line, or choose another output folder."
+                    ) from None
+                if is_newer:
+                    raise PipelineError(
+                        f"{self._output.describe(file.path)} has format version "
+                        f"{record['version']}, but this gluonaug reads up to {VERSION}. "
+                        "Upgrade gluonaug, or choose another output folder."
+                    )
+
+    def _columns(self, row: Row, recorded: int, line: bytes) -> tuple[object, ...]:
+        self.is_empty = False
+        stem = fold(split_suffix(row["output"])[0])
+        names = map(os.fsencode, (row["output"], stem, row["source"]))
+        return (*names, row["job"], "stamp" in row, recorded, line)
+
+    def rows_of(self, source: str) -> list[tuple[Row, int]]:
+        """Return the rows of a source, each with the time by which it had been recorded."""
+        if self.is_empty:
+            return []
+        query = "SELECT line, recorded FROM rows WHERE source = ? ORDER BY output"
+        found = self._index.execute(query, [os.fsencode(source)])
+        return [(json.loads(line), recorded) for line, recorded in found]
+
+    def taken(self, stem: str, source: str) -> list[str]:
+        """Return the outputs of other sources that have this stem, in any letter case."""
+        if self.is_empty:
+            return []
+        query = "SELECT output FROM rows WHERE stem = ? AND source != ?"
+        found = self._index.execute(query, [os.fsencode(fold(stem)), os.fsencode(source)])
+        return [os.fsdecode(output) for (output,) in found]
+
+    def input_of(self, output: str) -> str | None:
+        """Return the address of the input folder from which a file was made."""
+        query = "SELECT job FROM rows WHERE output = ?"
+        found = self._index.execute(query, [os.fsencode(output)]).fetchone()
+        return self.jobs[found[0]]["input"] if found and found[0] in self.jobs else None
+
+    def count_results(self) -> int:
+        """Count the outputs, leaving out their companions."""
+        return int(self._index.execute("SELECT total(is_last) FROM rows").fetchone()[0])
+
+    def save(self, latest: Header) -> None:
+        """Write the one manifest. Its bytes do not depend on the order in which work was done."""
+        used = {job for (job,) in self._index.execute("SELECT DISTINCT job FROM rows")}
+        earlier = sorted((used & self.jobs.keys()) - {latest["job"]})
+        with tempfile.TemporaryDirectory() as folder:
+            merged = Path(folder, MANIFEST)
+            with merged.open("wb") as stream:
+                stream.writelines(map(to_line, [latest, *(self.jobs[job] for job in earlier)]))
+                lines = self._index.execute("SELECT line FROM rows ORDER BY output")
+                stream.writelines(line for (line,) in lines)
+            self._output.write(MANIFEST, merged)

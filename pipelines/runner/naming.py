@@ -1,0 +1,88 @@
+"""Output names: mirrored where possible, and never shared by two sources."""
+
+from __future__ import annotations
+
+import posixpath
+import unicodedata
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..storage import fingerprint
+
+
+def fold(name: str) -> str:
+    """Return what is left of a name on a file system that ignores case and Unicode form."""
+    return unicodedata.normalize("NFD", name).casefold()
+
+
+def split_suffix(path: str) -> tuple[str, str]:
+    """Split off the extension.
+
+    >>> split_suffix("a/b.c.JPG"), split_suffix("shard.tar.gz")
+    (('a/b.c', '.JPG'), ('shard', '.tar.gz'))
+    """
+    stem, suffix = posixpath.splitext(path)
+    if stem[-4:].lower() == ".tar" and suffix.lower() in (".gz", ".bz2", ".xz"):
+        return stem[:-4], stem[-4:] + suffix
+    return stem, suffix
+
+
+def copy_tag(copy: int, copies: int) -> str:
+    return f"_{copy}" if copies > 1 else ""
+
+
+class Name(NamedTuple):
+    """An output's name but for the extension, which only the file's content settles."""
+
+    stem: str
+    exceptions: tuple[str, ...] = ()  # whole names; the first that has the extension is used
+
+    def with_suffix(self, suffix: str) -> str:
+        for name in self.exceptions:
+            if name.endswith(suffix):
+                return name
+        return self.stem + suffix
+
+
+class Namer:
+    """Gives `a.jpg` the stem `a`; if another source has that, `a.jpg`; failing that, a hash.
+
+    `taken(stem, source)` lists the existing outputs of other sources with that stem.
+    """
+
+    def __init__(
+        self,
+        sources: Sequence[str],
+        taken: Callable[[str, str], Collection[str]],
+        unique_stems: bool,
+    ) -> None:
+        self._taken = taken
+        self._unique_stems = unique_stems  # label files are named by the stem alone
+        stems = np.fromiter((_hash(split_suffix(path)[0]) for path in sources), np.int64)
+        wholes = np.fromiter(map(_hash, sources), np.int64)
+        self._shared_stems = _repeated(stems)
+        self._shared_wholes = _repeated(wholes) | set(np.intersect1d(stems, wholes).tolist())
+
+    def name(self, source: str, tag: str, earlier: Sequence[str] = ()) -> Name:
+        """Name one copy of a source. Names that it had `earlier` are kept."""
+        stem, suffix = split_suffix(source)
+        taken = self._taken(stem + tag, source)
+        if not taken and _hash(stem) not in self._shared_stems:
+            return Name(stem + tag, tuple(earlier))
+        if _hash(source) in self._shared_wholes or self._taken(source + tag, source):
+            return Name(f"{stem}-{fingerprint(source):016x}{tag}", tuple(earlier))
+        own = stem + tag + suffix  # a.jpg stays a.jpg beside a.png, if it stays a JPEG
+        if self._unique_stems or fold(own) in map(fold, taken):
+            return Name(source + tag, tuple(earlier))
+        return Name(source + tag, (*earlier, own))
+
+
+def _hash(name: str) -> int:
+    return hash(fold(name))
+
+
+def _repeated(hashes: np.ndarray) -> set[int]:
+    values, counts = np.unique(hashes, return_counts=True)
+    return set(values[counts > 1].tolist())

@@ -1,0 +1,168 @@
+"""The Ray Data engine. The driver plans and keeps the manifest; workers read, render and write."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.util
+import itertools
+import logging
+import os
+import pickle
+import socket
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+
+from ..errors import PipelineError
+from ..storage import LocalStorage
+from .job import Event, Fatal, Job, Task
+from .recipe import own_classes
+from .tars import is_tar
+from .threads import run_on_threads
+
+BATCH = 256  # images in one Ray task at most: enough to hide its cost, little to lose or wait for
+RETRIES = 5  # of a batch whose worker died
+
+
+def require_ray() -> None:
+    if not all(map(importlib.util.find_spec, ["ray", "pyarrow"])):
+        raise PipelineError("--engine ray needs an extra: pip install 'gluonaug[ray]'")
+
+
+@contextlib.contextmanager
+def loopback_only() -> Iterator[None]:
+    """Make the Ray nodes that start within listen on loopback and contact nothing else."""
+    settings = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    with mock.patch.dict(os.environ, settings):
+        from ray._private import node, ray_constants
+
+        # Ray has no options for these two. It finds its address by routing to a public DNS server.
+        # And with usage statistics and the dashboard off, it still starts their process, which
+        # asks three clouds' metadata services where it is.
+        with (
+            mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+            mock.patch.object(node.Node, "start_api_server"),
+        ):
+            yield
+
+
+@contextlib.contextmanager
+def _connected(address: str | None, workers: int | None) -> Iterator[None]:
+    """Use the Ray that the caller has set up, or else join or start one for this run."""
+    import ray
+
+    if ray.is_initialized() and not address:
+        yield
+        return
+    quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
+        if ray.is_initialized():
+            raise PipelineError("This process is already connected to Ray; leave out the address.")
+        if address:
+            options = {"address": address}
+        else:
+            stack.enter_context(loopback_only())
+            # With no accelerator to describe, Ray asks no metadata service about one.
+            none: dict[str, Any] = {"num_gpus": 0, "resources": {"TPU": 0}}
+            options = {"address": "local", "num_cpus": workers, "include_dashboard": False, **none}
+        stack.callback(ray.shutdown)
+        try:
+            ray.init(**options, **quiet)
+        except Exception as error:
+            raise PipelineError(f"Cannot reach Ray at {address or 'localhost'}: {error}") from None
+        yield
+
+
+def run_on_ray(
+    job: Job,
+    tasks: Iterator[Task],
+    count: int,
+    report: Callable[[Event], None],
+    *,
+    workers: int | None,
+    address: str | None,
+) -> None:
+    """Perform the tasks in batches. A batch's events arrive once, however often it was tried."""
+    with _connected(address, workers), _quiet_data_context():
+        import ray
+
+        cores = workers or int(ray.cluster_resources().get("CPU", 1))
+        size = min(BATCH, max(1, count // (8 * cores)))
+        batches = [{"tasks": pickle.dumps(batch)} for batch in _batches(tasks, size)]
+        results = ray.data.from_items(batches, override_num_blocks=len(batches)).map_batches(
+            _perform_batch,
+            fn_kwargs={"job": ray.put(_pickle_with_own_steps(job))},
+            batch_size=None,
+            compute=ray.data.TaskPoolStrategy(size=workers),
+            max_retries=RETRIES,
+        )
+        try:
+            for block in results.iter_batches(batch_size=None, prefetch_batches=0):
+                for events, error in map(pickle.loads, block["events"]):
+                    for event in events:
+                        report(event)
+                    if error:
+                        raise error
+        except ray.exceptions.RayError as error:
+            reason = str(error).strip().splitlines()[-1]
+            raise PipelineError(
+                f"Ray gave up: {reason} Repeat the command to do what is missing."
+            ) from error
+
+
+@contextlib.contextmanager
+def _quiet_data_context() -> Iterator[None]:
+    """Leave the terminal to the run's own progress display."""
+    import ray.data
+
+    context = ray.data.DataContext.get_current()
+    with (
+        mock.patch.object(context, "enable_progress_bars", False),
+        mock.patch.object(context, "print_on_execution_start", False),
+        mock.patch.object(logging.getLogger("ray.data"), "handlers", [logging.NullHandler()]),
+    ):
+        yield
+
+
+def _batches(tasks: Iterator[Task], size: int) -> Iterator[list[Task]]:
+    for are_tars, group in itertools.groupby(tasks, lambda task: is_tar(task.source)):
+        while batch := list(itertools.islice(group, 1 if are_tars else size)):
+            yield batch
+
+
+def _pickle_with_own_steps(job: Job) -> bytes:
+    """Send the code of the user's steps along, as their file may not be on the other machines."""
+    from ray import cloudpickle
+
+    with contextlib.ExitStack() as stack:
+        for module in {sys.modules[kind.__module__] for kind in own_classes(job.pipe)}:
+            if "site-packages" not in Path(getattr(module, "__file__", "")).parts:
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        return bytes(cloudpickle.dumps(job))
+
+
+def _perform_batch(block: dict[str, np.ndarray], job: Any) -> dict[str, list[bytes]]:
+    """Runs in a Ray worker, on one core."""
+    import ray
+
+    work: Job = pickle.loads(ray.get(job))
+    tasks = [task for batch in block["tasks"] for task in pickle.loads(batch)]
+    events: list[Event] = []
+    error = None
+    try:
+        # Without this, a node would quietly write to its own disk.
+        if isinstance(work.output, LocalStorage) and not Path(work.output.scratch or "").is_dir():
+            raise Fatal(
+                f"The Ray node {socket.gethostname()} cannot see {work.output.address}. "
+                "Use a shared file system or object storage."
+            )
+        run_on_threads(work, iter(tasks), len(tasks), events.append, workers=1)
+    except Fatal as fatal:
+        error = fatal
+    return {"events": [pickle.dumps((events, error))]}

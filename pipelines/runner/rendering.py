@@ -1,0 +1,141 @@
+"""The per-file function under every engine and container: a file's bytes in, outputs' bytes out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ... import transforms as T
+from ..errors import ImageError
+from ..images import EXTENSIONS, FORMATS, Source, encode_image, open_image
+from .job import Job, Note
+from .naming import split_suffix
+from .pacing import Pacer
+
+Label = Callable[[np.ndarray], T.Sample]  # puts a decoded image together with its labels
+
+
+class Rendered(NamedTuple):
+    """One encoded result."""
+
+    copy: int
+    part: str  # such as "_frame002"; empty for a copy's main result, which comes last
+    suffix: str
+    data: bytes
+    key: str
+    drawn: Any
+    sample: T.Sample | None
+    size: tuple[int, ...]  # height and width
+
+
+def render(
+    job: Job,
+    path: str,
+    data: bytes,
+    copies: Iterable[int],
+    pacer: Pacer,
+    *,
+    key: str | None = None,
+    label: Label | None = None,
+) -> Iterator[Rendered | Note]:
+    """Transform and encode copies of the file at `path`. Draws follow from `key`, or the path."""
+    source = open_image(data, job.input.describe(path))
+    suffix = split_suffix(path)[1]
+    frames = 1 if job.settings.first_frame else source.frames
+    if frames > 1 and label:
+        frames = 1
+        yield Note("labelled files of which only the first frame was used")
+    elif frames > 1 and source.format == "jpeg" and suffix.lower() != ".mpo":
+        frames = 1
+        yield Note("JPEGs whose embedded extra pictures (preview, depth, HDR) were left out")
+    keys = {copy: f"{key or path}#{copy}" for copy in copies}
+    for frame in (*range(1, frames), 0):
+        picture = source.at(frame)
+        height, width, channels = picture.shape()
+        size = height * width * channels * picture.dtype.itemsize
+        yield from pacer.paced(_render_frame(job, picture, suffix, keys, label), size)
+
+
+def _render_frame(
+    job: Job, source: Source, suffix: str, keys: dict[int, str], label: Label | None
+) -> Iterator[Rendered | Note]:
+    pipe = job.pipe_with_alpha if source.alpha else job.pipe
+    frame = f"_frame{source.frame + 1:03d}" if source.frame else ""
+    decoded_as, image = None, np.empty(0)
+    for copy, key in keys.items():
+        # Drawn from the header alone, so that no more is decoded than the draw will read.
+        record = pipe.draw_ahead(source.shape(), source.dtype, key=key)
+        reduction, window = 1, None
+        if record and not label:
+            reduction = 1 if job.settings.full_decode else source.reduction_for(record.shrink)
+            window = record.window if len(keys) == 1 else None
+        source.keep_profile = record is not None and _profile_can_travel(job, source, record)
+        if decoded_as != (reduction, source.keep_profile):
+            decoded_as = reduction, source.keep_profile
+            image = source.decode("keep", window, reduction)
+        subject = label(image) if label else image
+        if record:
+            result = record.replay(subject, reduction=reduction)
+        else:
+            result, records = pipe.record(subject, key=key)
+            record = records[0] if isinstance(records, list) else records
+        format = _choose_format(job, source, record)
+        if job.settings.format not in (None, format):
+            yield Note(f"tensors saved as .npy, since {job.settings.format} cannot hold them")
+        for part, piece in _pieces(result, format):
+            sample = piece if isinstance(piece, T.Sample) else None
+            pixels = piece.image if sample else piece
+            size = pixels.shape[-2:] if record.channels_first else pixels.shape[:2]
+            data = _encode(job, source, pixels, format, record.alpha)
+            ending = output_suffix(suffix, format, job.settings.format)
+            yield Rendered(copy, frame + part, ending, data, key, record.drawn, sample, size)
+
+
+def output_suffix(suffix: str, format: str, asked_for: str | None) -> str:
+    """Keep the source's own spelling of the extension, unless a format was asked for."""
+    if not asked_for and EXTENSIONS.get(suffix.lower()) == format and suffix.lower() != ".mpo":
+        return suffix
+    return FORMATS[format].extension
+
+
+def _choose_format(job: Job, source: Source, record: T.Record) -> str:
+    if record.channels_first:
+        return "npy"
+    asked_for = job.settings.format
+    if np.dtype(record.output_dtype).kind == "f":
+        is_picture = record.white == 1 or (record.white and asked_for == "tiff")
+        if not is_picture or not (asked_for or source.dtype.kind == "f"):
+            return "npy"
+    return asked_for or source.format
+
+
+def _profile_can_travel(job: Job, source: Source, record: T.Record) -> bool:
+    same_channels = record.output_shape[-1] == source.shape()[2]
+    return same_channels and _choose_format(job, source, record) != "npy"
+
+
+def _pieces(result: Any, format: str) -> list[tuple[str, Any]]:
+    """Split up the result of a step such as FiveCrop, with the main piece last."""
+    if isinstance(result, T.Sample) or (
+        isinstance(result, np.ndarray) and (result.ndim < 4 or format == "npy")
+    ):
+        return [("", result)]
+    pieces = [(f"_crop{number + 1}" if number else "", p) for number, p in enumerate(result)]
+    return pieces[::-1]
+
+
+def _encode(job: Job, source: Source, image: np.ndarray, format: str, alpha: bool) -> bytes:
+    try:
+        return encode_image(
+            image,
+            format,
+            quality=job.settings.quality,
+            background=job.settings.background,
+            metadata=source.metadata,
+            keep_location=bool(job.settings.keep_location),
+            alpha=alpha,
+        )
+    except ImageError as error:
+        raise ImageError(f"{source.name}: {error}") from error

@@ -1,0 +1,125 @@
+"""Finding the inputs in a folder, a file or a glob."""
+
+from __future__ import annotations
+
+import fnmatch
+import os
+import re
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..errors import PipelineError
+from ..images import EXTENSIONS, sniff
+from ..storage import File, Location, Storage, fingerprint, open_storage
+from .job import Failure
+from .naming import split_suffix
+from .tars import is_tar
+
+if TYPE_CHECKING:
+    from ..datasets import Dataset
+
+_WILDCARD = re.compile(r"[*?[]")
+
+
+class Sources:
+    """The listing of an input: sorted `paths`, and eight bytes each of stamp and identity."""
+
+    def __init__(self, location: Location, output: Storage) -> None:
+        self.skipped: Counter[str] = Counter()
+        self.failures: list[Failure] = []
+        self.named: str | None = None  # the file, if the input is just one
+        self.is_folder = False
+        paths, stamps, identities = [], array("q"), array("q")
+        for file in self._find(os.fspath(location), output):
+            paths.append(file.path)
+            stamps.append(file.stamp)
+            identities.append(file.identity)
+        self.paths = np.array(paths, object)
+        order = np.argsort(self.paths)
+        self.paths, self._stamps = self.paths[order], np.asarray(stamps)[order]
+        self._identities = np.asarray(identities)[order]
+
+    def _find(self, text: str, output: Storage) -> Iterable[File]:
+        if not text:
+            raise PipelineError("The input is an empty string; give a folder, a file or a glob.")
+        self.storage = whole = open_storage(text)
+        self.name = whole.name
+        whole.excluded = output.address
+        if file := whole.stat(""):
+            folder, self.named = os.path.split(text)
+            self.storage = open_storage(folder or ".")
+            return [file._replace(path=self.named)]
+        if whole.is_folder():  # before globbing, as a folder may be called "trip [2024]"
+            self.is_folder = True
+            return whole.walk(on_skip=self._skip)
+        if not _WILDCARD.search(text):
+            raise PipelineError(f"{whole.name}: there is no such file or folder.")
+        return self._glob(text, output)
+
+    def _glob(self, text: str, output: Storage) -> Iterator[File]:
+        root, pattern = text, list[str]()
+        while root and _WILDCARD.search(root) and not open_storage(root).is_folder():
+            root, part = os.path.split(root)
+            pattern = [part, *pattern] if part else pattern
+        self.storage = open_storage(root or ".")
+        self.storage.excluded = output.address
+        depth = None if "**" in pattern else len(pattern)
+        files = self.storage.walk(depth=depth, on_skip=self._skip)
+        return (file for file in files if _matches(file.path.split("/"), pattern))
+
+    def _skip(self, path: str, error: OSError | None) -> None:
+        if error:
+            self.failures.append(Failure(path, f"{self.storage.describe(path)}: {error.strerror}"))
+        elif self.is_folder:
+            self.skipped["hidden"] += 1
+
+    def identities(self, paths: Sequence[str] | np.ndarray) -> np.ndarray:
+        return self._identities[self.paths.searchsorted(np.asarray(paths, object))]
+
+    def stamp(self, paths: Iterable[str]) -> str:
+        """Return a text that changes when any of these files does, or comes or goes."""
+        stamps = []
+        for path in paths:
+            place = int(self.paths.searchsorted(path))
+            if place < len(self.paths) and self.paths[place] == path:
+                stamps.append((path, int(self._stamps[place])))
+        return f"{fingerprint(stamps):016x}"
+
+    def select(self, dataset: Dataset | None) -> list[str]:
+        """Return the images and tars, and count the other files as skipped."""
+        if dataset:
+            if others := len(self.paths) - len(dataset.files.union(dataset.images)):
+                self.skipped["not in the dataset"] = others
+            return dataset.images
+        chosen = []
+        for path in self.paths:
+            suffix = split_suffix(path)[1].lower()
+            is_known = suffix in EXTENSIONS or is_tar(path) or path == self.named
+            if is_known or self._starts_like_image(path, suffix):
+                chosen.append(path)
+            else:
+                self.skipped[suffix or "no extension"] += 1
+        return chosen
+
+    def _starts_like_image(self, path: str, suffix: str) -> bool:
+        """Look into `IMG_1` or `scan.001`, but not `a.cr2`: raw photos start like TIFFs."""
+        if re.fullmatch(r"\.[a-z0-9]*[a-z][a-z0-9]*", suffix):
+            return False
+        try:
+            with self.storage.open(path) as stream:
+                return sniff(stream.read(64)) is not None
+        except OSError:
+            return False
+
+
+def _matches(parts: Sequence[str], pattern: Sequence[str]) -> bool:
+    if not pattern or not parts:
+        return not pattern and not parts
+    if pattern[0] == "**":
+        rest = pattern[1:] or ["*"]
+        return any(_matches(parts[start:], rest) for start in range(len(parts)))
+    return fnmatch.fnmatchcase(parts[0], pattern[0]) and _matches(parts[1:], pattern[1:])
