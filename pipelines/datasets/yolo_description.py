@@ -38,6 +38,8 @@ class Description:
             self._read_names()
             self._read_keypoints()
             self._read_splits(tree)
+            if self.keypoints > 1 and "flip_idx" not in self._document:
+                tree.note([self._path], "No flip_idx, so a mirror exchanges no keypoints")
         if not any(split in self._document for split in _SPLITS):
             self._places = _guess_splits(tree.images)
         if not self.names and self._name_lists:

@@ -110,7 +110,7 @@ def _curve(tag: bytes) -> Array:
 
 
 def _fixed_point(data: bytes) -> Array:
-    return np.frombuffer(data, ">i4").astype(float) / 65536
+    return np.asarray(np.frombuffer(data, ">i4") / 65536)
 
 
 def _srgb(light: Array) -> Array:

@@ -33,7 +33,7 @@ _STRAY_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0x(..)")
 
 # For each reduction, how much shrinking must be left after it for photos to stay within 45 dB of
 # their full decode. Small photos have been shrunk and sharpened once already, so they need more.
-_SHRINK_LEFT = {2: 3.5, 4: 4.0, 8: 5.0}
+_SHRINK_LEFT = {2: 3.0, 4: 4.0, 8: 5.0}
 _SHRINK_LEFT_IF_SOFT = {2: 1.9, 4: 2.5, 8: 3.0}
 _CAMERA_PIXELS = 4_000_000
 _MAX_SOFT_DETAIL = 10  # bits a pixel, times the root of the mean quantisation step

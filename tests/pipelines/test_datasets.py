@@ -1,5 +1,6 @@
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from gluonaug import transforms as T
-from gluonaug.pipelines import DatasetError, read_image, write_image
+from gluonaug.pipelines import DatasetError, read_image, run, write_image
 from gluonaug.pipelines.datasets import open_dataset, shapes
 
 BOX = "1 0.25 0.5 0.3 0.4\n"
@@ -58,6 +59,19 @@ def test_plain_folders_are_no_dataset(tmp_path):
     assert open_dataset(make(tmp_path, files)) is None
     with pytest.raises(DatasetError, match="found no coco labels"):
         open_dataset(tmp_path, "coco")
+
+
+def test_the_samples_come_out_with_boxes_on_their_masks(tmp_path):
+    pipe = T.Compose([T.RandomResizedCrop(200, scale=(0.6, 1)), T.RandomFlipLeftRight()])
+    run(pipe, Path(__file__).parents[2] / "samples", tmp_path, seed=1, copies=2)
+    dataset = open_dataset(tmp_path, split="train")
+    assert (dataset.kind, len(dataset.images), dataset.notes) == ("yolo and masks", 12, [])
+    for image in dataset.images:
+        sample = load(tmp_path, image)
+        boxed = np.zeros((200, 200), bool)
+        for left, top, right, bottom in sample.boxes.astype(int):
+            boxed[max(top - 1, 0) : bottom + 2, max(left - 1, 0) : right + 2] = True
+        assert sample.mask.any() and not sample.mask[~boxed].any()
 
 
 # YOLO
