@@ -25,6 +25,7 @@ from .spec import to_spec as to_spec
 from .steps.choices import *
 from .steps.colour import *
 from .steps.crops import *
+from .steps.objects import *
 from .steps.pads import *
 from .steps.resizes import *
 from .steps.turns import *

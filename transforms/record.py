@@ -1,6 +1,5 @@
 """A record: which steps of a call ran, and what each drew."""
 
-import json
 import math
 from collections.abc import Callable
 from itertools import takewhile
@@ -8,22 +7,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from . import stored
 from .base import Function
 from .errors import TransformError
 from .kernels import codes
-from .kernels.arrays import Array, DType
+from .kernels.arrays import Array, DType, working_type
 from .kernels.resample import resample
-from .labels import follow
+from .labels import Sample, follow
+from .labels.inverse import Inverse
+from .plan.backward import backward
 from .plan.folding import crop_window, folded, is_crop
-from .plan.frame import UNKNOWN, Frame, usual_level
+from .plan.frame import Frame, usual_level
 from .plan.passes import Pass, run_passes
 from .plan.plan import Plan
 from .run.carrier import Carrier
-from .run.inputs import parse
+from .run.inputs import Inputs, parse
 from .run.outputs import as_hwc, as_tensors, copied, output, shown
-from .spec import from_spec, to_spec
-
-FORMAT_VERSION = 1
 
 
 class Traced(NamedTuple):
@@ -39,9 +38,14 @@ class Record:
     """What one call did to one image. It can repeat that call, and undo it."""
 
     def __init__(
-        self, plan: Plan, check_white: Callable[[Frame, Array], None] | None = None
+        self,
+        plan: Plan,
+        check_white: Callable[[Frame, Array], None] | None = None,
+        flat: bool = False,
     ) -> None:
         self._plan, self._check_white = plan, check_white
+        self._flat = flat
+        """Whether the source came without a channel axis."""
 
     @property
     def output_shape(self) -> tuple[int, ...]:
@@ -101,7 +105,7 @@ class Record:
         plan = Plan(whole.source, whole.fuse)
         for position, (step, drawn, _) in enumerate(whole.taken[:count]):
             plan = plan.extended(step, drawn, [n for n in whole.links if n.position == position])
-        return Record(plan, self._check_white)
+        return Record(plan, self._check_white, self._flat)
 
     def replay(
         self, data: Any, out: Any = None, reduction: int = 1, *, layout: str | None = None
@@ -132,7 +136,7 @@ class Record:
             hwc = as_hwc(target.reshape(frame.shape), frame)
             run_passes(self._reduced(plan, reduction), image[None], hwc[None])
         target = copied(target, out)
-        result = target if sample is None else follow(sample, plan.links, target)
+        result = target if sample is None else follow(sample, plan, target)
         return as_tensors(result) if inputs.tensor else result
 
     def _source_for(self, image: Array, channels_first: bool, reduction: int) -> Frame:
@@ -160,28 +164,68 @@ class Record:
             axis[:4] = start, end - start, axis[2] / reduction, axis[3] / reduction
         return [first._replace(table=table), *rest]
 
+    def invert(self, data: Any, *, layout: str | None = None) -> Any:
+        """Take an image, heat map or `Sample` from the result's frame back to the source's.
+
+        Only the geometry is undone: values, dtype and layout stay. What the result does not show
+        becomes 0, or `mask_fill`. A Sample's image may be None.
+
+        >>> from gluonaug import transforms as T
+        >>> _, record = T.Letterbox(8).record(np.zeros((8, 16, 3), np.uint8))
+        >>> record.invert(T.Sample(None, boxes=[[1, 2, 4, 6]])).boxes.tolist()
+        [[2.0, 0.0, 8.0, 8.0]]
+        """
+        inverse = Inverse(self._plan)
+        sample = data if isinstance(data, Sample) else None
+        image = sample.image if sample else data
+        if image is not None or not sample:
+            inputs = self._like_result(image, layout, "invert")
+            image = _as_given(inverse.image(inputs.images[0]), inputs)
+        return inverse.labels(sample, image) if sample else image
+
+    def backward(self, grad: Any) -> Any:
+        """The gradient for the source, given the gradient for the result, each in its own layout.
+
+        >>> from gluonaug import transforms as T
+        >>> _, record = T.Crop(1, 0, 2, 1).record(np.zeros((1, 4)))
+        >>> record.backward(np.array([[5.0, 7.0]])).tolist()
+        [[0.0, 5.0, 7.0, 0.0]]
+        """
+        inputs = self._like_result(grad, "CHW" if self.channels_first else "HWC", "backward")
+        given, source = inputs.images[0], self._plan.source
+        if given.shape[2] != self._plan.frame.channels:
+            raise self._misfit(grad, "backward")
+        result = backward(self._plan, given.astype(working_type(given.dtype), copy=False))
+        result = result.astype(given.dtype if given.dtype.kind == "f" else result.dtype, copy=False)
+        as_source = inputs._replace(flat=[self._flat], channels_first=source.channels_first)
+        return _as_given(result, as_source)
+
+    def _like_result(self, image: Any, layout: str | None, method: str) -> Inputs:
+        """One image of the result's size. Without `layout`, the result's own is tried first."""
+        frame, rank = self._plan.frame, getattr(image, "ndim", None)
+        layouts = ("CHW", "HWC") if frame.channels_first else ("HWC", "CHW")
+        for each in ["HW"] if rank == 2 else [layout] if layout else layouts if rank == 3 else []:
+            inputs = parse(image, each, False)
+            if inputs.images[0].shape[:2] == (frame.height, frame.width):
+                return inputs
+        raise self._misfit(image, method)
+
+    def _misfit(self, image: Any, method: str) -> TransformError:
+        found = tuple(image.shape) if hasattr(image, "shape") else type(image).__name__
+        return TransformError(
+            f"{method} takes one array the size of the result, {self.output_shape}, not {found}. "
+            "Take a batch one image at a time, and resize a smaller map first."
+        )
+
     def to_json(self) -> str:
         """The record as text from which `from_json` makes an equal one."""
-        source = self._plan.source._replace(dtype=self._plan.source.dtype.name)._asdict()
-        source["level"] = "unknown" if source["level"] is UNKNOWN else source["level"]
-        steps = [{"step": to_spec(step), "drawn": drawn} for step, drawn, _ in self._plan.taken]
-        fields = {"source": source, "fuse": self._plan.fuse, "steps": steps}
-        return json.dumps({"version": FORMAT_VERSION, **fields})
+        return stored.dumps(self._plan, self._flat)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Record":
-        fields = json.loads(text)
-        if fields["version"] != FORMAT_VERSION:
-            raise TransformError(
-                f"The record has format version {fields['version']}. Upgrade gluonaug to read it."
-            )
-        source = Frame(**fields["source"])
-        level = UNKNOWN if fields["source"]["level"] == "unknown" else source.level
-        plan = Plan(source._replace(dtype=np.dtype(source.dtype), level=level), fields["fuse"])
-        for entry in fields["steps"]:
-            drawn = {name: _with_tuples(value) for name, value in entry["drawn"].items()}
-            plan = plan.then(from_spec(entry["step"]), drawn)
-        return cls(plan)
+        """Read what `to_json` wrote. Steps of your own must have been imported."""
+        plan, flat = stored.loads(text)
+        return cls(plan, flat=flat)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Record):
@@ -198,8 +242,14 @@ class Record:
         return "\n".join(lines)
 
 
-def _with_tuples(value: object) -> object:
-    return tuple(map(_with_tuples, value)) if isinstance(value, list) else value
+def _as_given(image: Array, inputs: Inputs) -> Any:
+    """An HWC array in the form that `inputs` came in."""
+    if inputs.flat and inputs.flat[0]:
+        image = image[..., 0]
+    elif inputs.channels_first:
+        image = image.transpose(2, 0, 1)
+    image = np.ascontiguousarray(image)
+    return as_tensors(image) if inputs.tensor else image
 
 
 def _brief(value: object) -> str:

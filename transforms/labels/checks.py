@@ -60,7 +60,9 @@ def _array(name: str, value: Any) -> Array:
     try:
         return np.asarray(value)
     except (ValueError, TypeError, RuntimeError) as error:
-        raise TransformError(f"{name} should be an array with rows of one length: {error}") from None
+        raise TransformError(
+            f"{name} should be an array with rows of one length: {error}"
+        ) from None
 
 
 def _numbers(name: str, value: Any) -> Array:

@@ -8,33 +8,43 @@ import numpy as np
 from ..errors import TransformError
 from ..kernels.arrays import Array
 from ..plan.effects import Displace, Filter, Link, Move, Resample, Warp
+from ..plan.frame import Frame
+from ..plan.plan import Plan
 from .boxes import from_corners
 from .course import Course
 from .keypoints import Keypoints
 from .objects import Objects, Pieces
 from .rasters import moved_image, moved_mask
-from .routes import field_of, routes_of, with_field
+from .routes import Route, field_of, routes_of, with_field
 from .sample import Sample, unchecked
 
 _Size = tuple[int, int]
 
 
-def follow(sample: Sample, links: Sequence[Link], image: Any, fuse: bool = True) -> Sample:
-    """The finished `image` with new labels to match. `links` are those of this one sample.
+def follow(sample: Sample, plan: Plan, image: Any) -> Sample:
+    """The finished `image`, with new labels to match. `plan` is that of this one sample."""
+    links = geometric(plan.links, "labels cannot follow") if sample.has_geometry else []
+    routes = routes_of(links) if sample.has_objects else []
+    return carried(sample, image, plan.source, links, routes, plan.fuse)
 
-    Without links, `sample.image` must be HW or HWC, since it gives the size.
-    """
+
+def carried(
+    sample: Sample,
+    image: Any,
+    source: Frame,
+    links: Sequence[Link],
+    routes: Sequence[Route],
+    fuse: bool,
+) -> Sample:
+    """Take masks and further images along geometric `links`, and objects along their routes."""
     changes: dict[str, Any] = {"image": image}
-    rows = None
-    if sample.has_geometry:
-        size = links[0].before[:2] if links else tuple(sample.image.shape[1::-1])
-        _require_size(sample, size)
-        links = geometric(links, "labels cannot follow")
-        if sample.mask is not None:
-            changes["mask"] = moved_mask(sample.mask, links, sample.mask_fill)
-        changes["images"] = {k: moved_image(v, links, fuse) for k, v in sample.images.items()}
-        if sample.has_objects:
-            rows = _follow_objects(sample, links, size, changes)
+    size, rows = source[:2], None
+    _require_size(sample, size)
+    if sample.mask is not None:
+        changes["mask"] = moved_mask(sample.mask, links, sample.mask_fill)
+    changes["images"] = {k: moved_image(v, links, fuse) for k, v in sample.images.items()}
+    if sample.has_objects:
+        rows = _follow_objects(sample, routes, size, changes)
     if sample.labels is not None:
         changes["labels"] = _taken(sample.labels, rows)
     changes["columns"] = {name: _taken(column, rows) for name, column in sample.columns.items()}
@@ -50,11 +60,17 @@ def geometric(links: Sequence[Link], refusal: str) -> list[Link]:
             found.append(link)
         elif isinstance(effect, Displace):
             found.append(with_field(link, *field_of(link)))
-        elif isinstance(effect, Filter) and (effect.scrambles or link.before[:2] != link.after[:2]):
+        elif scrambles(link):
             raise TransformError(
-                f"{link.step} moves pixels in a way that {refusal}. Leave that step out."
+                f"{link.step!r} moves pixels in a way that {refusal}. Leave that step out."
             )
     return found
+
+
+def scrambles(link: Link) -> bool:
+    """Whether the link moves pixels without saying where to."""
+    effect = link.effect
+    return isinstance(effect, Filter) and (effect.scrambles or link.before[:2] != link.after[:2])
 
 
 def _require_size(sample: Sample, size: _Size) -> None:
@@ -66,8 +82,8 @@ def _require_size(sample: Sample, size: _Size) -> None:
     for name, (height, width) in shapes.items():
         if (width, height) != size:
             raise TransformError(
-                f"{name} is {width} wide and {height} high, but the image is {size[0]} wide and "
-                f"{size[1]} high. Give them the same size."
+                f"{name} is {width} wide and {height} high, but the image is {size[0]} wide "
+                f"and {size[1]} high. Give them the same size."
             )
 
 
@@ -76,11 +92,11 @@ def _taken(column: Array, rows: Array | None) -> Array:
 
 
 def _follow_objects(
-    sample: Sample, links: Sequence[Link], size: _Size, changes: dict[str, Any]
+    sample: Sample, routes: Sequence[Route], size: _Size, changes: dict[str, Any]
 ) -> Array:
     """Put the objects' new geometry into `changes`. Returns the source row of each result."""
-    width, height = links[-1].after[:2] if links else size
-    objects, routes = Objects(sample, *size), routes_of(links)
+    width, height = routes[0][-1].after[:2] if routes[0] else size
+    objects = Objects(sample, *size)
     courses = [Course(route, *size) for route in routes]
     found = [objects.along(route, course) for route, course in zip(routes, courses, strict=True)]
     pieces = found[0] if len(found) == 1 else _joined(found)

@@ -88,7 +88,9 @@ def unchecked(sample: Sample, changes: Mapping[str, Any]) -> Sample:
 
 
 def _is_default(value: object, default: object) -> bool:
-    return not value if isinstance(value, dict) else type(value) is type(default) and value == default
+    return (
+        not value if isinstance(value, dict) else type(value) is type(default) and value == default
+    )
 
 
 def _summary(value: Any) -> str:

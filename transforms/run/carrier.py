@@ -27,13 +27,13 @@ class Carrier:
     def finish(self, plan: Plan) -> Array | Sample:
         """The result: what is left of `plan`, carried out."""
         image = self.pixels(plan)
-        return image if self.sample is None else follow(self.sample, plan.links, image)
+        return image if self.sample is None else follow(self.sample, plan, image)
 
     def labels(self, plan: Plan) -> Sample:
         """The labels as they stand after `plan`, around a stand-in for the image."""
         if self.sample is None:
             return Sample(blank(plan.frame))
-        return follow(self.sample, plan.links, blank(plan.frame))
+        return follow(self.sample, plan, blank(plan.frame))
 
     def call(self, plan: Plan, step: Function) -> Plan:
         """Run a plain function, and go on from whatever it returns."""

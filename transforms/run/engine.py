@@ -8,6 +8,7 @@ import numpy as np
 from ..draw.streams import Streams
 from ..errors import TransformError
 from ..kernels.arrays import Array, DType
+from ..kernels.memory import empty
 from ..kernels.threads import cpu_count, for_each, in_worker
 from ..labels import Sample
 from ..plan.frame import Frame
@@ -84,7 +85,8 @@ class Engine:
         inputs = self._parsed(data, layout)
         results, plans = self._each(inputs, self._streams(inputs, key, epoch))
         result = delivered(inputs, results, None, inputs.single or self._stacks(inputs))
-        records = list(map(Record, plans))
+        flat = inputs.flat or [False] * len(plans)
+        records = [Record(plan, flat=each) for plan, each in zip(plans, flat, strict=True)]
         result = as_tensors(result) if inputs.tensor else result
         return result, records[0] if inputs.single else records
 
@@ -159,6 +161,8 @@ class Engine:
             sample = inputs.samples[index] if inputs.samples else None
             carrier = Carrier(image, sample, bool(inputs.flat and inputs.flat[index]))
             root = planner.root(image.shape, image.dtype, inputs.channels_first)
+            if sample and sample.has_geometry:
+                planner.check_labels()
             plan = walk(planner.nodes, root, streams.item(index), streams.item(0), view, carrier)
             results[index], plans[index] = carrier.finish(plan), plan
 
@@ -191,7 +195,7 @@ class Engine:
             for group in groups:
                 for row, index in enumerate(group.indices.tolist()):
                     after, shape = group.plan.frame, group.shape(row)
-                    result[index] = np.empty(shown(shape, after, flat[index]), after.dtype)
+                    result[index] = empty(shown(shape, after, flat[index]), after.dtype)
                     targets[index] = as_hwc(result[index].reshape(shape), after)
         work, size = tasks(groups, frame is not None)
         self.spread(lambda task: run_task(task, images, targets), work, size)

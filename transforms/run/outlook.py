@@ -9,6 +9,8 @@ from ..base import Choice, LabelAware
 from ..draw.generator import Draws
 from ..errors import SizeError, TransformError
 from ..labels import Sample
+from ..labels.follow import scrambles
+from ..plan.effects import Link
 from ..plan.frame import Frame
 from ..plan.plan import Plan
 from .carrier import blank
@@ -33,6 +35,8 @@ class _Steady(Draws):
 class Outlook:
     def __init__(self) -> None:
         self._known: dict[tuple[int, Frame], list[Frame]] = {}
+        self.scrambling: dict[int, Link] = {}
+        """A link of each step seen so far that labels cannot follow."""
 
     def frames(self, nodes: Sequence[Node], frame: Frame) -> list[Frame]:
         """Raises what a step would raise for this number type or channel count."""
@@ -67,13 +71,15 @@ class Outlook:
         plan, frames = Plan(frame), []
         for point in _PROBES if step.draws_size else _PROBES[:1]:
             try:
-                frames.append(plan.then(step, _drawn(node, plan, _Steady(point))).frame)
+                probe = plan.then(step, _drawn(node, plan, _Steady(point)))
             except SizeError:
                 continue
             except TransformError:
                 if not blind:
                     raise
                 return []
+            frames.append(probe.frame)
+            self.scrambling.update({id(step): link for link in probe.links if scrambles(link)})
         if len(self._known) > _MOST_REMEMBERED:
             self._known.clear()
         self._known[key] = frames

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import WhiteError
 from ..kernels.arrays import Array, DType
+from ..labels.follow import geometric
 from ..plan.frame import UNKNOWN, Frame, usual_level
 from ..plan.plan import Budget, Plan
 from .batches import Group, grouped
@@ -54,6 +55,10 @@ class Planner:
         """Refuse NHWC floats that go well past the white that a step would assume."""
         if (complaint := self._complaint(frame)) and plainly_exceeds_one(images):
             raise WhiteError(complaint)
+
+    def check_labels(self) -> None:
+        """Refuse a step that labels cannot follow, however rarely it runs."""
+        geometric(list(self._outlook.scrambling.values()), "labels cannot follow")
 
     def _complaint(self, frame: Frame) -> str:
         """Try every step on this kind of image; say what fails if an assumed white is wrong."""

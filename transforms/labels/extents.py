@@ -1,0 +1,31 @@
+"""Where a sample's objects lie, for steps that choose a window by them."""
+
+import numpy as np
+
+from ..kernels.arrays import Array
+from .boxes import around_masks, to_corners
+from .sample import Sample
+
+
+def extents(sample: Sample, width: int, height: int) -> Array:
+    """The corners of each object's box, or else around its masks, polygons and keypoints."""
+    if sample.boxes is not None:
+        return to_corners(sample.boxes, sample.box_format, width, height)
+    found = []
+    if sample.instance_masks is not None:
+        found.append(around_masks(sample.instance_masks))
+    if sample.polygons is not None:
+        outlines = [np.concatenate([np.empty((0, 2)), *parts]) for parts in sample.polygons]
+        found.append(np.array([_around(points) for points in outlines]).reshape(-1, 4))
+    if sample.keypoints is not None and sample.keypoints.size:
+        each = sample.keypoints.reshape(len(sample.keypoints), -1, sample.keypoints.shape[-1])
+        found.append(np.array([_around(p[(p[:, 2:] > 0).all(axis=1), :2]) for p in each]))
+    if not found:
+        return np.empty((0, 4))
+    corners = np.hstack([np.fmin.reduce(found)[:, :2], np.fmax.reduce(found)[:, 2:]])
+    return corners[~np.isnan(corners).any(axis=1)]
+
+
+def _around(points: Array) -> Array:
+    """NaN if there are no points."""
+    return np.append(*(way.reduce(points, initial=np.nan) for way in (np.fmin, np.fmax)))
