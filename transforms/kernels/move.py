@@ -6,7 +6,9 @@ from functools import cache
 import numpy as np
 
 from .arrays import FLOAT64, UINT8, Array, is_packed, packed
+from .codes import CONTRAST
 from .compiling import loop
+from .memory import empty
 from .shade import copy, shade
 
 _BAND_BYTES = 1 << 16
@@ -43,7 +45,8 @@ def move_and_shade(images: Array, out: Array, table: Array, fill: Array, split: 
     if len(table) > 1:
         moves, program = moves.copy(), program.copy()
     rows = max(16, _BAND_BYTES // (width * len(fill)) // 16 * 16)
-    band = np.empty((count, min(rows, height), width, channels), images.dtype)
+    rows = height if program[0, 0] == CONTRAST else rows  # That needs the whole image's mean.
+    band = empty((count, min(rows, height), width, channels), images.dtype)
     if rows >= height:
         move(images, band, moves, fill)
         shade(band, out, program)

@@ -207,5 +207,6 @@ def linked(effects: Effects, frame: Frame, step: object = None, position: int = 
     """Put effects in a row, starting from `frame`."""
     links = []
     for effect in effects if isinstance(effects, list) else [effects] if effects else []:
-        links.append(Link(effect, frame, frame := effect.after(frame), step, position))
+        fields = (effect, frame, frame := effect.after(frame), step, position)
+        links.append(tuple.__new__(Link, fields))
     return links

@@ -82,7 +82,8 @@ class Moves(Fold):
         return None
 
     def _move(self, effect: Move, link: Link) -> Fold | None:
-        if self.program and self.program[0] == codes.CONTRAST:
+        takes_mean = self.program and self.program[0] == codes.CONTRAST
+        if takes_mean and not _only_reorders(link):
             return None
         if effect.border == "constant":
             if self.program or self.fill not in (None, effect.fill):
@@ -287,12 +288,19 @@ def is_crop(link: Link) -> bool:
     return not agreed(effect.swap | (effect.step_x != 1) | (effect.step_y != 1))
 
 
+def _only_reorders(link: Link) -> bool:
+    """Whether a move shows each pixel once."""
+    effect, (width, height, *_) = link.effect, link.before
+    assert isinstance(effect, Move)
+    return effect.border is None and agreed(effect.width * effect.height == width * height)
+
+
 def _keeps_everything(link: Link) -> bool:
     """Whether a move that does not swap axes only mirrors, or pads with a constant."""
     effect, (width, height, *_) = link.effect, link.before
     assert isinstance(effect, Move)
     if effect.border is None:
-        return bool(agreed((effect.width == width) & (effect.height == height)))
+        return _only_reorders(link)
     x, y = effect.x, effect.y
     covers = (x <= 0) & (y <= 0) & (x + effect.width >= width) & (y + effect.height >= height)
     return effect.border == "constant" and agreed(covers)
@@ -329,7 +337,7 @@ def _premultiplied(link: Link) -> Iterator[Link]:
 
 def folded(links: Sequence[Link], fuse: bool = True) -> list[Fold]:
     """Group the links. Without `fuse`, no fold spans two steps."""
-    if any(link.before.alpha for link in links):
+    if links and links[0].before.alpha:
         links = [part for link in links for part in _premultiplied(link)]
     folds: list[Fold] = []
     for link in links:

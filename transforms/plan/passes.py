@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ..kernels import each
 from ..kernels.arrays import Array
+from ..kernels.memory import empty
 from .columns import pick
 from .frame import Frame
 
@@ -31,7 +30,7 @@ def run_passes(passes: Sequence[Pass], images: Array, out: Array, first: int = 0
             result = images
         else:
             shape = (count, pick(frame.height, first), pick(frame.width, first), frame.channels)
-            result = np.empty(shape, frame.dtype)
+            result = empty(shape, frame.dtype)
         kernel(
             images, result, table if len(table) == 1 else table[first : first + count], *settings
         )

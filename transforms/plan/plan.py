@@ -2,16 +2,17 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ..errors import TransformError
 from ..kernels.arrays import Array
+from ..kernels.memory import empty
 from .effects import Link, linked
 from .folding import passes_of
 from .frame import Frame
 from .passes import Pass, run_passes
 
 _DISCRETE = frozenset({int, bool})
+_MOST_PLANS = 700
+_MOST_LINKS = 128
 
 
 class Taken(NamedTuple):
@@ -22,25 +23,24 @@ class Taken(NamedTuple):
     after: Frame
 
 
-class Budget:
-    """How many more plans one pipeline may remember."""
+class Memory:
+    """What one pipeline keeps of its planning for single samples. Its size is bounded."""
 
-    def __init__(self, left: int = 0) -> None:
-        self.left = left
-
-
-_NO_MEMORY = Budget()
+    def __init__(self) -> None:
+        self.plans_left = _MOST_PLANS
+        self.links: dict[tuple[object, ...], list[Link]] = {}
 
 
 class Plan:
     """A plan for `count` samples. It never changes: `then` gives a longer one.
 
-    A plan remembers the plans that follow it after whole-number draws. Calls that repeat a size
-    and an outcome, as with flips and crops of small images, then skip planning and folding.
+    With a `Memory`, a plan keeps the plans that follow it after draws with few outcomes. Calls
+    that repeat a size and an outcome, as with flips and crops of small images, then skip planning
+    and folding.
     """
 
     __slots__ = (
-        "_budget",
+        "_memory",
         "_next",
         "_passes",
         "count",
@@ -52,36 +52,47 @@ class Plan:
     )
 
     def __init__(
-        self, source: Frame, fuse: bool = True, count: int = 1, budget: Budget = _NO_MEMORY
+        self, source: Frame, fuse: bool = True, count: int = 1, memory: Memory | None = None
     ) -> None:
         self.source = self.frame = source
-        self.fuse, self.count, self._budget = fuse, count, budget
+        self.fuse, self.count, self._memory = fuse, count, memory
         self.taken: tuple[Taken, ...] = ()
         self.links: tuple[Link, ...] = ()
-        self._next: dict[tuple[object, ...], Plan] = {}
+        self._next: dict[tuple[object, ...], Plan] | None = {} if memory else None
         self._passes: list[Pass] | None = None
 
     def then(self, step: Any, drawn: dict[str, Any]) -> "Plan":
         """This plan followed by `step`."""
-        key = None
-        if self._budget is not _NO_MEMORY and _DISCRETE.issuperset(map(type, drawn.values())):
-            key = (id(step), *drawn.values())
-            if known := self._next.get(key):
-                return known
-        try:
-            links = linked(step.plan(self.frame, drawn), self.frame, step, len(self.taken))
-        except TransformError as error:
-            raise named(step, error) from None
+        memory, values = self._memory, drawn.values()
+        if not memory or len(drawn) > 2 or not _DISCRETE.issuperset(map(type, values)):
+            return self.extended(step, drawn, self._stated(step, drawn))
+        outcome = (id(step), *values)
+        if self._next and (known := self._next.get(outcome)):
+            return known
+        # Even after a draw that never repeats, the same frame gives the same links.
+        place = (outcome, self.frame, len(self.taken))
+        if (links := memory.links.get(place)) is None:
+            if len(memory.links) >= _MOST_LINKS:
+                memory.links = {}
+            links = memory.links[place] = self._stated(step, drawn)
         plan = self.extended(step, drawn, links)
-        if key and self._budget.left > 0:
-            self._budget.left -= 1
-            self._next[key], plan._budget = plan, self._budget
+        if self._next is not None and memory.plans_left > 0:
+            memory.plans_left -= 1
+            self._next[outcome], plan._next = plan, {}
         return plan
 
+    def _stated(self, step: Any, drawn: dict[str, Any]) -> list[Link]:
+        try:
+            return linked(step.plan(self.frame, drawn), self.frame, step, len(self.taken))
+        except TransformError as error:
+            raise named(step, error) from None
+
     def extended(self, step: Any, drawn: dict[str, Any], links: list[Link]) -> "Plan":
-        plan = Plan(self.source, self.fuse, self.count)
+        plan = object.__new__(Plan)
+        plan.source, plan.fuse, plan.count = self.source, self.fuse, self.count
+        plan._memory, plan._next, plan._passes = self._memory, None, None
         plan.frame = frame = links[-1].after if links else self.frame
-        plan.taken = (*self.taken, Taken(step, drawn, frame))
+        plan.taken = (*self.taken, tuple.__new__(Taken, (step, drawn, frame)))
         plan.links = (*self.links, *links)
         return plan
 
@@ -95,7 +106,7 @@ class Plan:
         """Carry out a plan for one HWC image. The result has the shape of `frame`."""
         frame = self.frame
         if out is None:
-            out = np.empty(frame.shape, frame.dtype)
+            out = empty(frame.shape, frame.dtype)
         target = out.transpose(1, 2, 0) if frame.channels_first else out
         run_passes(self._passes or self.passes, image[None], target[None])
         return out

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import TransformError
 from ..kernels.arrays import Array, DType
+from ..kernels.memory import empty
 from ..labels import Sample
 from ..plan.frame import Frame
 from .inputs import Inputs
@@ -50,7 +51,7 @@ def output(out: Any, shape: tuple[int, ...], frame: Frame, images: Any) -> Array
         sources = images if isinstance(images, list) else [images]
         if target.flags.carray and not any(np.may_share_memory(target, s) for s in sources):
             return target
-    return np.empty(shape, frame.dtype)
+    return empty(shape, frame.dtype)
 
 
 def copied(result: Array, out: Any) -> Array:
@@ -74,7 +75,8 @@ def delivered(inputs: Inputs, results: list[Any], out: Any, stacks: bool) -> Any
     if inputs.single:
         return copied(results[0], out)
     if (stacks or out is not None) and len({(r.shape, r.dtype) for r in results}) == 1:
-        return copied(np.stack(results), out)
+        stack = empty((len(results), *results[0].shape), results[0].dtype)
+        return copied(np.stack(results, out=stack), out)
     if results and (out is not None or not isinstance(inputs.images, list)):
         raise TransformError(UNSTACKABLE)
     return results

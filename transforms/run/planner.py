@@ -9,14 +9,13 @@ from ..errors import WhiteError
 from ..kernels.arrays import Array, DType
 from ..labels.follow import geometric
 from ..plan.frame import UNKNOWN, Frame, usual_level
-from ..plan.plan import Budget, Plan
+from ..plan.plan import Memory, Plan
 from .batches import Group, grouped
 from .inputs import Inputs, plainly_exceeds_one
 from .outlook import Outlook
 from .walk import CHOICE, FIXED, FUNCTION, LABEL_AWARE, Node, all_nodes, walk
 
 _MOST_SHAPES = 256
-_MOST_PLANS = 700
 
 
 class Planner:
@@ -30,7 +29,7 @@ class Planner:
         self.is_random = any(node.kind not in (FIXED, FUNCTION) for node in every)
         self.sees_data = any(node.kind in (FUNCTION, LABEL_AWARE) for node in every)
         self.steady = not any(n.kind in (CHOICE, FUNCTION) or n.step.draws_size for n in every)
-        self._outlook, self._budget = Outlook(), Budget(_MOST_PLANS)
+        self._outlook, self._memory = Outlook(), Memory()
         self.roots: dict[tuple[object, ...], Plan] = {}
         self._complaints: dict[tuple[object, ...], str] = {}
 
@@ -47,8 +46,8 @@ class Planner:
             frame = self.frame(shape, dtype, channels_first)
             self._complaint(frame)
             if len(self.roots) >= _MOST_SHAPES:
-                self.roots, self._budget = {}, Budget(_MOST_PLANS)
-            root = self.roots[key] = Plan(frame, self.fuse, budget=self._budget)
+                self.roots, self._memory = {}, Memory()
+            root = self.roots[key] = Plan(frame, self.fuse, memory=self._memory)
         return root
 
     def check_white(self, frame: Frame, images: Array) -> None:
