@@ -1,0 +1,1 @@
+"""What all benchmarks share: the peers, the pictures and the clock."""

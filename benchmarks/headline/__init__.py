@@ -1,0 +1,1 @@
+"""The headline workloads, each beside its peers."""
