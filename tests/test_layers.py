@@ -11,7 +11,7 @@ MAY_IMPORT = {
     "transforms.kernels": {"kernels"},
     "transforms.plan": {"kernels", "plan", "errors"},
     "transforms.draw": {"kernels", "plan", "draw", "errors"},
-    "transforms.labels": {"kernels", "plan", "labels", "errors"},
+    "transforms.labels": {"kernels", "plan", "labels", "base", "errors"},
     "transforms.steps": {
         *("kernels", "plan", "draw", "labels", "steps"),
         *("arguments", "base", "errors", "functional"),
