@@ -25,9 +25,15 @@ from .spec import to_spec as to_spec
 from .steps.choices import *
 from .steps.colour import *
 from .steps.crops import *
+from .steps.damage import *
+from .steps.distortions import *
+from .steps.erasing import *
+from .steps.filters import *
 from .steps.objects import *
 from .steps.pads import *
+from .steps.policies import *
 from .steps.resizes import *
+from .steps.tone import *
 from .steps.turns import *
 from .steps.values import *
 from .steps.warps import *

@@ -97,7 +97,8 @@ class Transform:
         return pipeline._engine
 
     def __init_subclass__(cls, register: bool = True) -> None:
-        cls._parameters = {**cls._parameters, **_declared(cls)}
+        bases = (getattr(base, "_parameters", {}) for base in reversed(cls.__bases__))
+        cls._parameters = {name: p for each in bases for name, p in each.items()} | _declared(cls)
         built_in = _is_built_in(cls)
         if "vectorised" not in vars(cls) and (built_in or {"draw", "plan"} & set(vars(cls))):
             cls.vectorised = built_in

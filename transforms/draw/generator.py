@@ -10,6 +10,7 @@ from ..plan.columns import Column, apply, floor
 
 MASK = (1 << 64) - 1
 GAMMA = 0x9E3779B97F4A7C15
+_MOST_TRIES = 20
 
 
 def mixed(x: Column) -> Column:
@@ -59,6 +60,22 @@ class Draws:
     def normal(self, deviation: float = 1.0) -> Column:
         radius = apply(math.sqrt, -2 * apply(math.log, 1 - self.unit()))
         return deviation * radius * apply(math.cos, math.tau * self.unit())
+
+    def shares(self, alpha: float, count: int) -> list[float]:
+        """For one sample, `count` numbers that sum to 1: Dirichlet, and Beta for two."""
+        logs = [self._log_gamma(alpha) for _ in range(count)]
+        sizes = [math.exp(value - max(logs)) for value in logs]
+        return [size / sum(sizes) for size in sizes]
+
+    def _log_gamma(self, alpha: float) -> float:
+        """Marsaglia and Tsang's method, in logarithms because a small `alpha` underflows."""
+        d, boost = alpha + 2 / 3, math.log(1 - self.unit()) / alpha
+        for _ in range(_MOST_TRIES):
+            x = self.normal()
+            v = (1 + x / math.sqrt(9 * d)) ** 3
+            if v > 0 and math.log(1 - self.unit()) < x * x / 2 + d * (1 - v + math.log(v)):
+                return math.log(d * v) + boost
+        return math.log(d) + boost
 
     def seed(self) -> Column:
         """A whole number from which a kernel can make noise."""

@@ -39,7 +39,9 @@ def about_centre(frame: Frame, linear: tuple[Column, ...], width: Column, height
     return (a, b, x / 2, c, d, y / 2, 0, 0, 1)
 
 
-class _Warping(Transform):
+class Warping(Transform, register=False):
+    """The arguments of a step that samples between pixels."""
+
     _: KW_ONLY
     fill: Fill = 0
     border: Border = "constant"
@@ -50,7 +52,7 @@ class _Warping(Transform):
         return Warp(frame.width, frame.height, matrix, self.interpolation, self.border, fill)
 
 
-class _Rotation(_Warping):
+class _Rotation(Warping):
     def _rotated(
         self, frame: Frame, degrees: Column, zoom_in: bool, zoom_out: bool, expand: bool
     ) -> Warp:
@@ -116,7 +118,7 @@ class RandomRotation(_Rotation):
         return None if agreed(drawn["degrees"] == 0) else warp
 
 
-class RandomAffine(_Warping):
+class RandomAffine(Warping):
     """Shear along x, scale, rotate about the centre, then translate, each drawn from its range.
 
     `rotate` and `shear` are in degrees, and `translate` is a share of the side, drawn for each
@@ -145,7 +147,7 @@ class RandomAffine(_Warping):
         return self._warp(frame, about_centre(frame, linear, width, height))
 
 
-class RandomPerspective(_Warping):
+class RandomPerspective(Warping):
     """With probability `p`, pull each corner inwards by up to `distortion_scale` of half a side."""
 
     distortion_scale: Annotated[Number, Field(ge=0, lt=1)] = 0.5

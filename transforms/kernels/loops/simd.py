@@ -54,7 +54,7 @@ register_model(ConstantType)(models.OpaqueModel)
 unbox(ConstantType)(lambda _kind, _object, c: NativeValue(c.context.get_dummy_value()))
 
 
-class _Emitter:
+class Emitter:
     """Writes the instructions of one primitive."""
 
     def __init__(self, context: Any, builder: Any, signature: Any) -> None:
@@ -118,7 +118,7 @@ class _Emitter:
         return rows
 
 
-def _primitive(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+def primitive(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
     """Declare a primitive, given its result type as a function of its argument types."""
 
     def declare(emit: Callable[..., Any]) -> Any:
@@ -139,7 +139,7 @@ def _implement(
         return result(*(kind for kind in (a, b, c, d, e) if kind is not None))
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        value = emit(_Emitter(context, builder, signature), *values)
+        value = emit(Emitter(context, builder, signature), *values)
         return context.get_dummy_value() if value is None else value
 
     type_callable(name)(lambda _: typer)
@@ -147,7 +147,7 @@ def _implement(
         lower_builtin(name, *kinds)(lower)
 
 
-def _nothing(*_: Any) -> Any:
+def nothing(*_: Any) -> Any:
     return types.none
 
 
@@ -156,7 +156,7 @@ def _first_vector(*kinds: Any) -> Any:
 
 
 def _arithmetic(function: Any, instruction: str) -> None:
-    def emit(e: _Emitter, *values: Any) -> Any:
+    def emit(e: Emitter, *values: Any) -> Any:
         return getattr(e.ir, instruction)(*e.vectors(values))
 
     vector, number = _VectorType, types.Number
@@ -175,25 +175,25 @@ _implement(
 )
 
 
-@_primitive(lambda _: types.intp)
-def constant(e: _Emitter, _: Any) -> Any:
+@primitive(lambda _: types.intp)
+def constant(e: Emitter, _: Any) -> Any:
     return cgutils.intp_t(e.kinds[0].value)
 
 
-@_primitive(lambda array: types.CPointer(array.dtype))
-def pointer(e: _Emitter, array: Any) -> Any:
+@primitive(lambda array: types.CPointer(array.dtype))
+def pointer(e: Emitter, array: Any) -> Any:
     """The address of an array's first element."""
     return e.context.make_array(e.kinds[0])(e.context, e.ir, array).data
 
 
-@_primitive(lambda pointer: types.CPointer(types.uint8))
-def as_bytes(e: _Emitter, address: Any) -> Any:
+@primitive(lambda pointer: types.CPointer(types.uint8))
+def as_bytes(e: Emitter, address: Any) -> Any:
     """The same address, counting in bytes."""
     return e.ir.bitcast(address, cgutils.voidptr_t)
 
 
-@_primitive(lambda count, like: types.CPointer(types.unliteral(like)))
-def allocate(e: _Emitter, count: Any, like: Any) -> Any:
+@primitive(lambda count, like: types.CPointer(types.unliteral(like)))
+def allocate(e: Emitter, count: Any, like: Any) -> Any:
     """Zeroed memory for `count` numbers of the type of `like`, on a cache line. See `release`."""
     line, build = cgutils.intp_t(64), e.ir
     size = build.add(build.mul(count, count.type(e.result.dtype.bitwidth // 8)), line)
@@ -208,8 +208,8 @@ def allocate(e: _Emitter, count: Any, like: Any) -> Any:
     return build.bitcast(start, like.type.as_pointer())
 
 
-@_primitive(_nothing)
-def release(e: _Emitter, address: Any) -> None:
+@primitive(nothing)
+def release(e: Emitter, address: Any) -> None:
     """Free what `allocate` gave."""
     start = e.ir.bitcast(address, cgutils.voidptr_t)
     gap = e.ir.zext(e.ir.load(e.ir.gep(start, [cgutils.intp_t(-1)])), cgutils.intp_t)
@@ -218,58 +218,58 @@ def release(e: _Emitter, address: Any) -> None:
     e.ir.call(free, [e.at(start, gap, -1)])
 
 
-@_primitive(lambda pointer, like: _VectorType(like))
-def load(e: _Emitter, address: Any, _: Any) -> Any:
+@primitive(lambda pointer, like: _VectorType(like))
+def load(e: Emitter, address: Any, _: Any) -> Any:
     """16 consecutive values, as floats of the type of the second argument."""
     return e.convert(e.load(address, e.kinds[0], LANES), e.kinds[0].dtype, e.result.dtype)
 
 
-@_primitive(_nothing)
-def store(e: _Emitter, address: Any, vector: Any) -> None:
+@primitive(nothing)
+def store(e: Emitter, address: Any, vector: Any) -> None:
     """Write 16 consecutive values, converted to the pointer's type."""
     e.store(address, e.convert(vector, e.kinds[1].dtype, e.kinds[0].dtype))
 
 
-@_primitive(_nothing)
-def store_first(e: _Emitter, address: Any, vector: Any) -> None:
+@primitive(nothing)
+def store_first(e: Emitter, address: Any, vector: Any) -> None:
     """Write the first lane alone, converted as `store` does."""
     e.store(address, e.convert(e.shuffle(vector, [0]), e.kinds[1].dtype, e.kinds[0].dtype))
 
 
-@_primitive(lambda value: _VectorType(value))
-def splat(e: _Emitter, value: Any) -> Any:
+@primitive(lambda value: _VectorType(value))
+def splat(e: Emitter, value: Any) -> Any:
     """One number in every lane."""
     return e.vectors([value])[0]
 
 
-@_primitive(_first_vector)
-def fma(e: _Emitter, *values: Any) -> Any:
+@primitive(_first_vector)
+def fma(e: Emitter, *values: Any) -> Any:
     """`a * b + c`."""
     return e.call("llvm.fmuladd", *e.vectors(values))
 
 
-@_primitive(_first_vector)
-def floor(e: _Emitter, vector: Any) -> Any:
+@primitive(_first_vector)
+def floor(e: Emitter, vector: Any) -> Any:
     return e.call("llvm.floor", vector)
 
 
-@_primitive(_first_vector)
-def if_less(e: _Emitter, *values: Any) -> Any:
+@primitive(_first_vector)
+def if_less(e: Emitter, *values: Any) -> Any:
     """`c if a < b else d`, lane by lane."""
     a, b, c, d = e.vectors(values)
     return e.ir.select(e.ir.fcmp_ordered("<", a, b), c, d)
 
 
-@_primitive(_first_vector)
-def clip(e: _Emitter, *values: Any) -> Any:
+@primitive(_first_vector)
+def clip(e: Emitter, *values: Any) -> Any:
     """`clip(x, low, high)`; NaN stays."""
     x, low, high = e.vectors(values)
     x = e.ir.select(e.ir.fcmp_ordered("<", x, low), low, x)
     return e.ir.select(e.ir.fcmp_ordered(">", x, high), high, x)
 
 
-@_primitive(_nothing)
-def split(e: _Emitter, pixels: Any, planes: Any, stride: Any, _: Any) -> None:
+@primitive(nothing)
+def split(e: Emitter, pixels: Any, planes: Any, stride: Any, _: Any) -> None:
     """`split(pixels, planes, stride, channels)`: 16 pixels to planes that lie `stride` apart."""
     channels = e.kinds[3].value
     values = e.load(pixels, e.kinds[0], LANES * channels)
@@ -278,8 +278,8 @@ def split(e: _Emitter, pixels: Any, planes: Any, stride: Any, _: Any) -> None:
         e.store(e.at(planes, stride, channel), e.convert(plane, e.kinds[0].dtype, e.kinds[1].dtype))
 
 
-@_primitive(_nothing)
-def merge(e: _Emitter, pixels: Any, planes: Any, stride: Any, _: Any) -> None:
+@primitive(nothing)
+def merge(e: Emitter, pixels: Any, planes: Any, stride: Any, _: Any) -> None:
     """The reverse of `split`."""
     channels = e.kinds[3].value
     loaded = [e.load(e.at(planes, stride, c), e.kinds[1], LANES) for c in range(channels)]
@@ -292,16 +292,16 @@ def merge(e: _Emitter, pixels: Any, planes: Any, stride: Any, _: Any) -> None:
     e.store(pixels, e.shuffle(parts[0], order))
 
 
-@_primitive(_nothing)
-def transpose(e: _Emitter, source: Any, step: Any, target: Any, target_step: Any) -> None:
+@primitive(nothing)
+def transpose(e: Emitter, source: Any, step: Any, target: Any, target_step: Any) -> None:
     """Transpose a 16×16 tile, given each side's first element and row step."""
     rows = [e.load(e.at(source, step, i), e.kinds[0], LANES) for i in range(LANES)]
     for i, row in enumerate(e.transposed(rows)):
         e.store(e.at(target, target_step, i), row)
 
 
-@_primitive(_nothing)
-def transpose_pixels(e: _Emitter, *values: Any) -> None:
+@primitive(nothing)
+def transpose_pixels(e: Emitter, *values: Any) -> None:
     """`transpose` on byte pointers; the last argument is the size of a pixel, up to 4."""
     source, step, target, target_step, _ = values
     size = min(max(e.kinds[4].value, 1), 4)
@@ -316,15 +316,15 @@ def transpose_pixels(e: _Emitter, *values: Any) -> None:
         e.store(e.at(target, target_step, i), e.shuffle(row, narrow))
 
 
-@_primitive(_nothing)
-def reverse_pixels(e: _Emitter, source: Any, target: Any, _: Any) -> None:
+@primitive(nothing)
+def reverse_pixels(e: Emitter, source: Any, target: Any, _: Any) -> None:
     """Copy 16 pixels in reverse order; the last argument is the size of a pixel, up to 4."""
     size = min(max(e.kinds[2].value, 1), 4)
     order = [(LANES - 1 - i // size) * size + i % size for i in range(LANES * size)]
     e.store(target, e.shuffle(e.load(source, e.kinds[0], LANES * size), order))
 
 
-@_primitive(_nothing)
-def copy(e: _Emitter, source: Any, target: Any, size: Any) -> None:
+@primitive(nothing)
+def copy(e: Emitter, source: Any, target: Any, size: Any) -> None:
     """Copy `size` bytes."""
     cgutils.raw_memcpy(e.ir, target, source, size, 1)

@@ -1,0 +1,77 @@
+"""What the families of tone, filter and damage steps share."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
+
+from ..arguments import Probability
+from ..base import Drawn, Transform
+from ..draw.generator import Draws
+from ..kernels.adapters import MOST_CHANNELS, ImageFunction, by_channel, in_floats, on_colours
+from ..kernels.arrays import NATIVE, Array
+from ..plan.columns import Column, agreed
+from ..plan.effects import Effects, Filter, linked
+from ..plan.folding import passes_of
+from ..plan.frame import Frame
+from ..plan.passes import run_passes
+
+
+class Sometimes(Transform, register=False):
+    """Put before a fixed step among the bases, it makes a step that does that by chance."""
+
+    p: Probability = 0.5
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        return {"applied": draws.chance(self.p)}
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        effects = super().plan(frame, {})  # Stated either way, so that bad input always fails.
+        return effects if agreed(drawn["applied"]) else None
+
+
+class Ranged(Transform, register=False):
+    """A step with arguments that are each one value, or a (low, high) range to draw from."""
+
+    ranged: ClassVar[Mapping[str, Callable[..., Column]]] = {}
+    """Those arguments, each with the function that draws it."""
+
+    @property
+    def is_random(self) -> bool:
+        draws_more = type(self).draw is not Ranged.draw
+        return draws_more or any(isinstance(getattr(self, name), tuple) for name in self.ranged)
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        return {
+            name: draw(draws, *value)
+            for name, draw in self.ranged.items()
+            if isinstance(value := getattr(self, name), tuple)
+        }
+
+    def value(self, name: str, drawn: Drawn) -> Any:
+        return drawn[name] if name in drawn else getattr(self, name)
+
+
+def filtered(
+    frame: Frame, function: ImageFunction, *arguments: Column, blends: bool = False
+) -> Filter:
+    """The effect of `function(image, out, *arguments)`, for any number type and channel count.
+
+    Alpha is left alone, unless the function `blends` neighbouring pixels, alpha included.
+    """
+    frame.require_numbers()
+    if frame.channels > MOST_CHANNELS:
+        function, arguments = by_channel, (function, *arguments)
+    if frame.dtype not in NATIVE:
+        function, arguments = in_floats, (function, *arguments)
+    if frame.alpha and not blends:
+        function, arguments = on_colours, (function, *arguments)
+    return Filter(function, arguments, into=True, blends=blends)
+
+
+def frame_of(image: Array, white: float | None = None) -> Frame:
+    height, width, channels = image.shape
+    return Frame(width, height, channels, image.dtype, white)
+
+
+def carry_out(effects: Effects, frame: Frame, image: Array, out: Array) -> None:
+    """Run effects inside a filter, where labels do not follow them."""
+    run_passes(passes_of(linked(effects, frame), 1), image[None], out[None])

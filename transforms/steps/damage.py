@@ -1,0 +1,91 @@
+"""Noise and lost detail. A strength is one value, or a (low, high) range to draw from."""
+
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from ..arguments import Integer, Interpolation, Ordered, Positive, Probability
+from ..base import Drawn
+from ..draw.generator import Draws
+from ..errors import SizeError
+from ..kernels import damage
+from ..kernels.arrays import Array
+from ..plan.columns import every, maximum
+from ..plan.effects import Effects, Paint, Resample, ceiling
+from ..plan.frame import Frame
+from .common import Ranged, carry_out, filtered, frame_of
+from .tone import ShareOfWhite
+
+__all__ = ["JPEG", "Downscale", "GaussianNoise", "SaltAndPepper"]
+
+_Quality = Annotated[Integer, Field(ge=1, le=100)]
+_Shrink = Annotated[Positive, Field(le=1)]
+
+
+class GaussianNoise(Ranged):
+    """Add normal noise to each value. Its deviation `sigma` is a share of white, or a range."""
+
+    ranged: ClassVar = {"sigma": Draws.uniform}
+    sigma: ShareOfWhite | Annotated[tuple[ShareOfWhite, ShareOfWhite], Ordered] = 0.1
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        return {"seed": draws.seed(), **super().draw(frame, draws)}
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        sigma = self.value("sigma", drawn) * frame.white
+        return filtered(frame, damage.add_noise, drawn["seed"], sigma, ceiling(frame))
+
+
+class SaltAndPepper(Ranged):
+    """Turn a share `amount` of the pixels, a number or a range, white or black.
+
+    `salt` is the share of those that turn white.
+    """
+
+    ranged: ClassVar = {"amount": Draws.uniform}
+    amount: Probability | Annotated[tuple[Probability, Probability], Ordered] = (0.01, 0.06)
+    salt: Probability = 0.5
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        return {"seed": draws.seed(), **super().draw(frame, draws)}
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        amount, values = self.value("amount", drawn), (0, frame.pixel(frame.white)[0])
+        return Paint(damage.speckle, (frame.colours, drawn["seed"], amount, self.salt, values))
+
+
+class JPEG(Ranged):
+    """Add the artefacts of JPEG compression at `quality`, a number or a range, from 1 to 100.
+
+    Like JPEG itself it keeps 8 bits. Images that are not RGB are compressed channel by channel.
+    """
+
+    ranged: ClassVar = {"quality": Draws.integer}
+    quality: _Quality | Annotated[tuple[_Quality, _Quality], Ordered] = (50, 95)
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        effect = filtered(frame, damage.jpeg, self.value("quality", drawn), frame.white)
+        if not every(maximum(frame.width, frame.height) <= damage.LONGEST_JPEG_SIDE):
+            raise SizeError(
+                f"it takes sides of up to {damage.LONGEST_JPEG_SIDE} pixels. Crop or resize first."
+            )
+        return effect
+
+
+def _down_and_up(image: Array, out: Array, scale: float, interpolation: str) -> None:
+    frame = frame_of(image)
+    small = (max(1, round(side * scale)) for side in (frame.width, frame.height))
+    effects = [Resample(*small, interpolation), Resample(frame.width, frame.height, interpolation)]
+    carry_out(list(effects), frame, image, out)
+
+
+class Downscale(Ranged):
+    """Shrink by `scale`, a number or a range, and enlarge again. Masks keep their detail."""
+
+    ranged: ClassVar = {"scale": Draws.uniform}
+    scale: _Shrink | Annotated[tuple[_Shrink, _Shrink], Ordered] = (0.25, 0.5)
+    interpolation: Interpolation = "bilinear"
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        scale = self.value("scale", drawn)
+        return filtered(frame, _down_and_up, scale, self.interpolation, blends=True)

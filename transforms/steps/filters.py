@@ -1,0 +1,122 @@
+"""Blurring and sharpening. A strength is one value, or a (low, high) range to draw from."""
+
+from typing import Annotated, ClassVar
+
+from pydantic import AfterValidator, Field
+
+from ..arguments import Integer, NonNegative, Number, Ordered, Positive, Range
+from ..base import Drawn, Transform
+from ..draw.generator import Draws
+from ..kernels import blur
+from ..plan.columns import Column, ceil, minimum
+from ..plan.effects import Effect, Effects
+from ..plan.frame import Frame
+from .common import Ranged, Sometimes, filtered
+
+__all__ = [
+    "AdjustSharpness",
+    "BoxBlur",
+    "GaussianBlur",
+    "MedianBlur",
+    "MotionBlur",
+    "RandomAdjustSharpness",
+    "Sharpen",
+]
+
+
+def _odd(size: int) -> int:
+    if size % 2 == 0:
+        raise ValueError(f"it should be odd, so that it has a middle: use {size + 1}")
+    return size
+
+
+_Odd = Annotated[Integer, Field(ge=1, le=2001), AfterValidator(_odd)]
+_OddRange = Annotated[tuple[_Odd, _Odd], Ordered]
+_SmallOdd = Annotated[Integer, Field(ge=1, le=255), AfterValidator(_odd)]
+_Sigma = Annotated[Positive, Field(le=1000)]
+
+
+def _draw_odd(draws: Draws, low: int, high: int) -> Column:
+    return 2 * draws.integer(low // 2, high // 2) + 1
+
+
+def sharpness(frame: Frame, factor: Column) -> Effect:
+    return filtered(frame, blur.sharpness, factor)
+
+
+class GaussianBlur(Ranged):
+    """Blur with a deviation of `sigma` pixels, a number or a range.
+
+    The kernel reaches three deviations each way, but is no wider than `kernel_size`.
+    """
+
+    ranged: ClassVar = {"sigma": Draws.uniform}
+    kernel_size: _Odd | None = None
+    sigma: _Sigma | Annotated[tuple[_Sigma, _Sigma], Ordered] = (0.1, 2.0)
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        sigma = self.value("sigma", drawn)
+        radius = ceil(3 * sigma)
+        radius = minimum(radius, self.kernel_size // 2) if self.kernel_size else radius
+        return filtered(frame, blur.gaussian, sigma, radius, blends=True)
+
+
+class BoxBlur(Ranged):
+    """Take the mean over a square of side `kernel_size`, an odd number or a range."""
+
+    ranged: ClassVar = {"kernel_size": _draw_odd}
+    kernel_size: _Odd | _OddRange = (3, 7)
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return filtered(frame, blur.box, self.value("kernel_size", drawn), blends=True)
+
+
+class MedianBlur(Ranged):
+    """Take the median over a square of side `kernel_size`, an odd number or a range."""
+
+    ranged: ClassVar = {"kernel_size": _draw_odd}
+    kernel_size: _SmallOdd | Annotated[tuple[_SmallOdd, _SmallOdd], Ordered] = (3, 5)
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return filtered(frame, blur.median, self.value("kernel_size", drawn))
+
+
+class MotionBlur(Ranged):
+    """Take the mean along a line of `kernel_size` pixels at `angle`. Both may be ranges.
+
+    The line is centred, so objects stay where their labels are.
+    """
+
+    ranged: ClassVar = {"kernel_size": _draw_odd, "angle": Draws.uniform}
+    kernel_size: _Odd | _OddRange = (3, 7)
+    angle: Number | Range = (0.0, 180.0)
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        length, angle = self.value("kernel_size", drawn), self.value("angle", drawn)
+        return filtered(frame, blur.motion, length, angle, blends=True)
+
+
+class AdjustSharpness(Transform):
+    """Multiply the distance from a slightly smoothed image by `sharpness_factor`.
+
+    Below 1 it blurs, and above 1 it sharpens. The outermost pixels stay as they are.
+    """
+
+    sharpness_factor: NonNegative
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return sharpness(frame, self.sharpness_factor)
+
+
+class RandomAdjustSharpness(Sometimes, AdjustSharpness):
+    """`AdjustSharpness` with probability `p`."""
+
+
+class Sharpen(Ranged):
+    """`AdjustSharpness` by a factor of 1 + `amount`, a number or a range."""
+
+    ranged: ClassVar = {"amount": Draws.uniform}
+    amount: NonNegative | Annotated[tuple[NonNegative, NonNegative], Ordered] = (0.5, 2.0)
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return sharpness(frame, 1 + self.value("amount", drawn))

@@ -1,0 +1,149 @@
+"""Augmentation policies, with torchvision's operations and magnitudes."""
+
+from dataclasses import KW_ONLY
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from ..arguments import AnyCase, Fill, Flag, Integer, Positive, WarpInterpolation
+from ..base import Drawn, Transform
+from ..draw.generator import Draws
+from ..kernels.arrays import Array
+from ..kernels.tone import blend
+from ..plan.effects import Effects
+from ..plan.frame import Frame
+from .common import carry_out, filtered, frame_of
+from .learned_policies import POLICIES
+from .operations import ENHANCING, GEOMETRIC, TONAL, Limits, Operation, effects_of
+
+__all__ = ["AugMix", "AutoAugment", "RandAugment", "TrivialAugment"]
+
+_Bins = Annotated[Integer, Field(ge=2)]
+
+_ALL = ("Identity", *GEOMETRIC, *ENHANCING, *TONAL)
+_USUAL = Limits()
+_WIDE = Limits(shear=0.99, degrees=135, enhancement=0.99, shift=32, bits=(8, 2))
+_MIXED = Limits(shift=1 / 3, bits=(4, 0))
+
+
+def _any_of(
+    names: tuple[str, ...], limits: Limits, frame: Frame, level: float, draws: Draws
+) -> Operation:
+    name, negative = divmod(draws.integer(0, 2 * len(names) - 1), 2)
+    return limits.operation(names[name], frame, level, negative)
+
+
+class _Policy(Transform):
+    """A step that draws `operations`."""
+
+    _: KW_ONLY
+    interpolation: WarpInterpolation = "bilinear"
+    fill: Fill = 0
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        # Asked whatever is drawn, so that bad input fails on the first call.
+        frame.require_numbers()
+        _ = frame.white
+        return effects_of(drawn["operations"], frame, self.interpolation, frame.pixel(self.fill))
+
+
+class RandAugment(_Policy):
+    """Run `num_ops` of 14 operations, each at `magnitude` on a scale of `num_magnitude_bins`.
+
+    The operations are identity, shear and translation along each axis, rotation, brightness,
+    colour, contrast, sharpness, posterize, solarize, auto contrast and equalize. Labels follow.
+    """
+
+    vectorised: ClassVar[bool] = False
+    num_ops: Annotated[Integer, Field(ge=0, le=100)] = 2
+    magnitude: Annotated[Integer, Field(ge=0)] = 9
+    num_magnitude_bins: _Bins = 31
+
+    def check(self) -> None:
+        if self.magnitude >= self.num_magnitude_bins:
+            raise ValueError(
+                f"magnitude={self.magnitude} should be below "
+                f"num_magnitude_bins={self.num_magnitude_bins}."
+            )
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        level = self.magnitude / (self.num_magnitude_bins - 1)
+        operations = [_any_of(_ALL, _USUAL, frame, level, draws) for _ in range(self.num_ops)]
+        return {"operations": tuple(operations)}
+
+
+class TrivialAugment(_Policy):
+    """Run one of `RandAugment`'s operations, at a random magnitude from a wider range."""
+
+    vectorised: ClassVar[bool] = False
+    num_magnitude_bins: _Bins = 31
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        level = draws.integer(0, self.num_magnitude_bins - 1) / (self.num_magnitude_bins - 1)
+        return {"operations": (_any_of(_ALL, _WIDE, frame, level, draws),)}
+
+
+class AutoAugment(_Policy):
+    """Run one of the 25 pairs of operations that were learned on the data set `policy`."""
+
+    vectorised: ClassVar[bool] = False
+    policy: Annotated[Literal["imagenet", "cifar10", "svhn"], AnyCase] = "imagenet"
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        pairs = POLICIES[self.policy]
+        operations = [
+            _USUAL.operation(name, frame, magnitude / 9, draws.chance(0.5))
+            for name, p, magnitude in pairs[draws.integer(0, len(pairs) - 1)]
+            if draws.chance(p)
+        ]
+        return {"operations": tuple(operations)}
+
+
+def _mix(
+    image: Array,
+    out: Array,
+    drawn: Drawn,
+    white: float,
+    interpolation: str,
+    fill: tuple[float, ...],
+) -> None:
+    frame = frame_of(image, white)
+    layers = np.empty((len(drawn["weights"]), *image.shape), image.dtype)
+    for chain, layer in zip(((), *drawn["chains"]), layers, strict=True):
+        carry_out(
+            effects_of(chain, frame, interpolation, fill[: frame.channels]), frame, image, layer
+        )
+    blend(layers, drawn["weights"], out)
+
+
+class AugMix(_Policy):
+    """Blend the image with `mixture_width` copies, each put through a chain of operations.
+
+    A chain is `chain_depth` long, or 1 to 3 for -1, and `severity` bounds the magnitudes. The
+    weights are Dirichlet draws with parameter `alpha`. `all_ops` adds brightness, colour, contrast
+    and sharpness. The copies move in different ways, so masks, boxes and points are refused.
+    """
+
+    vectorised: ClassVar[bool] = False
+    severity: Annotated[Integer, Field(ge=1, le=10)] = 3
+    mixture_width: Annotated[Integer, Field(ge=1, le=100)] = 3
+    chain_depth: Annotated[Integer, Field(ge=1, le=100)] | Literal[-1] = -1
+    alpha: Positive = 1.0
+    all_ops: Flag = True
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        own, others = draws.shares(self.alpha, 2)
+        weights = (others * share for share in draws.shares(self.alpha, self.mixture_width))
+        chains = tuple(self._chain(frame, draws) for _ in range(self.mixture_width))
+        return {"weights": (own, *weights), "chains": chains}
+
+    def _chain(self, frame: Frame, draws: Draws) -> tuple[Operation, ...]:
+        names = (*GEOMETRIC, *TONAL, *ENHANCING * self.all_ops)
+        depth = self.chain_depth if self.chain_depth > 0 else draws.integer(1, 3)
+        levels = [draws.integer(0, self.severity - 1) / 9 for _ in range(depth)]
+        return tuple(_any_of(names, _MIXED, frame, level, draws) for level in levels)
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        settings = (frame.white, self.interpolation, frame.pixel(self.fill))
+        return filtered(frame, _mix, drawn, *settings)._replace(scrambles=True)

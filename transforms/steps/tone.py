@@ -1,0 +1,191 @@
+"""Tone curves and histograms. Each colour channel is treated alike, and alpha is left alone."""
+
+from typing import Annotated, ClassVar
+
+from pydantic import AfterValidator, Field
+
+from ..arguments import Integer, NonNegative, Positive, PositiveRange, pair
+from ..base import Drawn, Transform
+from ..draw.generator import Draws
+from ..kernels import tone
+from ..kernels.channels import pick_channels
+from ..plan.effects import Effect, Effects, Filter, Shade
+from ..plan.frame import Frame
+from .common import Ranged, Sometimes, filtered
+
+__all__ = [
+    "CLAHE",
+    "AdjustGamma",
+    "AutoContrast",
+    "ChannelShuffle",
+    "Equalize",
+    "Invert",
+    "Posterize",
+    "RGBShift",
+    "RandomAutoContrast",
+    "RandomEqualize",
+    "RandomGamma",
+    "RandomInvert",
+    "RandomPosterize",
+    "RandomSolarize",
+    "Solarize",
+]
+
+
+def _at_most_white(share: float) -> float:
+    if share > 1:
+        raise ValueError("it is a share of white, from 0 to 1, so divide an 8-bit level by 255")
+    return share
+
+
+ShareOfWhite = Annotated[NonNegative, AfterValidator(_at_most_white)]
+_Tiles = Annotated[Integer, Field(ge=1, le=256)]
+
+
+def solarize(frame: Frame, threshold: float) -> Effect:
+    return filtered(frame, tone.solarize, threshold * frame.white, frame.white)
+
+
+def posterize(frame: Frame, bits: int) -> Effect:
+    if frame.dtype.kind == "f":
+        return filtered(frame, tone.posterize, frame.white / 2**bits, 2**bits)
+    return filtered(frame, tone.posterize, (frame.white + 1) / 2**bits, 2**bits)
+
+
+def invert(frame: Frame) -> Effect:
+    return Shade.linear(frame, [-1] * frame.colours, [frame.white] * frame.colours)
+
+
+def equalize(frame: Frame) -> Effect:
+    return filtered(frame, tone.equalize, frame.white)
+
+
+def auto_contrast(frame: Frame) -> Effect:
+    return filtered(frame, tone.auto_contrast, frame.white)
+
+
+class AdjustGamma(Transform):
+    """Raise each value, as a share of white, to the power `gamma`, and multiply by `gain`.
+
+    A `gamma` above 1 darkens.
+    """
+
+    gamma: Positive
+    gain: NonNegative = 1.0
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return filtered(frame, tone.gamma, self.gamma, self.gain, frame.white)
+
+
+class RandomGamma(Transform):
+    """`AdjustGamma` by a power whose logarithm is uniform over the range `gamma`."""
+
+    gamma: PositiveRange = (0.8, 1.25)
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        return {"gamma": draws.log_uniform(*self.gamma)}
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return filtered(frame, tone.gamma, drawn["gamma"], 1.0, frame.white)
+
+
+class Solarize(Transform):
+    """Invert the values from `threshold` up, which is a share of white."""
+
+    threshold: ShareOfWhite = 0.5
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return solarize(frame, self.threshold)
+
+
+class RandomSolarize(Sometimes, Solarize):
+    """`Solarize` with probability `p`."""
+
+
+class Posterize(Transform):
+    """Keep the highest `bits` bits of each value."""
+
+    bits: Annotated[Integer, Field(ge=0, le=16)]
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return posterize(frame, self.bits)
+
+
+class RandomPosterize(Sometimes, Posterize):
+    """`Posterize` with probability `p`."""
+
+
+class Invert(Transform):
+    """Subtract each value from white."""
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return invert(frame)
+
+
+class RandomInvert(Sometimes, Invert):
+    """`Invert` with probability `p`."""
+
+
+class Equalize(Transform):
+    """Flatten each channel's histogram."""
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return equalize(frame)
+
+
+class RandomEqualize(Sometimes, Equalize):
+    """`Equalize` with probability `p`."""
+
+
+class AutoContrast(Transform):
+    """Stretch each channel so that its darkest value is black and its brightest white."""
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return auto_contrast(frame)
+
+
+class RandomAutoContrast(Sometimes, AutoContrast):
+    """`AutoContrast` with probability `p`."""
+
+
+class CLAHE(Ranged):
+    """Equalise each of `tiles` regions, with the gain in contrast held to `clip_limit`.
+
+    `tiles` is (across, down), and `clip_limit` a number or a range. RGB is equalised by its luma,
+    and other images channel by channel.
+    """
+
+    ranged: ClassVar = {"clip_limit": Draws.uniform}
+    clip_limit: Positive | PositiveRange = 2.0
+    tiles: _Tiles | tuple[_Tiles, _Tiles] = 8
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        limit = self.value("clip_limit", drawn)
+        return filtered(frame, tone.clahe, limit, pair(self.tiles), frame.white)
+
+
+class ChannelShuffle(Transform):
+    """Put the colour channels in a random order."""
+
+    vectorised: ClassVar[bool] = False
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        return {"order": tuple(sorted(range(frame.colours), key=lambda _: draws.unit()))}
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        order = (*drawn["order"], *range(frame.colours, frame.channels))
+        return Filter(pick_channels, (order,), into=True)
+
+
+class RGBShift(Transform):
+    """Add to each colour channel its own amount, of up to `shift` times white either way."""
+
+    shift: ShareOfWhite = 0.08
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        return {
+            "shifts": tuple(draws.uniform(-self.shift, self.shift) for _ in range(frame.colours))
+        }
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return Shade.linear(frame, (), [shift * frame.white for shift in drawn["shifts"]])
