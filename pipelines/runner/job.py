@@ -61,6 +61,11 @@ class Task(NamedTuple):
     ours: dict[str, int]  # the checksums of earlier outputs, which may be replaced
     members: tuple[Task, ...] = ()
 
+    @property
+    def size(self) -> int:
+        """The number of input files."""
+        return len(self.members) or 1
+
 
 class Failure(NamedTuple):
     """A source that could not be done. The message names it."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib.util
 import itertools
 import logging
@@ -10,22 +11,22 @@ import os
 import pickle
 import socket
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
-import numpy as np
-
 from ..errors import PipelineError
 from ..storage import LocalStorage
-from .job import Event, Fatal, Job, Task
+from .failures import as_failure
+from .job import Event, Fatal, Finished, Job, Task
 from .recipe import own_classes
 from .tars import is_tar
 from .threads import run_on_threads
 
 BATCH = 256  # images in one Ray task at most: enough to hide its cost, little to lose or wait for
-RETRIES = 5  # of a batch whose worker died
+ATTEMPTS = 5  # at a batch whose workers die; Ray Data itself would try for ever
 
 
 def require_ray() -> None:
@@ -58,21 +59,19 @@ def _connected(address: str | None, workers: int | None) -> Iterator[None]:
     if ray.is_initialized() and not address:
         yield
         return
-    quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+    options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     with contextlib.ExitStack() as stack:
         stack.enter_context(mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
         if ray.is_initialized():
             raise PipelineError("This process is already connected to Ray; leave out the address.")
-        if address:
-            options = {"address": address}
-        else:
+        if not address:
             stack.enter_context(loopback_only())
             # With no accelerator to describe, Ray asks no metadata service about one.
-            none: dict[str, Any] = {"num_gpus": 0, "resources": {"TPU": 0}}
-            options = {"address": "local", "num_cpus": workers, "include_dashboard": False, **none}
+            options |= {"num_gpus": 0, "resources": {"TPU": 0}}
+            options |= {"num_cpus": workers, "include_dashboard": False}
         stack.callback(ray.shutdown)
         try:
-            ray.init(**options, **quiet)
+            ray.init(address or "local", **options)
         except Exception as error:
             raise PipelineError(f"Cannot reach Ray at {address or 'localhost'}: {error}") from None
         yield
@@ -94,16 +93,16 @@ def run_on_ray(
         cores = workers or int(ray.cluster_resources().get("CPU", 1))
         size = min(BATCH, max(1, count // (8 * cores)))
         batches = [{"tasks": pickle.dumps(batch)} for batch in _batches(tasks, size)]
+        tally = ray.remote(_Attempts).options(num_cpus=0, max_restarts=-1, max_task_retries=-1)
+        shared = ray.put(_pickle_with_own_steps(job))
         results = ray.data.from_items(batches, override_num_blocks=len(batches)).map_batches(
-            _perform_batch,
-            fn_kwargs={"job": ray.put(_pickle_with_own_steps(job))},
+            functools.partial(_perform_block, job=shared, attempts=tally.remote()),
             batch_size=None,
             compute=ray.data.TaskPoolStrategy(size=workers),
-            max_retries=RETRIES,
         )
         try:
             for block in results.iter_batches(batch_size=None, prefetch_batches=0):
-                for events, error in map(pickle.loads, block["events"]):
+                for events, error in map(pickle.loads, block["outcome"]):
                     for event in events:
                         report(event)
                     if error:
@@ -137,8 +136,7 @@ def _batches(tasks: Iterator[Task], size: int) -> Iterator[list[Task]]:
 
 def _pickle_with_own_steps(job: Job) -> bytes:
     """Send the code of the user's steps along, as their file may not be on the other machines."""
-    from ray import cloudpickle
-
+    cloudpickle = importlib.import_module("ray.cloudpickle")
     with contextlib.ExitStack() as stack:
         for module in {sys.modules[kind.__module__] for kind in own_classes(job.pipe)}:
             if "site-packages" not in Path(getattr(module, "__file__", "")).parts:
@@ -147,22 +145,43 @@ def _pickle_with_own_steps(job: Job) -> bytes:
         return bytes(cloudpickle.dumps(job))
 
 
-def _perform_batch(block: dict[str, np.ndarray], job: Any) -> dict[str, list[bytes]]:
+class _Attempts:
+    """An actor that counts how often each batch has been started."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+
+    def start(self, first_source: str) -> int:
+        self._counts[first_source] += 1
+        return self._counts[first_source]
+
+
+def _perform_block(block: Any, job: Any, attempts: Any) -> Any:
     """Runs in a Ray worker, on one core."""
     import ray
 
-    work: Job = pickle.loads(ray.get(job))
-    tasks = [task for batch in block["tasks"] for task in pickle.loads(batch)]
+    work, outcomes = pickle.loads(ray.get(job)), []
+    for tasks in map(pickle.loads, block["tasks"]):
+        attempt = ray.get(attempts.start.remote(tasks[0].source))
+        outcomes.append(pickle.dumps(_perform_batch(work, tasks, attempt)))
+    return {"outcome": outcomes}
+
+
+def _perform_batch(job: Job, tasks: list[Task], attempt: int) -> tuple[list[Event], Fatal | None]:
     events: list[Event] = []
-    error = None
+    # Without this, a node would quietly write to its own disk.
+    if isinstance(job.output, LocalStorage) and not Path(job.output.scratch or "").is_dir():
+        return events, Fatal(
+            f"The Ray node {socket.gethostname()} cannot see {job.output.address}. "
+            "Use a shared file system or object storage."
+        )
+    if attempt > ATTEMPTS:
+        reason = f"{ATTEMPTS} workers died on its batch of {len(tasks)}; a rerun uses smaller ones"
+        for task in tasks:
+            events += as_failure(job, task.source, PipelineError(reason)), Finished(task.size)
+        return events, None
     try:
-        # Without this, a node would quietly write to its own disk.
-        if isinstance(work.output, LocalStorage) and not Path(work.output.scratch or "").is_dir():
-            raise Fatal(
-                f"The Ray node {socket.gethostname()} cannot see {work.output.address}. "
-                "Use a shared file system or object storage."
-            )
-        run_on_threads(work, iter(tasks), len(tasks), events.append, workers=1)
-    except Fatal as fatal:
-        error = fatal
-    return {"events": [pickle.dumps((events, error))]}
+        run_on_threads(job, iter(tasks), len(tasks), events.append, workers=1)
+    except Fatal as error:
+        return events, error
+    return events, None

@@ -67,7 +67,8 @@ def _render_frame(
     for copy, key in keys.items():
         # Drawn from the header alone, so that no more is decoded than the draw will read.
         record = pipe.draw_ahead(source.shape(), source.dtype, key=key)
-        reduction, window = 1, None
+        reduction = 1
+        window: Any = None
         if record and not label:
             reduction = 1 if job.settings.full_decode else source.reduction_for(record.shrink)
             window = record.window if len(keys) == 1 else None

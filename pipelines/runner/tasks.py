@@ -25,7 +25,7 @@ def perform(job: Job, task: Task, pacer: Pacer) -> Iterator[Event]:
         return
     except Exception as error:
         yield as_failure(job, task.source, error)
-    yield Finished(len(task.members) or 1)
+    yield Finished(task.size)
 
 
 def _one_image(job: Job, task: Task, pacer: Pacer) -> Iterator[Event]:
@@ -40,7 +40,8 @@ def _one_image(job: Job, task: Task, pacer: Pacer) -> Iterator[Event]:
         path = name.with_suffix(result.suffix)
         if result.part:
             path = split_suffix(path)[0] + result.part + result.suffix
-        files, entry = {}, None
+        files: dict[str, bytes] = {}
+        entry = None
         if job.dataset and result.sample:
             files, entry = job.dataset.encode(task.source, path, result.sample, result.size)
         *labels, row = place(job, task, {**files, path: result.data})

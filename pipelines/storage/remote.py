@@ -126,7 +126,7 @@ class RemoteStorage(Storage):
         names = ("LastModified", "last_modified", "mtime", "created")
         time = next((info[name] for name in names if name in info), 0)
         seconds = time.timestamp() if hasattr(time, "timestamp") else float(time)
-        size = info.get("size", info.get("Size"))
+        size = info["size" if "size" in info else "Size"]
         stamp = fingerprint(size, info.get("ETag", seconds))
         return File(path, size, int(seconds * 1e9), stamp, fingerprint(self.describe(path)))
 

@@ -113,23 +113,47 @@ def test_a_killed_worker_loses_and_duplicates_nothing(cluster, src, tmp_path):
     assert [row["output"] for row in manifest(out)[1]] == sorted(contents(out))
 
 
+def test_a_file_that_kills_every_worker_is_given_up(cluster, tmp_path):
+    def die_on_small(image):
+        if len(image) == 5:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return image
+
+    src = make_images(make_images(tmp_path / "in", 3), ["fatal.png"], shape=(5, 5, 3))
+    summary = run(T.Compose([die_on_small]), src, tmp_path / "out", engine="ray")
+    assert (summary.written, [failure.source for failure in summary.failures]) == (3, ["fatal.png"])
+
+
+OWN_STEP = """
+from gluonaug import transforms as T
+
+class Turn(T.Transform):
+    k: int = 1
+
+    def plan(self, frame, drawn):
+        return T.Rot90(self.k).plan(frame, drawn)
+"""
+
+
 @pytest.mark.parametrize("where", ["cluster", "local"])
 def test_the_command_line(cluster, src, tmp_path, where):
     (src / "bad.png").touch()
-    pipelines.dump(random_pipe(), tmp_path / "pipe.yaml")
+    (tmp_path / "code").mkdir()
+    (tmp_path / "code/own_step.py").write_text(OWN_STEP)
+    (tmp_path / "pipe.yaml").write_text("transforms: [Turn: 3]")
     address = ["--address", cluster.address] if where == "cluster" else ["--workers", 1]
     # A local Ray must keep to loopback by itself, so it inherits none of the cluster's switches.
     switches = ("RAY_USAGE", "RAY_ENABLE") if where == "local" else ()
     environment = {k: v for k, v in os.environ.items() if not k.startswith(switches)}
-    arguments = ["run", "pipe.yaml", "in", "ray", "--engine", "ray", *address]
-    process = start(*arguments, cwd=tmp_path, env=environment)
+    arguments = ["run", "pipe.yaml", "in", "ray", "--import", "code/own_step.py"]
+    process = start(*arguments, "--engine", "ray", *address, cwd=tmp_path, env=environment)
     said = process.communicate()[0]
     assert process.returncode == 1, said
     assert [line.split()[0] for line in said.splitlines() if " done" not in line] == [
         "Failed:",
         "Wrote",
     ]
-    run(random_pipe(), src, tmp_path / "threads")
+    run(T.Rot90(3), src, tmp_path / "threads")
     assert contents(tmp_path / "ray") == contents(tmp_path / "threads")
 
 

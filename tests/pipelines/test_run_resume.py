@@ -178,7 +178,7 @@ def test_a_second_run_on_one_output_is_refused(stalled, src, out, tmp_path, shar
 
 def test_a_full_disk_stops_the_run_cleanly(src, out, tmp_path, monkeypatch):
     def replace(temporary, target, real=os.replace):
-        if len(contents(out)) >= 4:
+        if len(list(out.rglob("*.png"))) >= 4:
             raise OSError(errno.ENOSPC, "No space left on device")
         real(temporary, target)
 
