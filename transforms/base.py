@@ -185,7 +185,7 @@ def _declared(cls: type) -> dict[str, Parameter]:
     for name, annotation in inspect.get_annotations(cls, eval_str=True).items():
         if isinstance(annotation, type(KW_ONLY)):
             keyword_only = True
-        elif get_origin(annotation) is not ClassVar:
+        elif ClassVar not in (annotation, get_origin(annotation)):
             found[name] = Parameter(name, annotation, getattr(cls, name, REQUIRED), keyword_only)
     return found
 
