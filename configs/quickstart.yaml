@@ -4,4 +4,3 @@ transforms:
   - RandomCrop: {size: 320, if_smaller: resize}
   - Roll: {shift: [24, 24]}
   - Rot90
-output: {copies: 2}

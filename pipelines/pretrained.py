@@ -22,7 +22,7 @@ _FILES = ("preprocessor_config.json", "config.json")
 
 _Share = Annotated[float, Field(ge=0.01, le=2)]
 _Side = Annotated[int, Field(gt=0, le=2**16)]
-_PerChannel = float | list[float]
+_PerChannel = float | tuple[float, ...]
 
 _CROPPED = {"default_to_square": False, "do_center_crop": True}
 _CLIP = _CROPPED | {
@@ -64,7 +64,8 @@ _BOOKKEEPING = {
     *("do_reduce_labels", "reduce_labels", "do_convert_rgb", "return_tensors", "device"),
     "disable_grouping",
 }
-_PILLOW_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic"}
+# Hugging Face's own back ends disagree on nearest (0).
+_PILLOW_FILTERS: dict[int, Any] = {1: "lanczos", 2: "bilinear", 3: "bicubic"}
 
 
 class _Timm(BaseModel):
@@ -76,8 +77,8 @@ class _Timm(BaseModel):
     crop_pct: _Share = 0.875
     test_crop_pct: _Share | None = None
     crop_mode: Literal["center", "squash"] = "center"
-    mean: _PerChannel = [0.485, 0.456, 0.406]
-    std: _PerChannel = [0.229, 0.224, 0.225]
+    mean: _PerChannel = (0.485, 0.456, 0.406)
+    std: _PerChannel = (0.229, 0.224, 0.225)
 
 
 class _Processor(BaseModel):
@@ -88,7 +89,7 @@ class _Processor(BaseModel):
     do_resize: bool = True
     size: _Side | tuple[_Side, _Side] | dict[str, _Side | None] = 224
     default_to_square: bool = True
-    resample: Literal[0, 1, 2, 3] = 2
+    resample: Literal[1, 2, 3] = 2
     crop_pct: _Share = 224 / 256
     do_center_crop: bool = False
     crop_size: _Side | tuple[_Side, _Side] | dict[str, _Side | None] = 224
@@ -255,13 +256,13 @@ def _size(
     key: str, value: int | tuple[int, int] | dict[str, int | None], square: bool
 ) -> int | tuple[int, int]:
     """A shortest edge, or (width, height)."""
-    match _given(value) if isinstance(value, dict) else value:
-        case int(side):
-            return (side, side) if square else side
-        case (height, width):
-            return width, height
-        case {"height": height, "width": width, **rest} if not rest:
-            return width, height
-        case {"shortest_edge": int(side), **rest} if not rest and key == "size":
-            return side
+    if isinstance(value, int):
+        return (value, value) if square else value
+    if isinstance(value, tuple):
+        return value[::-1]
+    sides: dict[str, int] = _given(value)
+    if set(sides) == {"width", "height"}:
+        return sides["width"], sides["height"]
+    if set(sides) == {"shortest_edge"} and key == "size":
+        return sides["shortest_edge"]
     raise ConfigError(f"cannot reproduce {key}={value}, only height and width, or shortest_edge.")

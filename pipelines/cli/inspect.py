@@ -28,6 +28,7 @@ def check(
     imports: Imports = None,
 ) -> None:
     """Find a config's mistakes. Show the shape and dtype after each step, and what folds."""
+    from ..images import MAX_PIXELS
     from ..preview import check
     from .tables import show_check
 
@@ -36,6 +37,8 @@ def check(
     if not sides:
         raise PipelineError(f"--size {size!r} is not valid: give width and height, as in 640x480.")
     shape = int(sides[2] or sides[1]), int(sides[1]), channels
+    if shape[0] * shape[1] > MAX_PIXELS:
+        raise PipelineError(f"--size {size} is over the limit of {MAX_PIXELS:,} pixels.")
     try:
         dtype = T.Cast(dtype).dtype
     except T.SpecError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -30,6 +31,7 @@ def show_check(
     name: str, pipe: T.Compose, shape: tuple[int, ...], dtype: str, found: Check
 ) -> None:
     table = _table("step", "shape", "dtype", "pass")
+    table.columns[0].overflow = "fold"
     for column in table.columns[1:]:
         column.no_wrap = True
     table.add_row(Text("input", "dim"), _shapes([shape]), dtype)
@@ -113,8 +115,10 @@ def _prose(text: str) -> Text:
 
 
 def _call(step: T.Transform) -> Text:
-    text = Text(printable(repr(step)).removesuffix("()"))
-    text.highlight_regex(r"\b[A-Z]\w*(?=\(|$)", _NAME)
+    """A step as Python writes it, with the steps that it holds on lines of their own."""
+    text = Text(re.sub(r"\(\[|(?<=\)), (?=[A-Z])", "\\g<0>\n  ", printable(repr(step))))
+    text.remove_suffix("()")
+    text.highlight_regex(r"\b[A-Z]\w*(?=\(|\Z)", _NAME)
     return text
 
 

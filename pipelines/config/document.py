@@ -13,7 +13,7 @@ import yaml
 from ..errors import ConfigError
 
 MAX_BYTES = 256 * 1024
-MAX_DEPTH = 64
+MAX_DEPTH = 128
 MAX_VALUES = 10_000
 MAX_LETTERS = 1000
 
@@ -88,6 +88,9 @@ def parse(text: str, name: str) -> Document:
             "Remove it, or save the file as UTF-8."
         ) from None
     except yaml.MarkedYAMLError as error:
+        if space := re.search(r"^[^#\n]*\xa0", text, re.MULTILINE):  # copied from a web page
+            line = text.count("\n", 0, space.start()) + 1
+            raise ConfigError(f"{name}:{line}: retype the no-break space as a space.") from None
         raise _located(error, name) from None
 
 
@@ -137,7 +140,7 @@ class _Composer(yaml.BaseLoader):
         super().__init__(text)
         self.budget = _Budget()
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         event = self.peek_event()  # type: ignore[no-untyped-call]
         if tag := getattr(event, "tag", None):
             raise _refusal(
@@ -152,9 +155,9 @@ class _Composer(yaml.BaseLoader):
 
     def scan_flow_scalar(self, style: str) -> yaml.ScalarToken:
         try:
-            return super().scan_flow_scalar(style)  # type: ignore[no-any-return, no-untyped-call]
+            return super().scan_flow_scalar(style)
         except (OverflowError, ValueError):
-            raise _refusal(self.get_mark(), "this escape names no character") from None  # type: ignore[no-untyped-call]
+            raise _refusal(self.get_mark(), "this escape names no character") from None
 
 
 class _Dumper(yaml.SafeDumper):
@@ -169,7 +172,7 @@ class _Dumper(yaml.SafeDumper):
 
 for _kind, _pattern in _SCALARS.items():
     for _resolver in (_Composer, _Dumper):
-        _resolver.add_implicit_resolver(  # type: ignore[no-untyped-call]
+        _resolver.add_implicit_resolver(
             _TAG + _kind, re.compile(rf"({_pattern})\Z", re.IGNORECASE | re.ASCII), None
         )
 

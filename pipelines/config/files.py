@@ -117,7 +117,7 @@ def _check_version(document: Document, key: str) -> None:
             (key,), f"This config has version {version}, which needs a newer gluonaug. Upgrade it."
         )
     if version != VERSION:
-        raise document.error((key,), f"version={version!r:.60} is not valid: it should be 1.")
+        raise document.error((key,), f"version={version!r:.60} should be the number 1.")
 
 
 def _compose(settings: dict[str, Any]) -> T.Transform:

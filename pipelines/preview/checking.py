@@ -29,7 +29,7 @@ class Check(NamedTuple):
 class _Seen(NamedTuple):
     shape: tuple[int, ...]
     dtype: str
-    passes: list[int] | None  # of each step that ran
+    passes: list[int] | None  # the pass in which each step that ran ends
 
 
 def check(pipe: T.Compose, shape: tuple[int, int, int], dtype: Any = np.uint8) -> Check:
@@ -41,19 +41,19 @@ def check(pipe: T.Compose, shape: tuple[int, int, int], dtype: Any = np.uint8) -
     """
     parts = heads(pipe.replace(seed=pipe.seed or 0))
     seen = [_draws(head, shape, np.dtype(dtype)) for head in parts]
-    recorded = [
-        [each.passes or [] for each in draws] for draws in seen if draws[0].passes is not None
-    ]
-    longest = recorded[-1] if recorded else [[]] * DRAWS
-    worst = max(range(DRAWS), key=lambda draw: (len(set(longest[draw])), len(longest[draw])))
+    recorded = [draws for draws in seen if draws[0].passes is not None]
+    ends = [each.passes or [] for each in recorded[-1]] if recorded else [[]]
+    longest = max(ends, key=lambda passes: (passes[-1:], len(passes)))
     stages, done = [], 0
     for head, draws in zip(parts, seen, strict=True):
-        ran = len(draws[worst].passes or ())
+        ran = len(draws[ends.index(longest)].passes or ())
         shapes, dtypes = {each.shape for each in draws}, {each.dtype for each in draws}
-        stages.append(Stage(head[-1], shapes, dtypes, sorted(set(longest[worst][done:ran]))))
+        own, before = longest[done:ran], max(longest[:done], default=0)
+        passes = list(range(min(own[0], before + 1), own[-1] + 1)) if own else []
+        stages.append(Stage(head[-1], shapes, dtypes, passes))
         done = ran
-    complete = len(recorded) == len(seen)
-    return Check(stages, {max(passes, default=1) for passes in longest} if complete else set())
+    counts = {max(passes, default=1) for passes in ends}
+    return Check(stages, counts if len(recorded) == len(seen) else set())
 
 
 def _draws(pipe: T.Compose, shape: tuple[int, int, int], dtype: np.dtype[Any]) -> list[_Seen]:

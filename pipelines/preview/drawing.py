@@ -17,7 +17,7 @@ Colour = tuple[int, ...]
 _COLOURS = "#ff595e #ffca3a #8ac926 #ff8fd0 #22b8ff #a78bfa #2ee6c5 #ff924c #d9f99d #f8fafc"
 _PALETTE = np.array([ImageColor.getrgb(colour) for colour in _COLOURS.split()], np.uint8)
 _INK = (16, 18, 24)
-_TINT = 0.4
+_TINT = 0.22
 _IGNORED = 255
 _SMOOTHING = 2
 
@@ -104,7 +104,7 @@ def _with_masks(picture: Image.Image, sample: T.Sample) -> Image.Image:
             ((np.arange(new) + 0.5) * old / new).astype(int)
             for new, old in zip(pixels.shape[:2], mask.shape[:2], strict=True)
         )
-        return np.atleast_3d(mask[np.ix_(rows, columns)]).max(axis=2).astype(np.int64)
+        return np.asarray(np.atleast_3d(mask[np.ix_(rows, columns)]).max(axis=2), np.int64)
 
     def tint(ids: NDArray[np.int64], colours: NDArray[np.uint8]) -> None:
         around = np.pad(ids, 1, mode="edge")
@@ -162,10 +162,10 @@ def _draw_shapes(
 
     if sample.keypoints is not None:
         keypoints = np.asarray(sample.keypoints)
-        for index in np.ndindex(keypoints.shape[:-1]):
-            x, y, *visibility = keypoints[index].tolist()
+        for point in np.ndindex(keypoints.shape[:-1]):
+            x, y, *visibility = keypoints[point].tolist()
             if np.isfinite([x, y]).all() and visibility[:1] != [0]:
-                fill = tuple(_PALETTE[index[-1] % len(_PALETTE)].tolist())
+                fill = tuple(_PALETTE[point[-1] % len(_PALETTE)].tolist())
                 draw.circle((x * scale[0], y * scale[1]), 2 * line, fill, _INK, line // 2)
 
     layer = layer.reduce(_SMOOTHING)

@@ -55,15 +55,14 @@ def contact_sheet(
     sheet = Image.new("RGB", (width, height), _BACKGROUND)
     draw = ImageDraw.Draw(sheet)
     heading = _MARGIN, _MARGIN + _TITLE_SIZE, width - _MARGIN
-    _write(draw, heading, title, _TITLE_SIZE, subtitle, _DIM)
+    _write(draw, heading, title, _TITLE_SIZE, subtitle)
     for tiles, row, row_height in zip(rows, pictures, heights, strict=True):
         for column, (tile, picture) in enumerate(zip(tiles, row, strict=True)):
             left = _MARGIN + column * (size + _GAP)
             x, y = (size - picture.shape[1]) // 2, (row_height - picture.shape[0]) // 2
             sheet.paste(Image.fromarray(picture), (left + x, top + y))
             line = left, top + row_height + _CAPTION_SIZE + 5, left + size
-            colour = _WARNING if tile.warn else _DIM
-            _write(draw, line, tile.caption, _CAPTION_SIZE, tile.note, colour)
+            _write(draw, line, tile.caption, _CAPTION_SIZE, tile.note, tile.warn)
         top += row_height + captions + _GAP
     return np.array(sheet)
 
@@ -74,12 +73,17 @@ def _write(
     text: str,
     size: int,
     note: str,
-    note_colour: str,
+    warn: bool = False,
 ) -> None:
-    """Write `text` from the left end of a baseline, and `note` up to its right end."""
+    """Write `text` from the left end of a baseline, and `note` at its right end if it fits."""
     left, baseline, right = line
     small = _CAPTION_SIZE - 1
-    text = fitted(text, size, (right - left) * (0.7 if note else 1))
-    note = fitted(note, small, right - left - font(size).getlength(text) - 8)
+    note = fitted(note, small, right - left)
+    room = right - left - font(small).getlength(note) - 8
+    if note and warn:
+        text = fitted(text, size, room)
+    else:
+        text = fitted(text, size, right - left)
+        note = note if font(size).getlength(text) <= room else ""
     draw.text((left, baseline), text, _TEXT, font(size), anchor="ls")
-    draw.text((right, baseline), note, note_colour, font(small), anchor="rs")
+    draw.text((right, baseline), note, _WARNING if warn else _DIM, font(small), anchor="rs")

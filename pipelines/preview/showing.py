@@ -75,7 +75,7 @@ def show(
     sources = Sources(input, target)
     if output is not None:
         find_format(Path(output).suffix or os.fspath(output))
-        if (file := target.stat("")) and file.identity in sources.identities:
+        if (file := target.stat("")) and file.identity in sources.identities(sources.paths):
             raise PipelineError(f"{output} is one of the inputs. Choose another --output.")
         if file and not overwrite:
             raise PipelineError(f"{output} exists. Choose another --output, or add --overwrite.")
@@ -189,4 +189,4 @@ def _picture(
             colours = image[..., : given if given > 1 else image.shape[2] - pipe.alpha]
             colours[...] = colours * step.std + step.mean
     white = pipe.max_value or (np.iinfo(source).max if source.kind == "u" else 1)
-    return np.clip(image if is_tensor else image / white, 0, 1)
+    return np.asarray(image if is_tensor else image / white).clip(0, 1)

@@ -33,6 +33,7 @@ def outcomes(pipe: T.Compose, samples: Sequence[T.Sample], keys: Sequence[str]) 
         results = pipe(list(samples), key=keys)
         return [Outcome(each if isinstance(each, list) else [each], None) for each in results]
     results, records = pipe.record(list(samples), key=keys)
+    assert isinstance(records, list)
     return [Outcome([each], record) for each, record in zip(results, records, strict=True)]
 
 
