@@ -112,7 +112,7 @@ def from_pretrained(
     `test_input_size` and `test_crop_pct`. A setting that cannot be reproduced is an error.
 
     >>> from_pretrained({"input_size": [3, 224, 224], "crop_pct": 0.95}).transforms[1]
-    Resize(size=235, keep_ratio=True, interpolation='bicubic')
+    Resize(235, keep_ratio=True, interpolation='bicubic')
     """
     if isinstance(source, Mapping):
         path, settings = None, dict(source)
