@@ -36,38 +36,50 @@ def _find_runs(indices: Pointer, count: int, length: int, runs: Pointer) -> None
 
 
 @helper
+def _find_stretches(indices: Pointer, runs: Pointer, count: int, ends: Pointer) -> None:
+    """For each position, where its stretch of fill, or of runs too short to copy whole, ends."""
+    end = count
+    for i in range(count - 1, -1, -1):
+        ends[i] = end
+        if not -LANES < runs[i] < LANES or (i and (indices[i] == FILL) != (indices[i - 1] == FILL)):
+            end = i
+
+
+@helper
 def _copy_row(
     row: Pointer,
     step: int,
     target: Pointer,
     across: Pointer,
-    runs: Pointer,
     width: int,
     fill: Pointer,
     size: int,
     known: Constant,
 ) -> None:
     """One output row, from source pixels that lie `step` bytes apart."""
-    size = constant(known) or size
+    size, runs, ends = constant(known) or size, across + width, across + 2 * width
     x = 0
     while x < width:
-        run = runs[x]
-        if run >= 8 and step == size:
+        run, end = runs[x], ends[x]
+        if across[x] == FILL:
+            copy(fill, target + x * size, (end - x) * size)
+        elif run >= LANES and step == size:
+            end = x + run
             copy(row + across[x] * size, target + x * size, run * size)
-            x += run
         elif run <= -LANES and step == size and 0 < constant(known) <= 4:
-            last = row + (across[x] - LANES + 1) * size
+            end, last = x - run, row + (across[x] - LANES + 1) * size
             for i in range(0, -run, LANES):
                 i = i if i < -run - LANES else -run - LANES
                 reverse_pixels(last + -i * size, target + (x + i) * size, known)
-            x -= run
+        elif -LANES < run < LANES and step == size:
+            for i in range(x, end):
+                copy(row + across[i] * size, target + i * size, size)
         else:
             end = x + (run if run > 0 else -run)
-            while end < width and -8 < runs[end] < 8:
-                end += 1
-            for i in range(x, end):
-                copy(fill if across[i] == FILL else row + across[i] * step, target + i * size, size)
-            x = end
+            first, along = row + across[x] * step, step if run > 0 else -step
+            for i in range(end - x):
+                copy(first + i * along, target + (x + i) * size, size)
+        x = end
 
 
 def move(images: Array, out: Array, table: Array, fill: Array, top: int, known: Constant) -> None:
@@ -75,10 +87,12 @@ def move(images: Array, out: Array, table: Array, fill: Array, top: int, known: 
     count, height, width, channels = out.shape
     size = constant(known) or channels * out.itemsize
     stride, out_stride = images.strides[1], out.strides[1]
-    across = allocate(2 * (width + height), 0)
-    down = across + width
-    runs, row_runs = down + height, down + height + width
-    blank = as_bytes(pointer(fill))
+    across = allocate(3 * width + 2 * height, 0)
+    runs, ends, down = across + width, across + 2 * width, across + 3 * width
+    row_runs = down + height
+    blank = allocate(width * size, pointer(fill)[0])
+    for x in range(width):
+        copy(pointer(fill), blank + x * size, size)
     swapped = False
     for n in range(count):
         if n < table.shape[0]:
@@ -87,6 +101,7 @@ def move(images: Array, out: Array, table: Array, fill: Array, top: int, known: 
             stages = pointer(table) + n * table.shape[1]
             swapped = trace(stages, table.shape[1], across, width, down, height)
             _find_runs(across, width, images.shape[1 if swapped else 2], runs)
+            _find_stretches(across, runs, width, ends)
             _find_runs(down, height, images.shape[2 if swapped else 1], row_runs)
         source = as_bytes(pointer(images)) + n * images.strides[0]
         target = as_bytes(pointer(out)) + n * out.strides[0]
@@ -95,12 +110,14 @@ def move(images: Array, out: Array, table: Array, fill: Array, top: int, known: 
         while y < height:
             rows = row_runs[y] if row_runs[y] > 0 else -row_runs[y]
             if down[y] == FILL:
-                for x in range(width):
-                    copy(blank, target + y * out_stride + x * size, size)
+                copy(blank, target + y * out_stride, width * size)
+            elif y and down[y] == down[y - 1]:
+                rows = 1
+                copy(target + (y - 1) * out_stride, target + y * out_stride, width * size)
             elif not swapped or rows < LANES:
                 for j in range(y, y + rows):
                     row, line = source + down[j] * row_step, target + j * out_stride
-                    _copy_row(row, step, line, across, runs, width, blank, size, known)
+                    _copy_row(row, step, line, across, width, blank, size, known)
             else:
                 rows = rows if rows < 2 * BAND else BAND
                 _turn_band(
@@ -118,6 +135,7 @@ def move(images: Array, out: Array, table: Array, fill: Array, top: int, known: 
                 )
             y += rows
     release(across)
+    release(blank)
 
 
 @helper

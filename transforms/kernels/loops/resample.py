@@ -17,6 +17,7 @@ from .simd import (
     helper,
     load,
     pointer,
+    prefetch,
     release,
     splat,
     store,
@@ -32,8 +33,15 @@ PITCH = STRIPE + LANES
 
 @helper
 def _blend_rows(
-    rows: Pointer, stride: int, weights: Pointer, taps: int, target: Pointer, length: int
+    rows: Pointer,
+    stride: int,
+    weights: Pointer,
+    taps: int,
+    target: Pointer,
+    length: int,
+    ahead: int,
 ) -> None:
+    """Vertical taps. The source that lies `ahead` is fetched for the next band meanwhile."""
     zero = weights[0] - weights[0]
     if length < 4 * LANES:
         for x in range(length):
@@ -47,6 +55,7 @@ def _blend_rows(
         a = b = c = d = splat(zero)
         for tap in range(taps):
             row, weight = rows + (tap * stride + x), weights[tap]
+            prefetch(row + ahead)
             a = fma(load(row, zero), weight, a)
             b = fma(load(row + LANES, zero), weight, b)
             c = fma(load(row + 2 * LANES, zero), weight, c)
@@ -67,49 +76,56 @@ def _blend_columns(
     width: int,
     channels: int,
     target: Pointer,
-    pixel: int,
-    plane: int,
+    planar: bool,
     tone: Pointer,
     is_fill: Pointer,
 ) -> None:
     """Horizontal taps, then the fill, clipping and scaling of `tone`, three channels at a time."""
     low, high = tone[0], tone[1]
     fill, scale, offset = tone + 2, tone + (2 + channels), tone + (2 + 2 * channels)
-    fill_rows, step = load(is_fill, low), channels * LANES
-    everywhere = fma(fill_rows, 0, 1)
-    for x in range(width):
-        row, taps = weights + x * pitch, counts[x]
-        share = fill_rows if taps else everywhere
-        source, result = columns + firsts[x] * step, target + x * pixel
-        c = 0
-        while c + 3 <= channels:
-            r, g, b = share * fill[c], share * fill[c + 1], share * fill[c + 2]
+    fill_rows, everywhere, step = load(is_fill, low), splat(scale[0]) * 0 + 1, channels * LANES
+    pixel, plane = (LANES, LANES * LANES) if planar else (step, LANES)
+    c = 0
+    while c + 3 <= channels:
+        fills = fill[c], fill[c + 1], fill[c + 2]
+        scales = scale[c], scale[c + 1], scale[c + 2]
+        offsets = offset[c], offset[c + 1], offset[c + 2]
+        for x in range(width):
+            row, taps = weights + x * pitch, counts[x]
+            share = fill_rows if taps else everywhere
+            values = columns + (firsts[x] * step + c * LANES)
+            r, g, b = share * fills[0], share * fills[1], share * fills[2]
             for tap in range(taps):
-                values, weight = source + (tap * step + c * LANES), row[tap]
-                r = fma(load(values, low), weight, r)
-                g = fma(load(values + LANES, low), weight, g)
-                b = fma(load(values + 2 * LANES, low), weight, b)
-            store(result + c * plane, fma(clip(r, low, high), scale[c], offset[c]))
-            store(result + (c + 1) * plane, fma(clip(g, low, high), scale[c + 1], offset[c + 1]))
-            store(result + (c + 2) * plane, fma(clip(b, low, high), scale[c + 2], offset[c + 2]))
-            c += 3
-        while c < channels:
-            r = share * fill[c]
-            for tap in range(taps):
-                r = fma(load(source + (tap * step + c * LANES), low), row[tap], r)
-            store(result + c * plane, fma(clip(r, low, high), scale[c], offset[c]))
-            c += 1
+                r = fma(load(values, low), row[tap], r)
+                g = fma(load(values + LANES, low), row[tap], g)
+                b = fma(load(values + 2 * LANES, low), row[tap], b)
+                values = values + step
+            result = target + (x * pixel + c * plane)
+            store(result, fma(clip(r, low, high), scales[0], offsets[0]))
+            store(result + plane, fma(clip(g, low, high), scales[1], offsets[1]))
+            store(result + 2 * plane, fma(clip(b, low, high), scales[2], offsets[2]))
+        c += 3
+    while c < channels:
+        for x in range(width):
+            r = (fill_rows if counts[x] else everywhere) * fill[c]
+            values = columns + (firsts[x] * step + c * LANES)
+            for tap in range(counts[x]):
+                r = fma(load(values + tap * step, low), weights[x * pitch + tap], r)
+            store(target + (x * pixel + c * plane), fma(clip(r, low, high), scale[c], offset[c]))
+        c += 1
 
 
 @helper
-def _write(values: Pointer, target: Pointer, length: int) -> None:
-    if length < LANES:
-        for x in range(length):
-            store_first(target + x, splat(values[x]))
+def _write(tile: Pointer, target: Pointer, stride: int, rows: int, columns: int) -> None:
+    """Transpose a tile into the output, and fetch where the next band's tile will go."""
+    if rows == LANES and columns >= LANES:
+        transpose(tile, LANES, target, stride)
+        for y in range(LANES, 2 * LANES):
+            prefetch(target + y * stride)
         return
-    for x in range(0, length, LANES):
-        x = x if x < length - LANES else length - LANES
-        store(target + x, load(values + x, values[0]))
+    for y in range(rows):
+        for x in range(columns if columns < LANES else LANES):
+            store_first(target + (y * stride + x), splat(tile[x * LANES + y]))
 
 
 def resample(
@@ -118,9 +134,9 @@ def resample(
     """A row of `table`: both axes; low and high; fills, scales and offsets; the later moves."""
     count, height, width, channels = out.shape
     stride, out_stride = images.strides[1] // images.itemsize, out.strides[1] // out.itemsize
-    head, out_length = 2 * AXIS + 2 + 3 * channels, width * channels
-    out_pitch = (out_length + LANES - 1) // LANES * LANES + LANES
-    pixel, plane = (LANES, width * LANES) if planar else (channels * LANES, LANES)
+    head = 2 * AXIS + 2 + 3 * channels
+    lanes, span = height if height < LANES else LANES, width if width < LANES else LANES
+    out_pixel, next_tile = (1, out.strides[3] // out.itemsize) if planar else (channels, LANES)
     for n in range(count):
         row = pointer(table) + (n * table.shape[1] if n < table.shape[0] else 0)
         if n < table.shape[0]:
@@ -150,45 +166,47 @@ def resample(
                 across[x] -= left
             length = (right - left) * channels
             room = (length if length > 0 else 0) + LANES
-            stripes = allocate(LANES * (PITCH + room + 2 * out_pitch), zero)
+            stripes = allocate(LANES * (PITCH + room + LANES * channels), zero)
             band = stripes + LANES * PITCH
-            blended = band + LANES * room
-            lines = blended + LANES * out_pitch
+            tiles = band + LANES * room
         source = pointer(images) + (n * images.strides[0] // images.itemsize + left * channels)
         target = pointer(out) + n * out.strides[0] // out.itemsize
         for top in range(0, height, LANES):
-            lanes = height - top if height - top < LANES else LANES
+            top = top if top < height - lanes else height - lanes  # The last band overlaps.
+            ahead = (down[top + lanes - 1] - down[top] + 1) * stride
             for start in range(0, length, STRIPE):
                 start = start if start < length - 64 or length < 64 else length - 64
                 part = length - start if length - start < STRIPE else STRIPE
                 for lane in range(lanes):
                     y = top + lane
                     first, weights = source + (down[y] * stride + start), weights_y + y * pitch_y
-                    _blend_rows(first, stride, weights, taps_y[y], stripes + lane * PITCH, part)
+                    _blend_rows(
+                        first, stride, weights, taps_y[y], stripes + lane * PITCH, part, ahead
+                    )
                     is_fill[lane] = 0 if taps_y[y] else 1
                 for x in range(0, part, LANES):
                     transpose(stripes + x, PITCH, band + (start + x) * LANES, LANES)
-            _blend_columns(
-                band,
-                across,
-                taps_x,
-                weights_x,
-                pitch_x,
-                width,
-                channels,
-                blended,
-                pixel,
-                plane,
-                tone,
-                is_fill,
-            )
-            for x in range(0, out_length, LANES):
-                transpose(blended + x * LANES, LANES, lines + x, out_pitch)
-            for c in range(channels if planar else 1):
-                first_line = target + (top * out_stride + c * out.strides[3] // out.itemsize)
-                for lane in range(lanes):
-                    line = lines + (lane * out_pitch + c * width)
-                    _write(line, first_line + lane * out_stride, width if planar else out_length)
+            for x in range(0, width, LANES):
+                x = x if x < width - span else width - span
+                _blend_columns(
+                    band,
+                    across + x,
+                    taps_x + x,
+                    weights_x + x * pitch_x,
+                    pitch_x,
+                    span,
+                    channels,
+                    tiles,
+                    planar,
+                    tone,
+                    is_fill,
+                )
+                corner = target + (top * out_stride + x * out_pixel)
+                for c in range(channels):
+                    valid = span if planar else span * channels - c * LANES
+                    _write(
+                        tiles + c * LANES * LANES, corner + c * next_tile, out_stride, lanes, valid
+                    )
         if n + 1 < table.shape[0] or n + 1 == count:
             release(across)
             release(weights_x)

@@ -6,17 +6,17 @@ from .simd import (
     LANES,
     Constant,
     Pointer,
-    Vector,
+    absolute,
     allocate,
     clip,
     constant,
-    floor,
     fma,
     helper,
     if_less,
     load,
     merge,
     pointer,
+    prefetch,
     release,
     splat,
     split,
@@ -42,6 +42,7 @@ def _read(
     if last >= 0 and pixel == constant(known) == channels and plane == 1:
         for x in range(0, count, LANES):
             x = x if x < last else last
+            prefetch(source + (x + 4 * SPAN) * constant(known))
             split(source + x * constant(known), planes + x, PITCH, known)
         return
     for c in range(channels):
@@ -76,16 +77,11 @@ def _write(
         if last >= 0 and pixel == 1:
             for x in range(0, count, LANES):
                 x = x if x < last else last
+                prefetch(line + (x + 2 * SPAN))
                 store(line + x, load(values + x, planes[0]))
         else:
             for x in range(count):
                 store_first(line + x * pixel, splat(values[x]))
-
-
-@helper
-def _hue_channel(sector: Vector, top: Vector, chroma: Vector) -> Vector:
-    sector = if_less(sector, 6, sector, sector - 6)
-    return top - chroma * clip(if_less(sector, 2, sector, 4 - sector), 0, 1)
 
 
 @helper
@@ -95,13 +91,16 @@ def _turn_hue(planes: Pointer, count: int, turns: float) -> None:
         r, g, b = load(red, turns), load(green, turns), load(blue, turns)
         upper, lower = if_less(r, g, g, r), if_less(r, g, r, g)
         top = if_less(upper, b, b, upper)
-        chroma = top - if_less(b, lower, b, lower)
+        bottom = if_less(b, lower, b, lower)
+        chroma = top - bottom
         others = if_less(g, top, fma(chroma, 4, r - g), fma(chroma, 2, b - r))
-        hue = if_less(r, top, others, g - b) / if_less(0, chroma, chroma * 6, 1) + turns
-        sector = (hue - floor(hue)) * 6
-        store(red, _hue_channel(sector + 5, top, chroma))
-        store(green, _hue_channel(sector + 3, top, chroma))
-        store(blue, _hue_channel(sector + 1, top, chroma))
+        # The hue in sixths of a turn, times the chroma, which saves dividing by it.
+        hue, whole = fma(chroma, turns * 6, if_less(r, top, others, g - b)), chroma * 6
+        hue = if_less(hue, 0, hue + whole, if_less(hue, whole, hue, hue - whole))
+        twice, zero = chroma + chroma, chroma - chroma
+        store(red, bottom + clip(absolute(fma(chroma, -3, hue)) - chroma, zero, chroma))
+        store(green, bottom + clip(twice - absolute(hue - twice), zero, chroma))
+        store(blue, bottom + clip(twice - absolute(fma(chroma, -4, hue)), zero, chroma))
 
 
 @helper
@@ -140,20 +139,16 @@ def _run(program: Pointer, length: int, planes: Pointer, count: int, channels: i
 
 
 @helper
-def _weighted_sum(planes: Pointer, count: int, channels: int, weights: Pointer) -> float:
-    total = 0.0
+def _add_up(planes: Pointer, count: int, channels: int, sums: Pointer) -> None:
+    """Add each plane to a vector of doubles. For integer pixels every sum is exact."""
+    zero = planes[0] - planes[0]
     for c in range(channels):
-        plane = planes + c * PITCH
-        for x in range(count, count + LANES):
-            plane[x] = 0
-        sums = splat(0.0)
+        plane, total = planes + c * PITCH, splat(zero)
+        store(plane + count, total)
         for x in range(0, count, LANES):
-            sums = sums + load(plane + x, 0.0)
-        lanes = weights + channels
-        store(lanes, sums)
-        for lane in range(LANES):
-            total += lanes[lane] * weights[c]
-    return total
+            total = total + load(plane + x, zero)
+        store(plane, total)
+        store(sums + c * LANES, load(sums + c * LANES, 0.0) + load(plane, 0.0))
 
 
 def shade(images: Array, out: Array, table: Array, zero: float, known: Constant) -> None:
@@ -171,29 +166,32 @@ def shade(images: Array, out: Array, table: Array, zero: float, known: Constant)
         height, width = 1, height * width
     planes = allocate(channels * PITCH + length, zero)
     program = planes + channels * PITCH
-    weights = allocate(channels + LANES, 0.0)
+    sums = allocate(channels * LANES, 0.0)
     for n in range(count):
         row = pointer(table) + (n * length if n < table.shape[0] else 0)
         for i in range(length):
             program[i] = row[i]
         source = pointer(images) + n * images.strides[0] // size
         target = pointer(out) + n * out.strides[0] // out_size
-        total = 0.0
         for measuring in range(1 if length and row[0] == CONTRAST else 0, -1, -1):
-            for c in range(channels * measuring):
-                weights[c] = row[2 + 2 * channels + c]
             for y in range(height):
                 for x in range(0, width, SPAN):
                     part = width - x if width - x < SPAN else SPAN
                     first = source + (y * stride + x * pixel)
                     _read(first, pixel, plane, planes, part, channels, known)
                     if measuring:
-                        total += _weighted_sum(planes, part, channels, weights)
+                        _add_up(planes, part, channels, sums)
                     else:
                         _run(program, length, planes, part, channels)
                         line = target + (y * out_stride + x * out_pixel)
                         _write(line, out_pixel, out_plane, planes, part, channels, known)
+            total = 0.0
+            for c in range(channels * measuring):
+                channel_sum = 0.0
+                for lane in range(c * LANES, (c + 1) * LANES):
+                    channel_sum, sums[lane] = channel_sum + sums[lane], 0
+                total += channel_sum * row[2 + 2 * channels + c]
             for c in range(channels * measuring):
                 program[2 + channels + c] = row[2 + channels + c] * total / (height * width)
     release(planes)
-    release(weights)
+    release(sums)

@@ -254,6 +254,11 @@ def floor(e: Emitter, vector: Any) -> Any:
 
 
 @primitive(_first_vector)
+def absolute(e: Emitter, vector: Any) -> Any:
+    return e.call("llvm.fabs", vector)
+
+
+@primitive(_first_vector)
 def if_less(e: Emitter, *values: Any) -> Any:
     """`c if a < b else d`, lane by lane."""
     a, b, c, d = e.vectors(values)
@@ -294,10 +299,10 @@ def merge(e: Emitter, pixels: Any, planes: Any, stride: Any, _: Any) -> None:
 
 @primitive(nothing)
 def transpose(e: Emitter, source: Any, step: Any, target: Any, target_step: Any) -> None:
-    """Transpose a 16×16 tile, given each side's first element and row step."""
+    """Transpose a 16×16 tile, given each side's first element and row step. It converts too."""
     rows = [e.load(e.at(source, step, i), e.kinds[0], LANES) for i in range(LANES)]
     for i, row in enumerate(e.transposed(rows)):
-        e.store(e.at(target, target_step, i), row)
+        e.store(e.at(target, target_step, i), e.convert(row, e.kinds[0].dtype, e.kinds[2].dtype))
 
 
 @primitive(nothing)
@@ -328,3 +333,12 @@ def reverse_pixels(e: Emitter, source: Any, target: Any, _: Any) -> None:
 def copy(e: Emitter, source: Any, target: Any, size: Any) -> None:
     """Copy `size` bytes."""
     cgutils.raw_memcpy(e.ir, target, source, size, 1)
+
+
+@primitive(nothing)
+def prefetch(e: Emitter, address: Any) -> None:
+    """Start loading a cache line. Any address will do: nothing is read from it."""
+    word = ir.IntType(32)
+    signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+    hint = cgutils.get_or_insert_function(e.ir.module, signature, "llvm.prefetch.p0")
+    e.ir.call(hint, [e.ir.bitcast(address, cgutils.voidptr_t), word(0), word(2), word(1)])
