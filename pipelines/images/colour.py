@@ -62,9 +62,12 @@ class _Shaper:
 
     def apply(self, colours: Array) -> Array:
         if colours.dtype == np.uint8:
-            cv2 = T.opencv()
-            light: Array = cv2.transform(cv2.LUT(colours, self.table), self.matrix)
-            return _srgb_table().take(light)
+            cv2, count = T.opencv(), colours.size // 3
+            # OpenCV rounds its last few pixels differently, so those are spare ones.
+            padded = np.empty((1, count + 64, 3), np.uint16)
+            cv2.LUT(colours, self.table, padded[0, :count].reshape(colours.shape))
+            light: Array = cv2.transform(padded, self.matrix)[0, :count]
+            return _srgb_table().take(light.reshape(colours.shape))
         white = white_of(colours.dtype)
         levels = rounded(np.nan_to_num(colours / np.float32(white)).clip(0, 1) * 65535, np.uint16)
         light = self.curves[levels, range(3)] @ self.matrix.T
