@@ -14,6 +14,7 @@ from .errors import SpecError as SpecError
 from .errors import TransformError as TransformError
 from .errors import suggest as suggest
 from .kernels.compiling import on_compile as on_compile
+from .kernels.memory import empty as empty
 from .kernels.threads import cpu_count as cpu_count
 from .kernels.threads import opencv as opencv
 from .labels import Sample as Sample

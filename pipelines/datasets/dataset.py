@@ -26,7 +26,7 @@ class Dataset:
     """Images with labels. Paths are relative to the root. It pickles, and threads may share it."""
 
     def __init__(self, tree: Tree, parts: Sequence[Labels], split: str | None) -> None:
-        self._storage, self._parts = tree.storage, parts
+        self.storage, self._parts = tree.storage, parts
         self.kind = " and ".join(part.kind for part in parts)
         self.images = tree.images
         self.files = {path for part in parts for path in part.files}  # labels, masks, descriptions
