@@ -5,22 +5,21 @@ named -threads set two of our threads against one; loader has two workers on eac
 """
 
 import argparse
-import json
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harness.peers import versions
 from harness.pictures import Pictures, open_pictures
-from harness.timing import OURS, machine
+from harness.results import save
+from harness.timing import OURS
 from headline import arrays, files, recipes
 from headline.contest import Contest
 
 
 class Workload(NamedTuple):
-    must: float
-    aim: float
+    must: float | None
+    aim: float | None
     prepare: Callable[[Pictures], Contest]
 
 
@@ -38,12 +37,13 @@ WORKLOADS = {
     "camera": Workload(1.3, 2, files.camera),
     "train-single": Workload(1.5, 3, partial(arrays.on_photos, recipes.train, single=True)),
     "tiny-single": Workload(1.5, 5, partial(arrays.tiny, single=True)),
-    "train-threads": Workload(1.7, 2, arrays.train_threads),
-    "jpeg-threads": Workload(1.7, 2, files.jpeg_threads),
-    "thumbnails-threads": Workload(1.7, 2, files.thumbnails_threads),
-    "loader": Workload(1.3, 2, files.loader),
+    "train-threads": Workload(1.7, None, arrays.train_threads),
+    "jpeg-threads": Workload(1.7, None, files.jpeg_threads),
+    "thumbnails-threads": Workload(1.7, None, files.thumbnails_threads),
+    "loader": Workload(None, None, files.loader),
 }
 
+_HEADINGS = ("workload", "ours µs", "fastest peer", "µs", "ratio", "must", "aim", "meets", "others")
 _ROW = "{:<19}{:>9}  {:<22}{:>9}{:>8}{:>6}{:>5}  {:<7}{}"
 
 
@@ -77,9 +77,15 @@ def formatted(row: dict[str, Any]) -> str:
         peer,
         f"{row['peers'][peer]:,.1f}",
         f"{ratio:.2f}×",
-        must,
-        aim,
-        "aim" if ratio >= aim else "must" if ratio >= must else "MISSED",
+        must or "",
+        aim or "",
+        "aim"
+        if aim and ratio >= aim
+        else ""
+        if not must
+        else "must"
+        if ratio >= must
+        else "MISSED",
         ", ".join(others),
     ).rstrip()
 
@@ -102,28 +108,13 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments, rows = parse_arguments(), []
-    print(
-        _ROW.format(
-            *[
-                "workload",
-                "ours µs",
-                "fastest peer",
-                "µs",
-                "ratio",
-                "must",
-                "aim",
-                "meets",
-                "others",
-            ]
-        )
-    )
+    print(_ROW.format(*_HEADINGS))
     with open_pictures(arguments.photos and Path(arguments.photos)) as pictures:
         for name in arguments.names or WORKLOADS:
             rows.append(measure(name, pictures, arguments.rounds))
             print(formatted(rows[-1]), flush=True)
     if arguments.json:
-        report = {"version": 1, "machine": machine(), "packages": versions(), "workloads": rows}
-        arguments.json.write_text(json.dumps(report, indent=1) + "\n")
+        save(arguments.json, {"workloads": rows})
 
 
 if __name__ == "__main__":

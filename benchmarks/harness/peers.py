@@ -2,7 +2,6 @@
 
 import os
 from importlib import import_module
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -22,13 +21,8 @@ v2: Any = import_module("torchvision.transforms.v2")
 cv2.setNumThreads(0)
 torch.set_num_threads(1)
 
+F: Any = v2.functional
 BILINEAR = v2.InterpolationMode.BILINEAR
-
-_PACKAGES = ("gluonaug", "albumentationsx", "torchvision", "pillow", "pyvips", "numpy", "numba")
-
-
-def versions() -> dict[str, str]:
-    return {name: version(name) for name in _PACKAGES} | {"opencv": cv2.__version__}
 
 
 def as_tensor(image: Array) -> Any:

@@ -1,4 +1,4 @@
-"""Shrink a folder of JPEGs, as each peer does it best. Each imports only its own library.
+"""Shrink a folder of JPEGs, as each peer does it best. Each imports only what it uses.
 
 python shrinkers.py libvips INPUT OUTPUT 256
 """
@@ -27,8 +27,13 @@ def with_libvips(source: Path, target: Path, size: int) -> None:
 
 
 def with_opencv(source: Path, target: Path, size: int) -> None:
+    from PIL import Image
+
     cv2 = import_module("cv2")
-    image = cv2.imread(source, cv2.IMREAD_ANYCOLOR)
+    with Image.open(source) as header:
+        reduction = next((n for n in (8, 4, 2) if max(header.size) >= n * size), 1)
+    mode = getattr(cv2, f"IMREAD_REDUCED_COLOR_{reduction}", cv2.IMREAD_ANYCOLOR)
+    image = cv2.imread(source, mode)
     if (scale := size / max(image.shape[:2])) < 1:
         image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     cv2.imwrite(target, image, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])

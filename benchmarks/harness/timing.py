@@ -2,7 +2,6 @@
 
 import gc
 import os
-import platform
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -65,11 +64,3 @@ def _pin(allowed: list[int]) -> None:
     for thread in Path("/proc/self/task").iterdir():
         with suppress(ProcessLookupError):
             os.sched_setaffinity(int(thread.name), allowed)
-
-
-def machine() -> str:
-    processor = platform.machine()
-    with suppress(OSError, StopIteration):
-        lines = Path("/proc/cpuinfo").read_text().splitlines()
-        processor = next(line for line in lines if line.startswith("model name")).split(": ")[1]
-    return f"{processor}, {platform.system()}, Python {platform.python_version()}"

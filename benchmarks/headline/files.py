@@ -33,7 +33,7 @@ def jpeg(pictures: Pictures, cache: bool = False) -> Contest:
             recipe.batch(write, files[first : first + _BATCH])
 
     peers: dict[str, Call] = {name: partial(epoch, write) for name, write in _readers().items()}
-    return Contest(_EPOCH, _epochs(folder, 1, pictures.new_folder() if cache else None), peers)
+    return Contest(_EPOCH, _epochs(folder, 1, cache), peers)
 
 
 def jpeg_threads(pictures: Pictures) -> Contest:
@@ -98,7 +98,7 @@ class _Files:
         return self.load(self.files[index]), 0
 
 
-def _epochs(folder: Path, workers: int, cache: Path | None = None) -> Call:
+def _epochs(folder: Path, workers: int, cache: bool = False) -> Call:
     pipe, epochs = recipes.train().ours(), count()
     batches = pipelines.Loader(
         folder, pipe, batch_size=_BATCH, shuffle=True, workers=workers, cache=cache

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
-from harness.peers import BILINEAR, A, albumentations, torch, v2
+from harness.peers import BILINEAR, A, F, albumentations, torch, v2
 from harness.pictures import Array
 from PIL import Image
 
@@ -54,7 +54,7 @@ class Recipe:
         steps = v2.Compose([normalise, *self.torchvision_after])
 
         def finish(image: Any, out: Array) -> None:
-            pixels = v2.functional.pil_to_tensor(image) if isinstance(image, Image.Image) else image
+            pixels = F.pil_to_tensor(image) if isinstance(image, Image.Image) else image
             steps(torch.from_numpy(out).copy_(pixels))
 
         return finish
@@ -108,9 +108,9 @@ def policy() -> Recipe:
     base = train()
     return Recipe(
         224,
-        [*base.gluonaug, T.from_spec({"RandAugment": {"interpolation": "bilinear"}})],
+        [*base.gluonaug, T.RandAugment(interpolation="bilinear")],
         [*base.torchvision, v2.RandAugment(interpolation=BILINEAR)],
-        gluonaug_after=[T.from_spec({"RandomErasing": {"p": 0.25}})],
+        gluonaug_after=[T.RandomErasing(p=0.25)],
         torchvision_after=[v2.RandomErasing(0.25, inplace=True)],
     )
 

@@ -1,0 +1,1 @@
+"""The sweep: every transform and command, in many forms, beside its peers."""

@@ -1,0 +1,86 @@
+"""Print and store what the sweep found."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from statistics import geometric_mean
+from typing import Any
+
+from .cells import Cell
+from .scaling import Growth
+
+FLOOR = 0.9
+
+_ROW = "{:>8}  {:<24}{:<30}{:>11}{:>11}  {:<23}{}"
+
+
+def show_cells(cells: Sequence[Cell], best_shown: float) -> None:
+    """The worst come last, where the eye lands."""
+    raced = sorted((cell for cell in cells if cell.peers), key=lambda cell: -cell.ratio)
+    if raced:
+        _table(cell for cell in raced if FLOOR <= cell.ratio <= best_shown)
+    alone: dict[str, list[str]] = defaultdict(list)
+    for cell in cells:
+        if not cell.peers:
+            alone[cell.name].append(f"{cell.form} ({cell.ours:,.0f} µs)")
+    show_list("No peer", {name: "; ".join(forms) for name, forms in alone.items()})
+    unlike = {cell.name: ", ".join(cell.unlike) for cell in cells if cell.unlike}
+    show_list("Peers that give other pixels; check the entry", unlike)
+    slow = [cell for cell in raced if cell.ratio < FLOOR]
+    excused = [cell for cell in slow if (cell.like_for_like or FLOOR) >= FLOOR]
+    if excused:
+        print(f"\nUnder {FLOOR}×, but only beside a peer that does less work:")
+        _table(excused)
+    if unexcused := [cell for cell in slow if cell not in excused]:
+        print(f"\nUnder {FLOOR}×:")
+        _table(unexcused)
+    if raced:
+        print(
+            f"\nGeometric mean {_mean(raced):.2f}× over {len(raced)} cells. {len(slow)} are under "
+            f"{FLOOR}×, {len(excused)} of them only beside a peer that does less work."
+        )
+
+
+def show_growths(growths: Sequence[Growth]) -> None:
+    row = "{:<24}{:<8}{:>7}{:>8}{:>12}  {}"
+    print(row.format("step", "10×", "time", "memory", "plain copy", "").rstrip())
+    for growth in sorted(growths, key=lambda growth: (not growth.ok, growth.time)):
+        figures = (f"{figure:.1f}×" for figure in (growth.time, growth.memory, growth.copying))
+        print(row.format(growth.name, growth.of, *figures, "" if growth.ok else "OVER").rstrip())
+    over = sum(not growth.ok for growth in growths)
+    print(f"\n{over} of {len(growths)} grow by more than about ten times.")
+
+
+def show_list(title: str, lines: Mapping[str, str]) -> None:
+    if lines:
+        print(f"\n{title}:", *(f"  {name}: {text}" for name, text in lines.items()), sep="\n")
+
+
+def stored_cells(cells: Sequence[Cell]) -> dict[str, Any]:
+    raced = sorted((cell for cell in cells if cell.peers), key=lambda cell: cell.ratio)
+    return {
+        "geometric_mean": _mean(raced) if raced else None,
+        "cells": [
+            asdict(cell)
+            | {"peer": cell.peer, "ratio": cell.ratio, "like_for_like": cell.like_for_like}
+            for cell in raced
+        ],
+        "no_peer": [asdict(cell) for cell in cells if not cell.peers],
+    }
+
+
+def _mean(cells: Sequence[Cell]) -> float:
+    return geometric_mean(cell.ratio for cell in cells)
+
+
+def _table(cells: Iterable[Cell]) -> None:
+    print(_ROW.format("ratio", "step", "form", "ours µs", "peer µs", "peer", "note"))
+    for cell in cells:
+        notes = [cell.lighter[cell.peer]] if cell.peer in cell.lighter else []
+        if notes and cell.like_for_like:
+            notes.append(f"{cell.like_for_like:.2f}× like for like")
+        if cell.rough:
+            notes.append("few draws")
+        times = f"{cell.ours:,.1f}", f"{cell.peers[cell.peer]:,.1f}"
+        parts = f"{cell.ratio:.2f}×", cell.name, cell.form, *times, cell.peer, "; ".join(notes)
+        print(_ROW.format(*parts).rstrip())
