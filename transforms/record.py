@@ -202,9 +202,9 @@ class Record:
 
     def _like_result(self, image: Any, layout: str | None, method: str) -> Inputs:
         """One image of the result's size. Without `layout`, the result's own is tried first."""
-        frame, rank = self._plan.frame, getattr(image, "ndim", None)
+        frame, rank = self._plan.frame, getattr(image, "ndim", 0)
         layouts = ("CHW", "HWC") if frame.channels_first else ("HWC", "CHW")
-        for each in ["HW"] if rank == 2 else [layout] if layout else layouts if rank == 3 else []:
+        for each in {2: ("HW",), 3: (layout,) if layout else layouts}.get(rank, ()):
             inputs = parse(image, each, False)
             if inputs.images[0].shape[:2] == (frame.height, frame.width):
                 return inputs

@@ -2,13 +2,14 @@
 
 import json
 import math
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from .arguments import Flag, Integer, Length, Number
 from .errors import TransformError
+from .plan.folding import passes_of
 from .plan.frame import UNKNOWN, Frame
 from .plan.plan import Plan
 from .spec import from_spec, to_spec
@@ -28,7 +29,7 @@ class _Source(_Fields):
     width: Length
     height: Length
     channels: Length
-    dtype: str
+    dtype: Annotated[str, Field(pattern=r"^(bool|(u?int|float|complex)\d+)$")]
     level: Number | Literal["unknown"] | None
     alpha: Flag
     channels_first: Flag
@@ -77,7 +78,8 @@ def loads(text: str | bytes) -> tuple[Plan, bool]:
         step = from_spec(entry.step)
         try:
             plan = plan.then(step, {name: _with_tuples(v) for name, v in entry.drawn.items()})
-        except (LookupError, TypeError, ArithmeticError):
+            passes_of([link for link in plan.links if link.step is step], 1)
+        except (LookupError, TypeError, ValueError, ArithmeticError):
             raise TransformError(
                 f"The record is damaged: {step!r} cannot have drawn {entry.drawn!r:.200}."
             ) from None

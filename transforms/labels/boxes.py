@@ -38,7 +38,7 @@ def around_masks(masks: Array) -> Array:
     """The corners around the nonzero pixels of (N, H, W) masks; NaN where there are none."""
     corners = np.empty((len(masks), 4))
     for axis in (0, 1):
-        used = masks.any(axis=axis + 1)
+        used = np.asarray(masks.any(axis=axis + 1))
         corners[:, axis] = used.argmax(axis=1)
         corners[:, axis + 2] = used.shape[1] - used[:, ::-1].argmax(axis=1)
     corners[~used.any(axis=1)] = np.nan

@@ -79,7 +79,9 @@ def forwards(link: Link) -> Matrix:
     a, b, c, d, e, f, g, h, i = effect.matrix
     determinant = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
     if not determinant:
-        raise TransformError(f"{link.step} flattens the picture, so positions have no place in it.")
+        raise TransformError(
+            f"{link.step!r} flattens the picture, so positions have no place in it."
+        )
     scale = determinant if g * after.width + h * after.height + 2 * i > 0 else -determinant
     return (
         *((e * i - f * h) / scale, (c * h - b * i) / scale, (b * f - c * e) / scale),

@@ -23,9 +23,9 @@ def extents(sample: Sample, width: int, height: int) -> Array:
     if not found:
         return np.empty((0, 4))
     corners = np.hstack([np.fmin.reduce(found)[:, :2], np.fmax.reduce(found)[:, 2:]])
-    return corners[~np.isnan(corners).any(axis=1)]
+    return corners.compress(~np.isnan(corners).any(axis=1), axis=0)
 
 
 def _around(points: Array) -> Array:
     """NaN if there are no points."""
-    return np.append(*(way.reduce(points, initial=np.nan) for way in (np.fmin, np.fmax)))
+    return np.hstack([way.reduce(points, initial=np.nan) for way in (np.fmin, np.fmax)])

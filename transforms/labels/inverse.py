@@ -47,9 +47,9 @@ def _reversed(links: Sequence[Link]) -> list[Link]:
 
 
 def _undone(link: Link) -> Link:
-    effect, before, after, *origin = link
+    effect, before, after, step, position = link
     size, zeros = before[:2], (0,) * before.channels
-    undone = Link(effect, after, before, *origin)
+    undone = Link(effect, after, before, step, position)
     if isinstance(effect, Resample):
         return undone._replace(effect=Resample(*size, effect.interpolation))
     if isinstance(effect, Move):

@@ -29,6 +29,7 @@ class Keypoints:
             self.labelled &= self.source[..., 2] > 0
             self.seen &= self.labelled
             self.points[:, ~self.source.any(axis=2)] = 0  # COCO's mark for a missing point.
+        self.anywhere = np.asarray(self.seen.any(axis=0))
         self.mirrored = np.array([course.mirrors for course in courses])
         self.order = list(range(length))
         for left, right in pairs if count else ():
@@ -36,8 +37,7 @@ class Keypoints:
 
     def in_view(self) -> Array:
         """Whether each object has a point in view, or had none to lose."""
-        result: Array = self.seen.any(axis=(0, 2)) | ~self.labelled.any(axis=1)
-        return result
+        return np.asarray(self.anywhere.any(axis=1) | ~self.labelled.any(axis=1))
 
     def best_routes(self) -> Array:
         """For each object, the first route that shows the most of its points."""
@@ -52,7 +52,7 @@ class Keypoints:
         """
         points, seen = self.points[routes, rows], self.seen[routes, rows]
         if len(self.points) > 1:
-            elsewhere = self.seen.any(axis=0)[rows] & ~seen & whole[:, None]
+            elsewhere = self.anywhere[rows] & ~seen & whole[:, None]
             pieces, slots = np.nonzero(elsewhere)
             others = self.seen.argmax(axis=0)[rows[pieces], slots]
             points[elsewhere] = self.points[others, rows[pieces], slots]

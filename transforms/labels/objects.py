@@ -48,6 +48,8 @@ class Objects:
         count = len(self.corners)
         self.shaped = np.full(count, sample.boxes is not None)
         self.masked = np.zeros(count, bool)
+        self.around = self.corners
+        """The corners around each object's mask, or its box if that is empty."""
         if masks is not None and count:
             around = around_masks(masks)
             self.masked = ~np.isnan(around[:, 0])
@@ -108,18 +110,24 @@ class Objects:
     def _masks(self, route: Route, course: Course, corners: Array, shares: Array) -> Array:
         source = self.sample.instance_masks
         assert source is not None
-        masks = moved_masks(source[..., None], route)[..., 0]
-        rows = np.flatnonzero(self.masked)
-        if not len(rows):
-            return masks
-        measures = course.outlines(_boxes(self.around[rows]))[1]
-        seen, fitted = measures[:, SHARE], around_masks(masks)[rows]
+        measures = course.outlines(_boxes(self.around))[1]
+        seen, fitted = measures[:, SHARE], measures[:, LEFT:]
+        near = np.flatnonzero(seen)
+        if len(near) == len(source):
+            masks = moved = moved_masks(source[..., None], route)[..., 0]
+        else:
+            moved = moved_masks(source[near, ..., None], route)[..., 0]
+            masks = np.zeros((len(source), *moved.shape[1:]), source.dtype)
+            masks[near] = moved
+        if self.masked.any():
+            fitted[near] = around_masks(moved)
         # Counting pixels is coarse, so it is left to the objects that an edge comes near.
-        for index in np.flatnonzero((seen > 0) & (seen < _WHOLE)):
-            area, share, final_area = measures[index, [AREA, SHARE, FINAL_AREA]]
-            whole = np.count_nonzero(source[rows[index]]) * final_area / (area * share)
-            seen[index] = min(np.count_nonzero(masks[rows[index]]) / whole, 1)
-        self._refit(course, rows, fitted, seen, corners, shares)
+        for row in np.flatnonzero(self.masked & (seen > 0) & (seen < _WHOLE)):
+            area, share, final_area = measures[row, [AREA, SHARE, FINAL_AREA]]
+            whole = np.count_nonzero(source[row]) * final_area / (area * share)
+            seen[row] = min(np.count_nonzero(masks[row]) / whole, 1) if whole else 0
+        rows = np.flatnonzero(self.masked)
+        self._refit(course, rows, fitted[rows], seen[rows], corners, shares)
         return masks
 
 

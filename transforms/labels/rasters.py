@@ -47,10 +47,10 @@ def moved_image(image: Array, links: Sequence[Link], fuse: bool = True) -> Array
     if links[0].before[2:4] == kind:
         frame = links[0].before
     own = []
-    for effect, before, after, *origin in links:
+    for effect, before, after, step, position in links:
         if isinstance(effect, Move | Warp | Displace) and before[2:4] != kind:
             effect = effect._replace(fill=(0,) * frame.channels)
-        own.append(Link(effect, frame.sized(*before[:2]), frame.sized(*after[:2]), *origin))
+        own.append(Link(effect, frame.sized(*before[:2]), frame.sized(*after[:2]), step, position))
     return _like(image, _run(images, own, fuse))
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 from ..errors import TransformError
 from ..kernels.arrays import Array
 from ..plan import matrices
-from ..plan.effects import Displace, Link, Move, Resample, Warp
+from ..plan.effects import Displace, Link, Move, Warp
 
 Route: TypeAlias = list[Link]
 
@@ -43,7 +43,7 @@ def routes_of(links: Sequence[Link]) -> list[Route]:
     """Every route through geometric `links`. The one nearest to the original comes first."""
     routes: list[Route] = [[]]
     for link in links:
-        if isinstance(link.effect, Resample) or link.effect.border in (None, "constant"):  # type: ignore[union-attr]
+        if getattr(link.effect, "border", None) in (None, "constant"):
             for route in routes:
                 route.append(link)
         else:
@@ -53,29 +53,29 @@ def routes_of(links: Sequence[Link]) -> list[Route]:
 
 
 def _copies(link: Link, most: int) -> Iterator[Route]:
-    effect, before, after, *origin = link
+    effect, before, after, step, position = link
     assert isinstance(effect, Move | Warp | Displace)
     constant = effect._replace(border="constant")
     if effect.border == "edge":  # A smeared edge is not a copy of anything.
-        yield [Link(constant, before, after, *origin)]
+        yield [Link(constant, before, after, step, position)]
         return
     wraps = effect.border == "wrap"
     spans = list(zip(_reach(link), before[:2], strict=True))
     numbers = [_tile_numbers(*reach, length, wraps) for reach, length in spans]
     if len(numbers[0]) * len(numbers[1]) > most:
         raise TransformError(
-            f"{link.step}: with border={effect.border!r} the picture shows more than {MOST_ROUTES} "
+            f"{step!r}: with border={effect.border!r} the picture shows more than {MOST_ROUTES} "
             "times, which is too many copies to label. Use border='constant'."
         )
     for column, row in sorted(product(*numbers), key=lambda pair: abs(pair[0]) + abs(pair[1])):
         x, y = _tile(column, before.width, wraps), _tile(row, before.height, wraps)
         tile = before.sized(x.length, y.length)
-        placed = _shifted(Link(constant, tile, after, *origin), x.origin, y.origin)
+        placed = _shifted(Link(constant, tile, after, step, position), x.origin, y.origin)
         if wraps or column == row == 0:
             yield [placed]
         else:
             cut = Move(x.length, y.length, x.first, y.first, step_x=x.step, step_y=y.step)
-            yield [Link(cut, before, tile, *origin), placed]
+            yield [Link(cut, before, tile, step, position), placed]
 
 
 def _reach(link: Link) -> list[tuple[float, float]]:

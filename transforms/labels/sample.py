@@ -64,7 +64,8 @@ class Sample:
     @property
     def has_objects(self) -> bool:
         """Whether boxes, keypoints, polygons or instance masks are given, even if none is left."""
-        return not (self.boxes is self.keypoints is self.polygons is self.instance_masks is None)
+        arrays = self.boxes is self.keypoints is self.instance_masks is None
+        return not arrays or self.polygons is not None
 
     @property
     def has_geometry(self) -> bool:

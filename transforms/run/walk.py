@@ -86,7 +86,12 @@ def walk(
                 plan = walk(children[index], plan, stream, first_stream, view, carrier)
         elif isinstance(step, LabelAware):
             assert carrier is not None
-            plan = plan.then(step, step.draw_for(carrier.labels(plan), plan.frame, draws))
+            labels = carrier.labels(plan)
+            try:
+                drawn = step.draw_for(labels, plan.frame, draws)
+            except TransformError as error:
+                raise named(step, error) from None
+            plan = plan.then(step, drawn)
         else:
             assert carrier is not None and isinstance(step, Function)
             plan = carrier.call(plan, step)
