@@ -3,8 +3,12 @@
 from collections.abc import Callable
 from functools import cache
 
+import numpy as np
+
 from .arrays import FLOAT64, NATIVE, Array, DType, is_packed, packed, through_floats, working_type
 from .compiling import loop
+
+_TOGETHER = np.empty((0, 4), np.int64)
 
 
 @cache
@@ -12,12 +16,26 @@ def _loop(source: DType, target: DType) -> Callable[..., None] | None:
     if source not in NATIVE or target not in NATIVE:
         return None
     work = working_type(source, target)
-    return loop("resample.resample", (source, 4), (target, 4), (FLOAT64, 2), int, bool, work)
+    arrays = (source, 4), (_TOGETHER.dtype, 2), (target, 4), (FLOAT64, 2)
+    return loop("resample.resample", *arrays, int, bool, work)
 
 
 def resample(images: Array, out: Array, table: Array, method: int) -> None:
     """Resize as `table` says. `out` is packed, or a view of contiguous planes."""
     if compiled := _loop(images.dtype, out.dtype):
-        compiled(packed(images), out, table, method, not is_packed(out), 0.0)
+        compiled(packed(images), _TOGETHER, out, table, method, not is_packed(out), 0.0)
     else:
         through_floats(resample, images, out, table, method)
+
+
+def resample_list(images: list[Array], out: Array, table: Array, method: int) -> None:
+    """The same for HWC images of any sizes and one native dtype.
+
+    One call for several images spares threads from waiting for the GIL after each.
+    """
+    compiled, sources = _loop(images[0].dtype, out.dtype), [packed(i[None]) for i in images]
+    assert compiled
+    places = np.array([(s.ctypes.data, *s.shape[1:3], s.strides[1]) for s in sources], np.int64)
+    places[:, 0] -= places[0, 0]
+    rows = table if len(table) > 1 else table.repeat(len(images), 0)
+    compiled(sources[0], places, out, rows, method, not is_packed(out), 0.0)

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import TransformError
-from ..kernels.arrays import Array
+from ..kernels.arrays import NATIVE, Array
+from ..kernels.resample import resample, resample_list
 from ..plan.columns import Diverged, pick
 from ..plan.frame import Frame
 from ..plan.passes import run_passes
@@ -16,6 +17,8 @@ _FEWEST_TOGETHER = 8
 """Fewer samples are planned more quickly one at a time."""
 _CHUNK_BYTES = 1 << 20
 """Samples of one size run in chunks that stay in the cache."""
+_STREAMED_BYTES = 1 << 23
+"""A lone resampling keeps nothing in the cache, so it takes more at a time."""
 _COPIED_BYTES = 1 << 15
 """Up to this size, gathering scattered samples costs less than a call for each."""
 
@@ -66,21 +69,38 @@ def grouped(
 
 
 Task = tuple[Group, int, int]
+"""A stretch of a group's rows that runs in one call of each kernel."""
 
 
-def tasks(groups: Sequence[Group], stacked: bool) -> tuple[list[Task], int]:
-    """Stretches of each group's rows that can run in one call, and the bytes that all touch."""
+def tasks(groups: Sequence[Group], images: Any, stacked: bool) -> tuple[list[Task], int]:
+    """The work to be done, and the bytes that it touches."""
     found, total = [], 0
     for group in groups:
-        plan, count, step = group.plan, len(group.indices), 1
-        size = sum(_bytes(frame) for frame in (plan.source, plan.frame))
-        if count > 1 and stacked and all(is_uniform(p.after or plan.frame) for p in plan.passes):
-            adjacent = group.indices[-1] - group.indices[0] == count - 1
-            if is_uniform(plan.source) and (adjacent or size <= _COPIED_BYTES):
-                step = max(1, _CHUNK_BYTES // size)
-        found += [(group, first, min(first + step, count)) for first in range(0, count, step)]
+        plan, count, first = group.plan, len(group.indices), 0
+        size = _bytes(plan.source) + _bytes(plan.frame)
+        most = max(1, _chunk_bytes(group, size, isinstance(images, list)) * stacked // size)
+        while first < count:
+            # Large chunks get smaller towards the end, so that the threads finish together.
+            step = min(most, max((count - first) // 4, _CHUNK_BYTES // size, 1))
+            found.append((group, first, first := min(first + step, count)))
         total += size * count
     return found, total
+
+
+def _chunk_bytes(group: Group, size: int, listed: bool) -> int:
+    indices, plan = group
+    if len(indices) == 1 or not all(is_uniform(p.after or plan.frame) for p in plan.passes):
+        return 0
+    adjacent = indices[-1] - indices[0] == len(indices) - 1
+    if adjacent and _only_resamples(plan):
+        return _STREAMED_BYTES
+    in_place = adjacent and not listed
+    return _CHUNK_BYTES if is_uniform(plan.source) and (in_place or size <= _COPIED_BYTES) else 0
+
+
+def _only_resamples(plan: Plan) -> bool:
+    native = plan.source.dtype in NATIVE and plan.frame.dtype in NATIVE
+    return native and len(plan.passes) == 1 and plan.passes[0].kernel is resample
 
 
 def _bytes(frame: Frame) -> int:
@@ -92,19 +112,19 @@ def run_task(task: Task, images: Any, results: Any) -> None:
     """`images` and `results` are NHWC arrays, or lists of HWC arrays."""
     (indices, plan), first, end = task
     start, count = indices.item(first), end - first
-    adjacent = indices.item(end - 1) - start == count - 1
     if count == 1:
         run_passes(plan.passes, images[start][None], results[start][None], first)
-    elif isinstance(images, list) and _bytes(plan.source) > _COPIED_BYTES:
-        for row in range(first, end):
-            run_task((task[0], row, row + 1), images, results)
+        return
+    adjacent = indices.item(end - 1) - start == count - 1
+    rows = slice(start, start + count) if adjacent else indices[first:end]
+    target = results[rows] if adjacent else np.empty_like(results[:count])
+    if not isinstance(images, list):
+        run_passes(plan.passes, images[rows], target, first)
+    elif adjacent and _only_resamples(plan):
+        _, table, (method,), *_ = plan.passes[0]
+        resample_list(images[rows], target, table[first:end] if len(table) > 1 else table, method)
     else:
-        rows = slice(start, start + count) if adjacent else indices[first:end]
-        listed = isinstance(images, list)
-        source = (
-            np.array([images[i] for i in indices[first:end].tolist()]) if listed else images[rows]
-        )
-        target = results[rows] if adjacent else np.empty_like(results[:count])
+        source = np.array([images[index] for index in indices[first:end].tolist()])
         run_passes(plan.passes, source, target, first)
-        if not adjacent:
-            results[rows] = target
+    if not adjacent:
+        results[rows] = target

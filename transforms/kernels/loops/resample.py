@@ -129,16 +129,26 @@ def _write(tile: Pointer, target: Pointer, stride: int, rows: int, columns: int)
 
 
 def resample(
-    images: Array, out: Array, table: Array, method: int, planar: bool, zero: float
+    images: Array, places: Array, out: Array, table: Array, method: int, planar: bool, zero: float
 ) -> None:
-    """A row of `table`: both axes; low and high; fills, scales and offsets; the later moves."""
+    """A row of `table`: both axes; low and high; fills, scales and offsets; the later moves.
+
+    Images that lie apart have a row of `places` each: their distance in bytes from `images`, their
+    rows and columns, and their stride. Their table has a row for each too.
+    """
     count, height, width, channels = out.shape
-    stride, out_stride = images.strides[1] // images.itemsize, out.strides[1] // out.itemsize
+    out_stride = out.strides[1] // out.itemsize
     head = 2 * AXIS + 2 + 3 * channels
     lanes, span = height if height < LANES else LANES, width if width < LANES else LANES
     out_pixel, next_tile = (1, out.strides[3] // out.itemsize) if planar else (channels, LANES)
     for n in range(count):
         row = pointer(table) + (n * table.shape[1] if n < table.shape[0] else 0)
+        _, rows, columns, _ = images.shape
+        distance, stride = n * images.strides[0], images.strides[1]
+        if places.shape[0]:
+            place = pointer(places) + 4 * n
+            distance, rows, columns, stride = place[0], place[1], place[2], place[3]
+        stride //= images.itemsize
         if n < table.shape[0]:
             pitch_x, pitch_y = most_taps(method, row), most_taps(method, row + AXIS)
             across = allocate(2 * (width + height), 0)
@@ -154,7 +164,6 @@ def resample(
             count_from(n - n, down, height)
             trace(row + head, table.shape[1] - head, across, width, down, height)
             shrinking = row[3] >= row[4] and row[AXIS + 3] >= row[AXIS + 4]
-            _, rows, columns, _ = images.shape
             find_taps(method, shrinking, row, columns, across, width, taps_x, weights_x, pitch_x)
             find_taps(method, shrinking, row + AXIS, rows, down, height, taps_y, weights_y, pitch_y)
             left, right = columns, 0
@@ -169,7 +178,7 @@ def resample(
             stripes = allocate(LANES * (PITCH + room + LANES * channels), zero)
             band = stripes + LANES * PITCH
             tiles = band + LANES * room
-        source = pointer(images) + (n * images.strides[0] // images.itemsize + left * channels)
+        source = pointer(images) + (distance // images.itemsize + left * channels)
         target = pointer(out) + n * out.strides[0] // out.itemsize
         for top in range(0, height, LANES):
             top = top if top < height - lanes else height - lanes  # The last band overlaps.
