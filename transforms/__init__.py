@@ -30,6 +30,7 @@ from .steps.damage import *
 from .steps.distortions import *
 from .steps.erasing import *
 from .steps.filters import *
+from .steps.mixing import *
 from .steps.objects import *
 from .steps.pads import *
 from .steps.policies import *

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from .labels import Sample
     from .record import Record
     from .run.engine import Engine, Keys
+    from .run.stack import Stack
 
 Drawn: TypeAlias = dict[str, Column]
 """A step's drawn parameters, by name: numbers, flags, strings or tuples of them."""
@@ -256,10 +257,16 @@ class LabelAware(Transform, register=False):
 class Mixer(Transform, register=False):
     """A step across the samples of a batch."""
 
-    def mix(
-        self, samples: list["Sample"], extras: tuple[Any, ...], frame: Frame, draws: list[Draws]
-    ) -> tuple[list["Sample"], tuple[Any, ...]]:
-        """New samples and extra arguments. Images are HWC like `frame`, though sizes may vary."""
+    def after(self, frame: Frame) -> Frame:
+        """What images like `frame` become."""
+        return frame
+
+    def prepare(self, stack: "Stack") -> "Stack":
+        """Check the labels and put them into their final form, whether or not the step runs."""
+        return stack
+
+    def mix(self, stack: "Stack", draws: Draws) -> "Stack":
+        """The mixed batch, with its images in new memory. `draws` gives columns."""
         raise NotImplementedError
 
     @property

@@ -46,7 +46,7 @@ def require_alike(samples: Sequence[Sample]) -> None:
     for index, kind in enumerate(kinds):
         for name in kind:
             if kind[name] != kinds[0][name]:
-                raise TransformError(f"samples 0 and {index} differ in their {name}. Match them.")
+                raise TransformError(f"Samples 0 and {index} differ in their {name}. Match them.")
 
 
 def moved(sample: Sample, frame: Frame, *moves: Move) -> Sample:
@@ -150,7 +150,9 @@ def _shrink(sample: Sample, row: int, before: Array, after: Array, width: int, h
     """Move only those edges of a box that lost their pixels."""
     assert sample.boxes is not None
     corners = to_corners(sample.boxes[row : row + 1], sample.box_format, width, height)
-    corners = np.where(before == after, corners, after.clip(corners[0, [0, 1] * 2], corners[0, [2, 3] * 2]))
+    corners = np.where(
+        before == after, corners, after.clip(corners[0, [0, 1] * 2], corners[0, [2, 3] * 2])
+    )
     sample.boxes[row] = from_corners(corners, sample.box_format, width, height)[0]
 
 

@@ -17,7 +17,7 @@ from ..record import Record
 from .batches import run_task, tasks
 from .carrier import Carrier
 from .inputs import Inputs, parse
-from .mixing import mixed_batch
+from .mixing import Mixing
 from .outputs import UNSTACKABLE, as_hwc, as_tensors, copied, delivered, only, output, shown
 from .planner import Planner
 from .walk import FUNCTION, MIXER, all_nodes, walk
@@ -38,6 +38,7 @@ class Engine:
         """Whether arrays are taken to be CHW, because Normalize comes first."""
         every = list(all_nodes(planner.nodes))
         self.mixes = any(node.kind == MIXER for node in every)
+        self._mixing = Mixing(self) if self.mixes else None
         self.shares = any(node.shared for node in every)
         self.views = max((node.step.views for node in every), default=1)
         self._direct = not (planner.sees_data or self.mixes or self.views > 1 or channels_first)
@@ -66,13 +67,12 @@ class Engine:
             return (result, *extras) if extras else result
         inputs = self._parsed(data, layout)
         streams = self._streams(inputs, key, epoch)
-        if self.mixes:
-            results, extras = mixed_batch(self, inputs, streams, extras)
-            result = delivered(inputs, results, out, self._stacks(inputs))
+        if self._mixing:
+            result, extras = self._mixing.call(inputs, streams, extras, out)
         elif self.views > 1:
             result = self._all_views(inputs, streams, out)
         else:
-            result = self._one_view(inputs, streams, out)
+            result = self.one_view(inputs, streams, out)
         result = as_tensors(result) if inputs.tensor else result
         return (result, *extras) if extras else result
 
@@ -83,8 +83,8 @@ class Engine:
                 "or makes several views has none. Record the steps before that one."
             )
         inputs = self._parsed(data, layout)
-        results, plans = self._each(inputs, self._streams(inputs, key, epoch))
-        result = delivered(inputs, results, None, inputs.single or self._stacks(inputs))
+        results, plans = self.each(inputs, self._streams(inputs, key, epoch))
+        result = delivered(inputs, results, None, inputs.single or self.stacks(inputs))
         flat = inputs.flat or [False] * len(plans)
         records = [Record(plan, flat=each) for plan, each in zip(plans, flat, strict=True)]
         result = as_tensors(result) if inputs.tensor else result
@@ -135,11 +135,15 @@ class Engine:
         kinds = {(image.shape[-3:], image.dtype) for image in images}
         return [self.planner.frame(*kind, inputs.channels_first) for kind in kinds]
 
-    def _stacks(self, inputs: Inputs) -> bool:
+    def fixed(self, inputs: Inputs) -> Frame | None:
+        """The one frame that all of these images lead to, if there is one."""
+        return self.outcome(self._frames(inputs))
+
+    def stacks(self, inputs: Inputs) -> bool:
         """Whether the results go into one array. An NHWC batch leaves no choice."""
         if inputs.samples:
             return False
-        fixed = self.outcome(self._frames(inputs)) is not None
+        fixed = self.fixed(inputs) is not None
         if fixed or isinstance(inputs.images, list):
             return fixed
         if any(node.kind == FUNCTION for node in all_nodes(self.planner.nodes)):
@@ -150,7 +154,7 @@ class Engine:
             "cannot be stacked. Pass list(batch), or end with a step that fixes the size."
         )
 
-    def _each(self, inputs: Inputs, streams: Array, view: int = 0) -> tuple[list[Any], list[Plan]]:
+    def each(self, inputs: Inputs, streams: Array, view: int = 0) -> tuple[list[Any], list[Plan]]:
         """Take the samples through one at a time, with their labels."""
         count, planner = len(inputs.images), self.planner
         results: list[Any] = [None] * count
@@ -171,15 +175,15 @@ class Engine:
         self.spread(carry, range(count), size)
         return results, plans
 
-    def _one_view(self, inputs: Inputs, streams: Array, out: Any, view: int = 0) -> Any:
+    def one_view(self, inputs: Inputs, streams: Array, out: Any, view: int = 0) -> Any:
         images, planner = inputs.images, self.planner
         if not len(images):
-            frame = self.outcome(self._frames(inputs)) if self._stacks(inputs) else None
+            frame = self.fixed(inputs) if self.stacks(inputs) else None
             return np.empty((0, *frame.shape), frame.dtype) if frame else images[:0]
         if inputs.samples or planner.sees_data or (inputs.single and out is None):
-            stacks = inputs.single or self._stacks(inputs)
-            return delivered(inputs, self._each(inputs, streams, view)[0], out, stacks)
-        stacks = inputs.single or planner.steady or self._stacks(inputs)
+            stacks = inputs.single or self.stacks(inputs)
+            return delivered(inputs, self.each(inputs, streams, view)[0], out, stacks)
+        stacks = inputs.single or planner.steady or self.stacks(inputs)
         groups = list(planner.groups(inputs, streams, view))
         frame = only([frame for group in groups for frame in group.frames()]) if stacks else None
         flat = inputs.flat or [False]
@@ -197,12 +201,12 @@ class Engine:
                     after, shape = group.plan.frame, group.shape(row)
                     result[index] = empty(shown(shape, after, flat[index]), after.dtype)
                     targets[index] = as_hwc(result[index].reshape(shape), after)
-        work, size = tasks(groups, frame is not None)
+        work, size = tasks(groups, images, frame is not None)
         self.spread(lambda task: run_task(task, images, targets), work, size)
         return result if out is None else copied(result, out)
 
     def _all_views(self, inputs: Inputs, streams: Array, out: Any) -> Any:
-        views = [self._one_view(inputs, streams, None, view) for view in range(self.views)]
+        views = [self.one_view(inputs, streams, None, view) for view in range(self.views)]
         if isinstance(views[0], Sample):
             return views
         if isinstance(views[0], list):

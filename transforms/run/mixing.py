@@ -1,4 +1,4 @@
-"""Run a pipeline that has steps across samples: the steps between them go sample by sample."""
+"""Run a pipeline that has steps across samples, and the stretches of other steps between them."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -9,16 +9,103 @@ import numpy as np
 from ..base import Choice, Mixer
 from ..draw.generator import Draws
 from ..errors import TransformError
-from ..kernels.arrays import Array
-from ..labels import Sample
-from ..plan.plan import Plan, named
-from .carrier import Carrier
-from .inputs import Inputs, as_image
-from .outputs import shown
-from .walk import MIXER, Node, all_nodes, walk
+from ..kernels.arrays import Array, DType
+from ..labels import follow
+from ..labels.merging import require_alike
+from ..plan.frame import Frame
+from ..plan.plan import Plan
+from .inputs import Inputs
+from .outputs import as_hwc, copied, delivered, shown
+from .planner import Planner
+from .stack import Stack, as_stored
+from .walk import MIXER, Node, all_nodes, by_name
 
 if TYPE_CHECKING:
     from .engine import Engine
+
+
+class _Stretch(Planner):
+    """Plans steps from the middle of a pipeline, where earlier steps have set white and alpha."""
+
+    def __init__(self, nodes: tuple[Node, ...], fuse: bool, start: Frame) -> None:
+        super().__init__(nodes, fuse, None, False)
+        self._start = start
+
+    def frame(self, shape: Sequence[int], dtype: DType, channels_first: bool = False) -> Frame:
+        return self._start.sized(shape[1], shape[0])
+
+
+class Mixing:
+    """Answers the calls of one engine."""
+
+    def __init__(self, engine: "Engine") -> None:
+        self._engine = engine
+        self._mixers = [n.step for n in all_nodes(engine.planner.nodes) if n.kind == MIXER]
+        self._stretches: dict[tuple[object, ...], Engine] = {}
+
+    def call(
+        self, inputs: Inputs, streams: Array, extras: tuple[Any, ...], out: Any
+    ) -> tuple[Any, tuple[Any, ...]]:
+        """The result, and the extra arguments as the mixing steps leave them."""
+        engine, planner = self._engine, self._engine.planner
+        if not len(inputs.images):
+            return engine.one_view(inputs, streams, out), extras
+        if engine.views > 1:
+            raise TransformError("A pipeline cannot both mix samples and make several views.")
+        stacks = inputs.single or engine.stacks(inputs)
+        images = inputs.images if isinstance(inputs.images, list) else inputs.images[:1]
+        frames = [planner.root(i.shape, i.dtype, inputs.channels_first).frame for i in images]
+        if inputs.samples and any(sample.has_geometry for sample in inputs.samples):
+            planner.check_labels()
+            require_alike(inputs.samples)
+        if inputs.single and extras:
+            raise TransformError("Labels can be mixed only within a batch. Pass NHWC or a list.")
+        stack = Stack(inputs.images, inputs.samples, extras, frames[0])
+        for step in self._mixers:
+            assert isinstance(step, Mixer)
+            stack = by_name(step, step.prepare, stack)
+        resolved = _resolved(planner.nodes, streams.item(0))
+        runs = [(m, tuple(run)) for m, run in groupby(resolved, lambda node: node.kind == MIXER)]
+        if not runs or not runs[0][0]:
+            stack = self._through(stack, runs.pop(0)[1] if runs else (), streams, None)
+        else:
+            stack = _own_labels(stack._replace(frame=_common(frames)))
+        for mixes, nodes in runs:
+            if not mixes:
+                stack = self._through(stack, nodes, streams, stack.frame)
+            for step, _, salt, shared, _ in nodes if mixes else ():
+                assert isinstance(step, Mixer)
+                own = streams[:1].repeat(len(streams)) if shared else streams
+                stack = by_name(step, step.mix, stack, Draws(own, salt))
+        return _delivered(stack, inputs, out, stacks), stack.extras
+
+    def _through(
+        self, stack: Stack, nodes: tuple[Node, ...], streams: Array, start: Frame | None
+    ) -> Stack:
+        """Run steps that do not mix. Without `start`, they are the first of the pipeline."""
+        engine, layout = self._stretch(nodes, start), stack.frame.channels_first
+        inputs = Inputs(stack.images, None, None, False, layout, False)
+        if stack.samples:
+            inputs = inputs._replace(images=list(stack.images), samples=stack.labelled())
+        elif not engine.planner.sees_data and (frame := engine.fixed(inputs)):
+            images = engine.one_view(inputs, streams, None)
+            return stack._replace(images=as_hwc(images, frame), frame=frame)
+        results, plans = engine.each(inputs, streams)
+        frame = _common([plan.frame for plan in plans])
+        images = [as_hwc(result.image if stack.samples else result, frame) for result in results]
+        return Stack(images, results if stack.samples else None, stack.extras, frame)
+
+    def _stretch(self, nodes: tuple[Node, ...], start: Frame | None) -> "Engine":
+        key = (*map(id, nodes), start and start[2:])
+        if key not in self._stretches:
+            engine, whole = self._engine, self._engine.planner
+            planner = (
+                _Stretch(nodes, whole.fuse, start)
+                if start
+                else Planner(nodes, whole.fuse, whole.max_value, whole.alpha)
+            )
+            self._stretches[key] = type(engine)(planner, engine.streams, engine.threads, False)
+        return self._stretches[key]
 
 
 def _resolved(nodes: Sequence[Node], stream: int) -> Iterator[Node]:
@@ -31,45 +118,36 @@ def _resolved(nodes: Sequence[Node], stream: int) -> Iterator[Node]:
             yield node
 
 
-def mixed_batch(
-    engine: "Engine", inputs: Inputs, streams: Array, extras: tuple[Any, ...]
-) -> tuple[list[Any], tuple[Any, ...]]:
-    """Each sample's result, and the extra arguments as the mixing steps leave them."""
-    planner, images, numbers = engine.planner, list(inputs.images), streams.tolist()
-    if not images:
-        return [], extras
-    given = inputs.samples or [Sample(image) for image in images]
-    samples = [sample.with_image(image) for sample, image in zip(given, images, strict=True)]
-    frames = [planner.root(i.shape, i.dtype, inputs.channels_first).frame for i in images]
+def _common(frames: Sequence[Frame]) -> Frame:
+    if len(kinds := {frame[2:]: frame for frame in frames}) > 1:
+        found = " and ".join(f"{f.channels} channel(s) of {f.dtype}" for f in kinds.values())
+        raise TransformError(
+            f"Images that are mixed must be alike in channels, type and range; these have {found}. "
+            "Begin with ToRGB or ToTensor."
+        )
+    return frames[0]
 
-    def carry_all(nodes: Sequence[Node]) -> None:
-        def carry(index: int) -> None:
-            sample = samples[index]
-            root = Plan(frames[index].sized(*sample.image.shape[1::-1]), planner.fuse)
-            carrier = Carrier(sample.image, sample, False)
-            plan = walk(nodes, root, numbers[index], numbers[0], 0, carrier)
-            result: Any = carrier.finish(plan)
-            image, _ = as_image(result.image, plan.frame.channels_first)
-            samples[index], frames[index] = result.with_image(image), plan.frame
 
-        size = 0 if planner.sees_data else 4 * sum(image.nbytes for image in images)
-        engine.spread(carry, range(len(samples)), size)
+def _own_labels(stack: Stack) -> Stack:
+    """Labels that are checked against their images, and share no memory with the caller's."""
+    if stack.samples is None:
+        return stack
+    samples = [
+        follow(sample, Plan(stack.frame.sized(*sample.image.shape[1::-1])), sample.image)
+        for sample in stack.labelled()
+    ]
+    return stack._replace(samples=samples)
 
-    for mixes, run in groupby(_resolved(planner.nodes, numbers[0]), lambda n: n.kind == MIXER):
-        if not mixes:
-            carry_all(list(run))
-        for node in run if mixes else ():
-            assert isinstance(node.step, Mixer)
-            draws = [Draws(numbers[0] if node.shared else n, node.salt) for n in numbers]
-            try:
-                samples[:], extras = node.step.mix(samples, extras, frames[0], draws)
-            except TransformError as error:
-                raise named(node.step, error) from None
-    results = []
-    for index, (sample, frame) in enumerate(zip(samples, frames, strict=True)):
-        image = sample.image.transpose(2, 0, 1) if frame.channels_first else sample.image
-        image = image.reshape(shown(image.shape, frame, bool(inputs.flat and inputs.flat[index])))
-        # A step may hand a sample back as it came.
-        image = np.array(image, order="C", copy=sample.image is images[index] or None)
-        results.append(sample.with_image(image) if inputs.samples else image)
-    return results, extras
+
+def _delivered(stack: Stack, inputs: Inputs, out: Any, stacks: bool) -> Any:
+    frame, flat = stack.frame, inputs.flat or [False] * len(stack.images)
+    if stacks and not (inputs.single or any(flat) or isinstance(stack.images, list)):
+        return copied(as_stored(stack.images, frame), out)
+    stored = [as_stored(image, frame) for image in stack.images]
+    results: list[Any] = [
+        np.ascontiguousarray(image).reshape(shown(image.shape, frame, each))
+        for image, each in zip(stored, flat, strict=True)
+    ]
+    if stack.samples:
+        results = [s.with_image(image) for s, image in zip(stack.samples, results, strict=True)]
+    return delivered(inputs, results, out, stacks)

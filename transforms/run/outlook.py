@@ -5,7 +5,7 @@ This decides whether a batch is stacked, and lets a rare step fail on the first 
 
 from collections.abc import Sequence
 
-from ..base import Choice, LabelAware
+from ..base import Choice, LabelAware, Mixer
 from ..draw.generator import Draws
 from ..errors import SizeError, TransformError
 from ..labels import Sample
@@ -14,7 +14,7 @@ from ..plan.effects import Link
 from ..plan.frame import Frame
 from ..plan.plan import Plan
 from .carrier import blank
-from .walk import FUNCTION, MIXER, Node, drawn_by
+from .walk import FUNCTION, Node, by_name, drawn_by
 
 _PROBES = (0.0, 0.3, 0.6, 1 - 2**-53)
 _MOST_FRAMES = 8
@@ -47,9 +47,9 @@ class Outlook:
     ) -> tuple[list[Frame], bool]:
         """After a plain function the outlook is `blind`: it cannot tell what would be an error."""
         for node in nodes:
-            if node.kind == MIXER:
-                continue
-            if isinstance(node.step, Choice):
+            if isinstance(node.step, Mixer):
+                found = [] if blind else [by_name(node.step, node.step.after, f) for f in frames]
+            elif isinstance(node.step, Choice):
                 ends = [
                     self._through([n for i in way for n in node.children[i]], frames, blind)
                     for way in node.step.ways()

@@ -1,8 +1,8 @@
 """Go through a pipeline's steps in order, drawing and planning each."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 from ..base import Choice, Drawn, Function, LabelAware, Mixer, Transform
 from ..draw.generator import Draws, hashed
@@ -11,6 +11,8 @@ from ..plan.columns import Column, Diverged
 from ..plan.frame import Frame
 from ..plan.plan import Plan, named
 from .carrier import Carrier
+
+Result = TypeVar("Result")
 
 FIXED, RANDOM, CHOICE, FUNCTION, LABEL_AWARE, MIXER = range(6)
 _KINDS = ((Choice, CHOICE), (Function, FUNCTION), (LabelAware, LABEL_AWARE), (Mixer, MIXER))
@@ -59,6 +61,14 @@ def all_nodes(nodes: Sequence[Node]) -> Iterator[Node]:
 def drawn_by(step: Transform, frame: Frame, draws: Draws) -> Drawn:
     try:
         return step.draw(frame, draws)
+    except TransformError as error:
+        raise named(step, error) from None
+
+
+def by_name(step: Transform, method: Callable[..., Result], *arguments: object) -> Result:
+    """Call a method of `step`, whose errors then name it."""
+    try:
+        return method(*arguments)
     except TransformError as error:
         raise named(step, error) from None
 

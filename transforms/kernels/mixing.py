@@ -1,0 +1,45 @@
+"""Pixels that pass from one image to another."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .arrays import NATIVE, Array, through_floats, working_type
+from .compiling import loop
+
+
+def blend(images: Array, out: Array, partners: Array, shares: Array) -> None:
+    """Give each image its share of its partner. Both batches are contiguous, in one layout."""
+    dtype = images.dtype
+    if dtype not in NATIVE:
+        return through_floats(blend, images, out, partners, shares)
+    work, rows = working_type(dtype), (dtype, 2)
+    weights = np.stack([1 - shares, shares], axis=1).astype(work)
+    compiled = loop("blend.blend", rows, rows, (partners.dtype, 1), (work, 2), work)
+    half = 0.0 if dtype.kind == "f" else 0.5
+    compiled(images.reshape(len(out), -1), out.reshape(len(out), -1), partners, weights, half)
+    return None
+
+
+def place(image: Array, canvas: Array, x: int, y: int) -> None:
+    """Copy an HW or HWC image so that its corner lies at (x, y). What sticks out is lost."""
+    left, top = max(x, 0), max(y, 0)
+    right = min(x + image.shape[1], canvas.shape[1])
+    bottom = min(y + image.shape[0], canvas.shape[0])
+    if left < right and top < bottom:
+        canvas[top:bottom, left:right] = image[top - y : bottom - y, left - x : right - x]
+
+
+def fill(canvas: Array, pixel: Array | Sequence[float] | float) -> None:
+    """Set every pixel of an HW or HWC image."""
+    canvas[0] = pixel
+    canvas[1:] = canvas[0]  # Whole rows copy far more quickly than pixels broadcast.
+
+
+def overlay(image: Array, canvas: Array, region: Array) -> None:
+    """Copy the pixels of an HW or HWC image where the HW `region` is true."""
+    rows, columns = np.flatnonzero(region.any(axis=1)), np.flatnonzero(region.any(axis=0))
+    if len(rows):
+        window = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+        for plane in np.ndindex(canvas.shape[2:]):
+            np.copyto(canvas[window + plane], image[window + plane], where=region[window])
