@@ -31,7 +31,8 @@ def save(name: str, *rows: list[Tile]) -> None:
 def main() -> None:
     reef = load("reef").replace(labels=None)
     assert reef.boxes is not None and reef.mask is not None
-    reef = reef.replace(keypoints=(reef.boxes[:, :2] + reef.boxes[:, 2:]) / 2)
+    centres = (reef.boxes[:, :2] + reef.boxes[:, 2:]) / 2
+    reef = reef.replace(keypoints=np.insert(centres, 2, 2, axis=1))
     steps = [T.RandomAffine(25, 0.2, 1.2), T.RandomPerspective(p=1), T.Elastic(1, 4)]
     steps += [T.Roll((60, 290)), T.Pad((70, 70, 95, 95), border="reflect")]
     tiles = [Tile(reef, "source"), *(tile(step, reef) for step in steps)]
