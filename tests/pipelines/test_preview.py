@@ -141,6 +141,13 @@ def test_each_view_gets_a_tile():
     assert np.array_equal(tile(shown, 4, 256), pipelines.read_image(REEF)[-256:, -256:])
 
 
+def test_samples_are_mixed_with_the_others_on_the_sheet():
+    pipe = T.Compose([T.Resize(256), T.MixUp(alpha=100), T.ToTensor()], seed=0)
+    shown = preview.show(pipe, SAMPLES, images=2, steps=True)
+    assert np.abs(tile(shown, 2, 256) - tile(shown, 1, 256)).mean() > 10
+    assert preview.check(pipe, (9, 9, 3)).stages[-1].shapes == {(3, 256, 256)}
+
+
 def test_a_step_that_fails_names_the_file():
     with pytest.raises(PipelineError, match=r"reef\.jpg: .*if_smaller"):
         preview.show(T.Compose([T.RandomCrop(999)]), REEF)
