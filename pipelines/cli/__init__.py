@@ -19,8 +19,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(folders.run)
-app.command()(folders.convert)
+for command in (folders.run, folders.convert):  # they explain extra arguments themselves
+    app.command(context_settings={"allow_extra_args": True})(command)
 app.command()(inspect.check)
 app.command()(inspect.preview)
 app.command("list")(inspect.list_steps)

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..errors import PipelineError
 from .terminal import say, show_summary
 
 if TYPE_CHECKING:
     from ..runner import Summary
 
 
-def _option(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
+def _option(panel: str, help: str, *names: str, metavar: str = "") -> Any:
     return typer.Option(
         *names, help=help, rich_help_panel=panel, metavar=metavar, show_default=False
     )
@@ -56,6 +57,7 @@ Unpack = Annotated[bool, _option(SCALE, "Write the members of tars as files.", "
 
 
 def run(
+    context: typer.Context,
     config: Annotated[str, typer.Argument(help="A YAML file, or the name of a ready config.")],
     input: Input,
     output: Output,
@@ -96,6 +98,7 @@ def run(
 
 
 def convert(
+    context: typer.Context,
     input: Input,
     output: Output,
     format: Format = None,
@@ -131,6 +134,8 @@ def _carry_out(command: Callable[..., "Summary"], options: dict[str, Any]) -> No
     from ..storage import open_storage
     from .progress import Display
 
+    if options.pop("context").args:
+        raise PipelineError('Too many paths. Give one input and one output; quote a glob: "*.jpg".')
     # A flag that is not given leaves the choice to the config.
     given = {name: value for name, value in options.items() if value is not False}
     # Schedulers end a job with SIGTERM; take it as Ctrl-C, so that finished work is recorded.

@@ -9,14 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal
 from ... import transforms as T
 from ..config import OutputSettings, load
 from ..errors import PipelineError
-from ..images import EXTENSIONS, Background
-from ..storage import LocalStorage, Location, Storage, open_storage
+from ..images import Background
+from ..storage import Location, open_storage
 from .journal import Shard
-from .naming import split_suffix
 from .recipe import stated_seed
 from .report import Summary, Watcher
 from .session import Engine, Session
-from .tars import is_tar
 from .threads import run_on_threads
 
 if TYPE_CHECKING:
@@ -74,10 +72,24 @@ def run(
     _check_count("pack", pack, 10**6)
     if pack and unpack:
         raise PipelineError("pack and unpack are opposites; give only one.")
+    if not (os.fspath(input) and os.fspath(output)):  # an unset shell variable, not "here"
+        raise PipelineError("The input or the output is an empty string; give a folder.")
     return Session(
-        pipe, input, _output_folder(output), settings, _engine(engine, workers, address), part,
-        overwrite, dry_run, pack, unpack, dataset, split, mask_fill, watcher or Watcher(),
-    ).run()  # fmt: skip
+        pipe=pipe,
+        input=input,
+        output=open_storage(output),
+        settings=settings,
+        engine=_engine(engine, workers, address),
+        shard=part,
+        overwrite=overwrite,
+        dry_run=dry_run,
+        pack=pack,
+        unpack=unpack,
+        dataset_kind=dataset,
+        split=split,
+        mask_fill=mask_fill,
+        watcher=watcher or Watcher(),
+    ).run()
 
 
 def convert(
@@ -121,22 +133,6 @@ def _pipeline(steps: T.Transform, seed: int | None, is_sharded: bool) -> T.Compo
             "or put `seed:` in the config."
         )
     return pipe
-
-
-def _output_folder(location: Location) -> Storage:
-    if not os.fspath(location):
-        raise PipelineError("The output is an empty string; give a folder.")
-    output = open_storage(location)
-    if isinstance(output, LocalStorage) and output.exists(""):
-        raise PipelineError(f"{output.name} is a file, but the output must be a folder.")
-    suffix = split_suffix(output.name)[1].lower()
-    if (suffix in EXTENSIONS or is_tar(output.name)) and not output.is_folder():
-        option = "--pack N" if is_tar(output.name) else f"--format {EXTENSIONS[suffix]}"
-        raise PipelineError(
-            f"{output.name} looks like a file, but the output is a folder. "
-            f"Name a folder and add {option}."
-        )
-    return output
 
 
 def _engine(name: str, workers: int | None, address: str | None) -> Engine:

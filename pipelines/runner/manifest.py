@@ -80,13 +80,12 @@ class Manifest:
             """
         )
         self.parts: list[File] = []
+        self._merged: File | None = None
         self.is_empty = True
         self.has_changed = False  # since the merged file was written
 
     def __enter__(self) -> Manifest:
         try:
-            if merged := self._output.stat(MANIFEST):
-                self._apply(merged)
             self.catch_up()
         except BaseException:
             self._index.close()
@@ -97,11 +96,13 @@ class Manifest:
         self._index.close()
 
     def catch_up(self) -> bool:
-        """Apply the parts that are new or have grown; return whether there were any."""
+        """Read what has been written since the last call; return whether any part was."""
         known, self.parts = set(self.parts), list_parts(self._output)
         fresh = [part for part in self.parts if part not in known]
-        for part in fresh:
-            self._apply(part)
+        merged = self._output.stat(MANIFEST)
+        for file in [merged, *self.parts] if merged and merged != self._merged else fresh:
+            self._apply(file)
+        self._merged = merged
         self.has_changed |= bool(fresh)
         return bool(fresh)
 
@@ -181,3 +182,4 @@ class Manifest:
                 lines = self._index.execute("SELECT line FROM rows ORDER BY output")
                 stream.writelines(line for (line,) in lines)
             self._output.write(MANIFEST, merged)
+        self._merged = self._output.stat(MANIFEST)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import queue
 import threading
 from collections.abc import Iterator
 from typing import TypeVar
@@ -21,31 +21,33 @@ class Pacer:
 
     def __init__(self, workers: int) -> None:
         self.stopped = False
-        self._cores = threading.Semaphore(workers)
-        self._room = threading.Condition()
+        # Tokens in a queue: a Semaphore is written in Python and slow.
+        self._cores: queue.SimpleQueue[int] = queue.SimpleQueue()
+        for core in range(workers):
+            self._cores.put(core)
+        self._lock = threading.Lock()
+        self._room = threading.Condition(self._lock)
         self._held = 0
 
     def paced(self, results: Iterator[Item], size: int) -> Iterator[Item]:
         """Compute each result on a core, holding `size` bytes of memory throughout."""
-        with self._memory(size):
-            while True:
-                with self._cores:
-                    if self.stopped:
-                        raise Stopped
-                    result = next(results, None)
-                if result is None:
-                    return
-                yield result
-
-    @contextlib.contextmanager
-    def _memory(self, size: int) -> Iterator[None]:
-        with self._room:
+        with self._lock:
             while self._held and self._held + size > PIXEL_BYTES:
                 self._room.wait()
             self._held += size
         try:
-            yield
+            while (result := self._compute(results)) is not None:
+                yield result
         finally:
-            with self._room:
+            with self._lock:
                 self._held -= size
                 self._room.notify_all()
+
+    def _compute(self, results: Iterator[Item]) -> Item | None:
+        core = self._cores.get()
+        try:
+            if self.stopped:
+                raise Stopped
+            return next(results, None)
+        finally:
+            self._cores.put(core)

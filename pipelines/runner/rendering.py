@@ -9,10 +9,11 @@ import numpy as np
 
 from ... import transforms as T
 from ..errors import ImageError
-from ..images import EXTENSIONS, FORMATS, Source, encode_image, open_image
+from ..images import EXTENSIONS, FORMATS, Source, encode_image, encode_mask, open_image
 from .job import Job, Note
 from .naming import split_suffix
 from .pacing import Pacer
+from .recipe import steps_within
 
 Label = Callable[[np.ndarray], T.Sample]  # puts a decoded image together with its labels
 
@@ -28,6 +29,15 @@ class Rendered(NamedTuple):
     drawn: Any
     sample: T.Sample | None
     size: tuple[int, ...]  # height and width
+
+
+class _Views:
+    """Stands in for the record that FiveCrop and the like lack. Floats are taken for tensors."""
+
+    white = drawn = None
+
+    def __init__(self, dtype: np.dtype[Any], alpha: bool) -> None:
+        self.output_dtype, self.alpha, self.channels_first = dtype, alpha, dtype.kind == "f"
 
 
 def render(
@@ -77,21 +87,27 @@ def _render_frame(
             decoded_as = reduction, source.keep_profile
             image = source.decode("keep", window, reduction)
         subject = label(image) if label else image
+        outcome: T.Record | _Views
         if record:
-            result = record.replay(subject, reduction=reduction)
+            result, outcome = record.replay(subject, reduction=reduction), record
+        elif any(step.views > 1 for step in steps_within(pipe)):
+            result = pipe(subject, key=key)
+            outcome = _Views(getattr(result[0], "image", result[0]).dtype, source.alpha)
         else:
-            result, records = pipe.record(subject, key=key)
-            record = records[0] if isinstance(records, list) else records
-        format = _choose_format(job, source, record)
+            result, outcome = pipe.record(subject, key=key)
+        format = _choose_format(job, source, outcome)
         if job.settings.format not in (None, format):
             yield Note(f"tensors saved as .npy, since {job.settings.format} cannot hold them")
         for part, piece in _pieces(result, format):
             sample = piece if isinstance(piece, T.Sample) else None
             pixels = piece.image if sample else piece
-            size = pixels.shape[-2:] if record.channels_first else pixels.shape[:2]
-            data = _encode(job, source, pixels, format, record.alpha)
+            size = pixels.shape[-2:] if outcome.channels_first else pixels.shape[:2]
+            if format == "png" and _is_palette_as_it_was(source, image, pixels):
+                data = encode_mask(source.decode("mask"), format, source.palette)
+            else:
+                data = _encode(job, source, pixels, format, outcome.alpha)
             ending = output_suffix(suffix, format, job.settings.format)
-            yield Rendered(copy, frame + part, ending, data, key, record.drawn, sample, size)
+            yield Rendered(copy, frame + part, ending, data, key, outcome.drawn, sample, size)
 
 
 def output_suffix(suffix: str, format: str, asked_for: str | None) -> str:
@@ -101,7 +117,7 @@ def output_suffix(suffix: str, format: str, asked_for: str | None) -> str:
     return FORMATS[format].extension
 
 
-def _choose_format(job: Job, source: Source, record: T.Record) -> str:
+def _choose_format(job: Job, source: Source, record: T.Record | _Views) -> str:
     if record.channels_first:
         return "npy"
     asked_for = job.settings.format
@@ -115,6 +131,13 @@ def _choose_format(job: Job, source: Source, record: T.Record) -> str:
 def _profile_can_travel(job: Job, source: Source, record: T.Record) -> bool:
     same_channels = record.output_shape[-1] == source.shape()[2]
     return same_channels and _choose_format(job, source, record) != "npy"
+
+
+def _is_palette_as_it_was(source: Source, image: np.ndarray, result: np.ndarray) -> bool:
+    """Such a file may be a mask. Written with its palette, it keeps indices as well as colours."""
+    if not source.palette or source.alpha or source.metadata.profile or source.metadata.tags(True):
+        return False
+    return result.dtype == image.dtype and np.array_equal(result, image)
 
 
 def _pieces(result: Any, format: str) -> list[tuple[str, Any]]:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import sqlite3
 import time
+import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,11 +15,13 @@ import numpy as np
 from ... import transforms as T
 from ..config import OutputSettings
 from ..errors import PipelineError
+from ..images import EXTENSIONS
 from ..storage import REQUESTS_IN_FLIGHT, Location, Storage
 from .dry_run import foresee
 from .job import Event, Failure, Finished, Job, Note, Task, check_space
 from .journal import Journal, Shard, hold
 from .manifest import Header, Manifest
+from .naming import split_suffix
 from .placing import place
 from .planning import Planner
 from .recipe import describe, settle_seed
@@ -32,7 +36,7 @@ if TYPE_CHECKING:
 Engine = Callable[[Job, Iterator[Task], int, Callable[[Event], None]], None]
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Session:
     """A run whose arguments have been checked."""
 
@@ -50,20 +54,26 @@ class Session:
     split: str | None
     mask_fill: int
     watcher: Watcher
+    _summary: Summary = field(init=False, default_factory=Summary)
+    _journal: Journal | None = field(init=False, default=None)
 
     def run(self) -> Summary:
         started = time.perf_counter()
-        self._summary = Summary()
-        self._journal: Journal | None = None
         try:
             self._run()
         except OSError as error:
             check_space(error, self.output)
             raise PipelineError(f"{error.filename or self.output.name}: {error.strerror}") from None
+        except sqlite3.OperationalError as error:
+            raise PipelineError(
+                f"The manifest cannot be indexed in the temporary folder: {error}. "
+                "Make room there, or set TMPDIR, and repeat the command."
+            ) from None
         self._summary.seconds = time.perf_counter() - started
         return self._summary
 
     def _run(self) -> None:
+        _check_is_folder(self.output)
         sources = Sources(self.input, self.output)
         in_place = sources.storage.address == self.output.address
         dataset = self._open_dataset(sources)
@@ -165,6 +175,8 @@ class Session:
         files = dataset.finish(row.get("entry") for row in planner.current_rows())
         earlier = {row["output"]: row["crc32"] for row, _ in manifest.rows_of("")}
         for path, data in files.items():
+            if earlier.get(path) == zlib.crc32(data) and self.output.exists(path):
+                continue  # nothing is new, so any edit of the user's stays
             try:
                 (row,) = place(job, Task("", "", {}, earlier), {path: data})
             except PipelineError as error:
@@ -190,3 +202,15 @@ class Session:
                 assert self._journal
                 self._journal.add(event)
                 self._summary.written += "stamp" in event
+
+
+def _check_is_folder(output: Storage) -> None:
+    if not output.is_remote and output.exists(""):
+        raise PipelineError(f"{output.name} is a file, but the output must be a folder.")
+    suffix = split_suffix(output.name)[1].lower()
+    if (suffix in EXTENSIONS or is_tar(output.name)) and not output.is_folder():
+        option = "--pack N" if is_tar(output.name) else f"--format {EXTENSIONS[suffix]}"
+        raise PipelineError(
+            f"{output.name} looks like a file, but the output is a folder. "
+            f"Name a folder and add {option}."
+        )

@@ -6,6 +6,7 @@ import fnmatch
 import os
 import re
 from array import array
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -38,14 +39,12 @@ class Sources:
             paths.append(file.path)
             stamps.append(file.stamp)
             identities.append(file.identity)
-        self.paths = np.array(paths, object)
-        order = np.argsort(self.paths)
-        self.paths, self._stamps = self.paths[order], np.asarray(stamps)[order]
+        order = np.argsort(np.array(paths, object))
+        self.paths = [paths[place] for place in order]
+        self._stamps = np.asarray(stamps)[order]
         self._identities = np.asarray(identities)[order]
 
     def _find(self, text: str, output: Storage) -> Iterable[File]:
-        if not text:
-            raise PipelineError("The input is an empty string; give a folder, a file or a glob.")
         self.storage = whole = open_storage(text)
         self.name = whole.name
         whole.excluded = output.address
@@ -77,23 +76,20 @@ class Sources:
         elif self.is_folder:
             self.skipped["hidden"] += 1
 
-    def identities(self, paths: Sequence[str] | np.ndarray) -> np.ndarray:
-        return self._identities[self.paths.searchsorted(np.asarray(paths, object))]
+    def identities(self, paths: Iterable[str]) -> np.ndarray:
+        return self._identities[np.fromiter((bisect_left(self.paths, p) for p in paths), np.intp)]
 
-    def stamp(self, paths: Iterable[str]) -> str:
+    def stamp(self, paths: Sequence[str]) -> str:
         """Return a text that changes when any of these files does, or comes or goes."""
-        stamps = []
-        for path in paths:
-            place = int(self.paths.searchsorted(path))
-            if place < len(self.paths) and self.paths[place] == path:
-                stamps.append((path, int(self._stamps[place])))
-        return f"{fingerprint(stamps):016x}"
+        stamps = [self._stamps.item(bisect_left(self.paths, path)) for path in paths]
+        return f"{stamps[0] if len(paths) == 1 else fingerprint(paths, stamps):016x}"
 
     def select(self, dataset: Dataset | None) -> list[str]:
         """Return the images and tars, and count the other files as skipped."""
         if dataset:
-            if others := len(self.paths) - len(dataset.files.union(dataset.images)):
-                self.skipped["not in the dataset"] = others
+            for path in set(self.paths).difference(dataset.files, dataset.images):
+                suffix = split_suffix(path)[1].lower() or "no extension"
+                self.skipped["not in the dataset" if suffix in EXTENSIONS else suffix] += 1
             return dataset.images
         chosen = []
         for path in self.paths:

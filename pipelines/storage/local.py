@@ -1,6 +1,6 @@
 """A folder on a mounted file system."""
 
-# Plain strings and os.path: pathlib would cost more than the system calls on small files.
+# Plain strings and descriptors: on small files, pathlib and io cost more than the system calls.
 # ruff: noqa: PTH103, PTH105, PTH108, PTH111, PTH112, PTH116, PTH120, PTH123
 
 from __future__ import annotations
@@ -15,6 +15,10 @@ from pathlib import Path
 from typing import IO
 
 from .base import File, OnSkip, Storage, check_inside, fingerprint, is_hidden
+
+_BINARY = getattr(os, "O_BINARY", 0)
+_READ = os.O_RDONLY | _BINARY | getattr(os, "O_NONBLOCK", 0)
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY
 
 
 class LocalStorage(Storage):
@@ -81,11 +85,17 @@ class LocalStorage(Storage):
         return os.path.isdir(self.address)
 
     def read(self, path: str) -> bytes:
-        with self.open(path, buffering=0) as stream:
-            return stream.read()
+        descriptor, size = _open_regular(self.locate(path))
+        try:
+            data = os.read(descriptor, size + 1)
+            if len(data) != size:  # over 2 GiB, or still being written
+                data += b"".join(iter(lambda: os.read(descriptor, 1 << 26), b""))
+            return data
+        finally:
+            os.close(descriptor)
 
-    def open(self, path: str, buffering: int = -1) -> IO[bytes]:
-        return open(self.locate(path), "rb", buffering, opener=_open_regular)
+    def open(self, path: str) -> IO[bytes]:
+        return open(_open_regular(self.locate(path))[0], "rb")
 
     def write(self, path: str, content: bytes | Path) -> None:
         check_inside(path)
@@ -117,13 +127,14 @@ def _describe_entry(path: str, entry: os.DirEntry[str]) -> File:
         return File(path, 0, 0, 0, 0)
 
 
-def _open_regular(path: str, flags: int) -> int:
-    """Open a file, but neither wait on a pipe nor read a device without end."""
-    descriptor = os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
-    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+def _open_regular(path: str) -> tuple[int, int]:
+    """Return a descriptor and the size, but neither wait on a pipe nor read an endless device."""
+    descriptor = os.open(path, _READ)
+    status = os.fstat(descriptor)
+    if not stat.S_ISREG(status.st_mode):
         os.close(descriptor)
         raise OSError(errno.EINVAL, "not a regular file", path)
-    return descriptor
+    return descriptor, status.st_size
 
 
 def _write_through(scratch: str, target: str, content: bytes | Path) -> None:
@@ -132,10 +143,12 @@ def _write_through(scratch: str, target: str, content: bytes | Path) -> None:
         if isinstance(content, Path):
             shutil.copyfile(content, temporary)
         else:
-            with open(temporary, "xb", buffering=0) as stream:
-                rest = memoryview(content)
+            descriptor, rest = os.open(temporary, _CREATE, 0o666), memoryview(content)
+            try:
                 while rest:
-                    rest = rest[stream.write(rest) :]
+                    rest = rest[os.write(descriptor, rest) :]
+            finally:
+                os.close(descriptor)
         os.replace(temporary, target)
     except BaseException:
         with contextlib.suppress(OSError):

@@ -61,6 +61,7 @@ def test_a_dry_run_lists_the_outputs(gluonaug):
         ("run quickstart nowhere out", "nowhere"),
         ("run quickstart in out --import missing.py", "missing.py"),
         ("convert in out --quality 101", "quality"),
+        ("convert in/a.png in/b.jpg out", "quote a glob"),
         ("convert in out --shard 1", "I/N"),
     ],
 )

@@ -114,6 +114,27 @@ def test_float_and_deep_pictures_keep_their_values(src, out):
     np.testing.assert_array_equal(pipelines.read_image(out / "deep.png"), deep[:, ::-1])
 
 
+def test_a_palette_keeps_its_indices_unless_it_is_resampled(src, tmp_path):
+    indices = noise(0)[..., 0] % 5
+    picture = Image.fromarray(indices)
+    picture.putpalette(noise(1, (5, 3)).tobytes())
+    picture.save(src / "a.png")
+    convert(src, tmp_path / "same", max_size=100)
+    with Image.open(tmp_path / "same/a.png") as same:
+        np.testing.assert_array_equal(same, indices)
+        np.testing.assert_array_equal(same.convert("RGB"), picture.convert("RGB"))
+    convert(src, tmp_path / "small", max_size=16)
+    assert decoded(contents(tmp_path / "small")["a.png"]).shape == (12, 16, 3)
+
+
+def test_several_views_become_several_files(src, out):
+    run(T.FiveCrop(8), make_images(src, ["a.png"]), out)
+    names = ["a.png", *(f"a_crop{number}.png" for number in range(2, 6))]
+    np.testing.assert_array_equal(
+        [decoded(contents(out)[name]) for name in names], T.FiveCrop(8)(noise(0))
+    )
+
+
 def test_convert_shrinks_but_never_enlarges(src, out):
     make_images(src, ["wide.png"], shape=(50, 200, 3))
     make_images(src, ["small.png"], shape=(10, 20, 3))

@@ -245,7 +245,7 @@ def test_memory_grows_only_by_the_names_and_no_file_stays_open(tmp_path):
             os.link(folder / "0.bmp", folder / f"{number}.bmp")
         tracemalloc.start()
         for _ in range(2):  # the second time it reads the manifest
-            run(random_pipe(), folder, tmp_path / f"out{count}", workers=1)
+            convert(folder, tmp_path / f"out{count}", workers=1)
         try:
             return tracemalloc.get_traced_memory()[1]
         finally:
@@ -308,6 +308,30 @@ def test_coco_annotations_merge_across_shards_and_resumes(tmp_path, out):
     (src / "images/5.png").write_bytes(b"broken")
     assert len(run(flip, src, out, copies=2).failures) == 1
     assert len(json.loads(contents(out)["labels.json"])["images"]) == 10
+
+
+def test_a_shard_finishes_after_another_has_merged_meanwhile(tmp_path, out):
+    class Overtaken(Watcher):
+        def start(self, sources):
+            assert run(T.Rot90(), src, out, shard=(1, 2)).ok
+
+    src = make_coco(tmp_path / "coco")
+    for number in range(2):
+        run(T.Rot90(), src, out, shard=(number, 2))
+    (src / "labels.json").write_text((src / "labels.json").read_text().replace("thing", "other"))
+    assert run(T.Rot90(), src, out, shard=(0, 2), watcher=Overtaken()).ok
+    run(T.Rot90(), src, tmp_path / "one")
+    assert contents(out) == contents(tmp_path / "one")
+    assert manifest(out) == manifest(tmp_path / "one")
+
+
+def test_an_edited_annotation_file_stays(tmp_path, out):
+    src = make_coco(tmp_path / "coco")
+    run(T.Rot90(), src, out)
+    (out / "labels.json").write_text("mine")
+    assert run(T.Rot90(), src, out).ok
+    assert not run(T.Rot90(3), src, out).ok
+    assert (out / "labels.json").read_text() == "mine"
 
 
 def test_yolo_labels_follow_their_images_and_their_changes(tmp_path, out):
