@@ -43,7 +43,8 @@ class Pictures:
 
     def stack(self, count: int, width: int, height: int) -> Array:
         """Photos cut to one size, as NHWC."""
-        return np.stack([ImageOps.fit(image, (width, height)) for image in self._opened(count)])
+        fitted = (ImageOps.fit(image, (width, height)) for image in self._opened(count))
+        return np.stack([np.asarray(image) for image in fitted])
 
     def folder(self, count: int) -> Path:
         """A folder of `count` JPEG files, all in one class."""

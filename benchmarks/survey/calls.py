@@ -13,9 +13,11 @@ from .entry import Entry, Peer
 from .forms import Form, images, samples
 
 
-def our_call(entry: Entry, form: Form, pictures: Pictures) -> Callable[[], Any]:
+def our_call(entry: Entry, form: Form, pictures: Pictures, **options: Any) -> Callable[[], Any]:
     """Building each `Sample` is part of the call, as wrapping its labels is for torchvision."""
-    pipe = partial(T.Compose([entry.step], seed=0, threads=1), **entry.options)
+    pipe: Callable[..., Any] = T.Compose([entry.step], seed=0, threads=1)
+    if options := {**entry.options, **options}:
+        pipe = partial(pipe, **options)
     if form.labels:
         items = samples(pictures, form)
         if form.batch == 1:
@@ -25,10 +27,10 @@ def our_call(entry: Entry, form: Form, pictures: Pictures) -> Callable[[], Any]:
     if form.batch == 1:
         return partial(pipe, batch[0])
     try:
-        pipe(batch)
+        pipe(batch, *entry.extras)
     except T.TransformError:  # Results that can differ in size need a list.
         return partial(pipe, list(batch))
-    return partial(pipe, batch)
+    return partial(pipe, batch, *entry.extras)
 
 
 def peer_call(peer: Peer, form: Form, pictures: Pictures, stacked: bool) -> Callable[[], Any]:

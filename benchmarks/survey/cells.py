@@ -55,7 +55,7 @@ def measure(name: str, form: Form, pictures: Pictures, budget: float) -> Cell:
     cell, uneven = Cell(name, str(form)), entries(form)[name].uneven
     budget *= _UNEVEN_BUDGETS if uneven else 1
     # One call of a slow peer on the largest images would take the budget many times over.
-    probed = Form(*SIZES["photo"], *form[2:]) if form[:2] == SIZES["12mp"] else form
+    probed = form.sized(*SIZES["photo"]) if form[:2] == SIZES["12mp"] else form
     calls, stacked = _tried(cell, probed, pictures)
     probes = {peer: turn(call, budget / 40) for peer, call in calls.items() if peer != OURS}
     close = _close(probes, cell.lighter, _PLAINLY_SLOWER * (1.5 if uneven else 1))

@@ -79,13 +79,18 @@ def _shrinking(name: str, form: str, folder: Path, size: int, pictures: Pictures
 def _raced(
     name: str, form: str, images: int, ours: Command, peers: dict[str, Command], pictures: Pictures
 ) -> Cell:
+    # An ordinary install has its bytecode compiled, whatever this one has.
+    bytecode = {"PYTHONPYCACHEPREFIX": str(pictures.scratch / "pyc"), "PYTHONDONTWRITEBYTECODE": ""}
+    environment = os.environ | _ONE_THREAD | bytecode
+
     def run(command: Command) -> None:
         words = [str(word) for word in command(pictures.new_folder())]
-        done = subprocess.run(words, env=os.environ | _ONE_THREAD, capture_output=True, text=True)
+        done = subprocess.run(words, env=environment, capture_output=True, text=True)
         if done.returncode:
             raise RuntimeError(f"{' '.join(words[:6])}... failed: {done.stderr}")
 
-    run(ours)  # The first run ever compiles kernels.
+    for command in (ours, *peers.values()):
+        run(command)
     probes = {peer: turn(partial(run, command), 0) for peer, command in peers.items()}
     close = {OURS: ours} | {peer: peers[peer] for peer in contenders(probes, 1.5)}
     times = probes | race({who: partial(run, c) for who, c in close.items()}, _ROUNDS, 0)

@@ -47,8 +47,9 @@ class Entry:
     """Peers that fit none of these moulds."""
     lighter: Mapping[str, str] = field(default_factory=dict)
     """For a library, the work that it leaves out."""
+    extras: tuple[Any, ...] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
-    """Keyword arguments of our call."""
+    """Further arguments of our call."""
     geometric: bool = False
     """Whether labels must be moved. If not, a peer that knows nothing of labels is enough."""
     uneven: bool = False
@@ -112,6 +113,7 @@ class Entry:
             yield Peer(name, partial(with_albumentations, albumentations(_listed(steps), True)))
         if vision:
             yield Peer(TORCHVISION, with_torchvision)
+        yield from self.further
 
     def _albumentations(self) -> list[tuple[str, Any]]:
         given = {ALBUMENTATIONS: self.albumentations, f"{ALBUMENTATIONS}/area": self.area}

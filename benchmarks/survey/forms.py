@@ -11,7 +11,7 @@ SIZES = {"32": (32, 32), "224": (224, 224), "photo": (500, 375), "12mp": (4000, 
 DTYPES = ("uint8", "float32")
 CHANNELS = (1, 3, 9)
 
-_BATCHES = {"32": 128, "224": 16, "photo": 8, "12mp": 2}
+_BATCHES = {"32": 64, "224": 16, "photo": 8, "12mp": 2}
 
 
 class Form(NamedTuple):
@@ -25,6 +25,9 @@ class Form(NamedTuple):
     @property
     def white(self) -> float:
         return 255 if self.dtype == "uint8" else 1.0
+
+    def sized(self, width: int, height: int) -> "Form":
+        return self._replace(width=width, height=height)
 
     def __str__(self) -> str:
         batch = f"{self.batch}×" if self.batch > 1 else ""

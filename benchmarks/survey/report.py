@@ -25,7 +25,7 @@ def show_cells(cells: Sequence[Cell], best_shown: float) -> None:
             alone[cell.name].append(f"{cell.form} ({cell.ours:,.0f} µs)")
     show_list("No peer", {name: "; ".join(forms) for name, forms in alone.items()})
     unlike = {cell.name: ", ".join(cell.unlike) for cell in cells if cell.unlike}
-    show_list("Peers that give other pixels; check the entry", unlike)
+    show_list("Peers that count, but give other pixels", unlike)
     slow = [cell for cell in raced if cell.ratio < FLOOR]
     excused = [cell for cell in slow if (cell.like_for_like or FLOOR) >= FLOOR]
     if excused:
@@ -43,12 +43,13 @@ def show_cells(cells: Sequence[Cell], best_shown: float) -> None:
 
 def show_growths(growths: Sequence[Growth]) -> None:
     row = "{:<24}{:<8}{:>7}{:>8}{:>12}  {}"
-    print(row.format("step", "10×", "time", "memory", "plain copy", "").rstrip())
+    print(row.format("step", "10×", "time", "memory", "in copies", "").rstrip())
     for growth in sorted(growths, key=lambda growth: (not growth.ok, growth.time)):
-        figures = (f"{figure:.1f}×" for figure in (growth.time, growth.memory, growth.copying))
+        figures = (f"{figure:.1f}×" for figure in (growth.time, growth.memory, growth.copies))
         print(row.format(growth.name, growth.of, *figures, "" if growth.ok else "OVER").rstrip())
+    print("\nin copies: the large input's time over that of a plain copy of it.")
     over = sum(not growth.ok for growth in growths)
-    print(f"\n{over} of {len(growths)} grow by more than about ten times.")
+    print(f"{over} of {len(growths)} grow by more than about ten times.")
 
 
 def show_list(title: str, lines: Mapping[str, str]) -> None:

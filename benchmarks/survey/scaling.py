@@ -2,20 +2,26 @@
 
 import tracemalloc
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 from harness.pictures import Pictures
 from harness.timing import Call, race
+
+from gluonaug.transforms.kernels import memory
 
 from .calls import our_call
 from .entries import entries
 from .forms import Form, images
 
+_KEYS = list(range(8))
 _GROWTHS = {
     "pixels": [Form(640, 480), Form(2024, 1518)],
-    "batch": [Form(224, 224, 8), Form(224, 224, 80)],
+    "batch": [Form(224, 224, len(_KEYS)), Form(224, 224, 10 * len(_KEYS))],
 }
 _ABOUT_TEN = 14
+_MEMORY_BOUND = 3
 
 
 class Growth(NamedTuple):
@@ -25,12 +31,13 @@ class Growth(NamedTuple):
     of: str
     time: float
     memory: float
-    copying: float
-    """How the time of a plain copy grows. It is over ten where the large input leaves the cache."""
+    copies: float
+    """The large input's time in plain copies. A step of few slows down as it leaves the cache."""
 
     @property
     def ok(self) -> bool:
-        return self.time <= max(_ABOUT_TEN, 1.2 * self.copying) and self.memory <= _ABOUT_TEN
+        in_time = self.time <= _ABOUT_TEN or self.copies <= _MEMORY_BOUND
+        return in_time and self.memory <= _ABOUT_TEN
 
 
 def measure(name: str, pictures: Pictures, budget: float) -> Iterator[Growth]:
@@ -39,22 +46,26 @@ def measure(name: str, pictures: Pictures, budget: float) -> Iterator[Growth]:
             forms = [form._replace(labels=True) for form in forms]
         if name not in entries(forms[0]):
             continue
-        small, large = (our_call(entries(form)[name], form, pictures) for form in forms)
-        memory = _peak(large) / _peak(small)
-        few, many = (images(pictures, form).copy for form in forms)
-        seconds = budget / 12 * (8 if entries(forms[0])[name].uneven else 1)
-        times = race({"small": small, "large": large, "few": few, "many": many}, 3, seconds)
-        time, copying = times["large"] / times["small"], times["many"] / times["few"]
-        yield Growth(name, of, time, memory, copying)
+        small, large = (_with_same_draws(name, form, pictures) for form in forms)
+        growth, source = _peak(large) / _peak(small), images(pictures, forms[1])
+        copy = partial(np.copyto, source.copy(), source)
+        times = race({"small": small, "large": large, "copy": copy}, 5, budget / 15)
+        time = times["large"]
+        yield Growth(name, of, time / times["small"], growth, time / times["copy"])
+
+
+def _with_same_draws(name: str, form: Form, pictures: Pictures) -> Call:
+    key = _KEYS * (form.batch // len(_KEYS)) if form.batch > 1 else 0
+    return our_call(entries(form)[name], form, pictures, key=key)
 
 
 def _peak(call: Call) -> int:
-    """The most that Python, NumPy and Numba hold in a few draws. OpenCV's scratch is not seen."""
+    """The most that Python and NumPy hold during a call. OpenCV's own scratch is not seen."""
     call()
+    memory._idle.clear()  # Blocks kept from earlier calls would be used without being counted.
     tracemalloc.start()
     try:
-        for _ in range(3):
-            call()
+        call()
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -4,13 +4,13 @@ from functools import cache
 
 from ..entry import Entry
 from ..forms import Form
-from . import colour, filters, geometry, several
+from . import colour, filters, geometry, mixing, several
 
 _MOVING = (geometry.crops, geometry.pads, geometry.resizes, geometry.turns, geometry.warps)
 _OTHERS = (
     *(colour.values, colour.colour, colour.tone),
     *(filters.blurs, filters.damage, filters.erasing),
-    *(several.choices, several.policies),
+    *(several.choices, several.policies, mixing.classes, mixing.objects),
 )
 
 

@@ -121,9 +121,9 @@ def colour(form: Form) -> Iterator[Entry]:
     for step in (T.AdjustLighting((0.1, 0.1, 0.1)), T.RandomLighting(0.1)):
         yield Entry(step, rgb_shift(4), numpy=partial(shifted, most=0.015))
     yield Entry(T.RGBShift(0.08), rgb_shift(20), numpy=partial(shifted, most=0.08))
-    for step in (T.Gray(), T.RandomGray(1)):
+    for gray in (T.Gray(), T.RandomGray(1)):
         yield Entry(
-            step,
+            gray,
             A.ToGray(form.channels, p=1),
             partial(F.rgb_to_grayscale, num_output_channels=form.channels),
             numpy=partial(saturated, factor=0),

@@ -129,7 +129,7 @@ def resizes(form: Form) -> Iterator[Entry]:
 
 
 def turns(form: Form) -> Iterator[Entry]:
-    def turned(step: T.Transform, album: Any, vision: Any, turn: int, numpy: Any) -> Entry:
+    def turned(step: T.Transform, album: Any, vision: Any, turn: Any, numpy: Any) -> Entry:
         return Entry(step, album, vision, pillow=lambda image: image.transpose(turn), numpy=numpy)
 
     def on_tensors(function: Callable[[Any], Any]) -> Any:
@@ -138,10 +138,10 @@ def turns(form: Form) -> Iterator[Entry]:
 
     mirror = (F.horizontal_flip, _TURNS.FLIP_LEFT_RIGHT, lambda images: images[..., ::-1, :])
     flip = (F.vertical_flip, _TURNS.FLIP_TOP_BOTTOM, lambda images: images[..., ::-1, :, :])
-    for step in (T.FlipLeftRight(), T.RandomFlipLeftRight(1)):
-        yield turned(step, A.HorizontalFlip(p=1), *mirror)
-    for step in (T.FlipTopBottom(), T.RandomFlipTopBottom(1)):
-        yield turned(step, A.VerticalFlip(p=1), *flip)
+    yield turned(T.FlipLeftRight(), A.HorizontalFlip(p=1), *mirror)
+    yield turned(T.RandomFlipLeftRight(1), A.HorizontalFlip(p=1), *mirror)
+    yield turned(T.FlipTopBottom(), A.VerticalFlip(p=1), *flip)
+    yield turned(T.RandomFlipTopBottom(1), A.VerticalFlip(p=1), *flip)
     yield turned(
         T.Transpose(),
         A.Transpose(p=1),

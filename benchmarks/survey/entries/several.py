@@ -1,4 +1,4 @@
-"""Steps that run several others, or work across several samples."""
+"""Steps that run several others."""
 
 from collections.abc import Iterator
 from typing import Any
