@@ -185,3 +185,45 @@ def test_warps_treat_every_channel_alike(channels):
     step = T.Rotate(17, fill=tuple(range(channels)))
     planes = [step.replace(fill=c)(image[..., c]) for c in range(channels)]
     assert abs(step(image).astype(int) - np.stack(planes, -1)).max() <= 1
+
+
+class Mapped(T.Transform, register=False):
+    matrix: tuple[float, ...]
+    border: str
+
+    def plan(self, frame, drawn):
+        return T.Warp(53, 21, self.matrix, "bilinear", self.border, frame.pixel(7), antialias=False)
+
+
+@given(
+    sizes,
+    st.sampled_from([1, 2, 3, 4, 19]),
+    st.sampled_from(["uint8", "float32", "float64"]),
+    st.sampled_from(["constant", "edge", "reflect", "wrap"]),
+    st.integers(0, 999),
+)
+def test_bilinear_warps_match_numpy(shape, channels, dtype, border, seed):
+    rng, reach = np.random.default_rng(seed), 150
+    matrix = np.eye(3) + rng.uniform(-1, 1, (3, 3)) * [[0.4, 0.4, 9], [0.4, 0.4, 9], [0.002, 0.002, 0]]
+    image = noise((shape[0], shape[1] + 2, channels), dtype)[:: rng.choice([1, -1]), 1:-1]
+    options = {"constant_values": 7} if border == "constant" else {}
+    padded = np.pad(image.astype(float), [(reach, reach)] * 2 + [(0, 0)], border, **options)
+    rows, columns = np.mgrid[:21, :53] + 0.5
+    x, y, depth = np.tensordot(matrix, [columns, rows, np.ones_like(rows)], 1)
+    x, y = x / depth - 0.5 + reach, y / depth - 0.5 + reach
+    expected = sum(
+        padded[j, i] * ((1 - abs(x - i)) * (1 - abs(y - j)))[..., None]
+        for j in (y.astype(int), y.astype(int) + 1)
+        for i in (x.astype(int), x.astype(int) + 1)
+    )
+    result = Mapped(matrix.ravel(), border)(image)
+    tolerance = {"uint8": 0.51, "float32": 0.01, "float64": 1e-9}[dtype]
+    np.testing.assert_allclose(result, expected, atol=tolerance)
+
+
+@pytest.mark.parametrize("border", ["constant", "edge", "reflect", "wrap"])
+@pytest.mark.parametrize("value", [0, 1e30, -1e300, np.inf, np.nan])
+def test_no_matrix_makes_a_warp_read_outside(border, value):
+    surrounded = np.full((90, 90, 3), 255, np.uint8)
+    surrounded[40:50, 30:60] = 0
+    assert Mapped((value, 1, 0, 0, value, value, 0, 0, value), border)(surrounded[40:50, 30:60]).max() <= 7

@@ -12,7 +12,7 @@ import numpy as np
 
 from .arrays import Array, DType
 
-_SMALLEST = 1 << 20
+_SMALLEST = 1 << 18
 _MOST_IDLE = 1 << 29
 """The bytes that may lie unused."""
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..kernels.arrays import Array
+from ..kernels.memory import empty
 from ..plan.effects import Displace, Link, Move, Resample, Warp
 from ..plan.folding import passes_of
 from ..plan.frame import Frame, usual_level
@@ -58,7 +59,7 @@ def _run(images: Array, links: Sequence[Link], fuse: bool) -> Array:
     if not links:
         return images.copy()
     width, height, channels, dtype, *_ = links[-1].after
-    out = np.empty((len(images), height, width, channels), dtype)
+    out = empty((len(images), height, width, channels), dtype)
     if len(images):
         run_passes(passes_of(links, 1, fuse), images, out)
     return out

@@ -93,7 +93,9 @@ class Moves(Fold):
         if swap is not False:
             width, height = width + swap * (height - width), height + swap * (width - height)
         rule = codes.BORDERS[effect.border]
-        self.stages += rule, swap, effect.x, effect.step_x, width, effect.y, effect.step_y, height
+        stage = rule, swap, effect.x, effect.step_x, width, effect.y, effect.step_y, height
+        if not _does_nothing(effect, link.before):
+            self.stages += stage
         self.links.append(link)
         return self
 
@@ -128,7 +130,7 @@ class Moves(Fold):
     def passes(self, count: int) -> list[Pass]:
         rows, frame = table(self.stages + self.program, count), self.links[0].before
         if not self.stages:
-            return [self._pass(shade, rows)]
+            return [self._pass(shade if self.program else copy, rows)]
         fill = _fill(self.fill, frame).view(UINT8)
         if not self.program:
             return [self._pass(move, rows, fill)]
@@ -286,6 +288,15 @@ def is_crop(link: Link) -> bool:
     if not isinstance(effect, Move) or effect.border is not None:
         return False
     return not agreed(effect.swap | (effect.step_x != 1) | (effect.step_y != 1))
+
+
+def _does_nothing(move: Move, frame: Frame) -> bool:
+    """Whether a move, such as a flip that was not drawn, plainly leaves every sample as it is."""
+    width, height, x, y, _, _, step_x, step_y, swap = move
+    numbers = (width, height, x, y, step_x, step_y, frame.width, frame.height)
+    if swap is not False or np.ndarray in map(type, numbers):
+        return False
+    return numbers[:6] == (*numbers[6:], 0, 0, 1, 1)
 
 
 def _only_reorders(link: Link) -> bool:

@@ -156,23 +156,24 @@ class Engine:
 
     def each(self, inputs: Inputs, streams: Array, view: int = 0) -> tuple[list[Any], list[Plan]]:
         """Take the samples through one at a time, with their labels."""
-        count, planner = len(inputs.images), self.planner
-        results: list[Any] = [None] * count
-        plans = results.copy()
-
-        def carry(index: int) -> None:
-            image = inputs.images[index]
+        planner, carriers, plans = self.planner, [], []
+        # All are planned first, while the processor's caches still hold the planning code.
+        for index, image in enumerate(inputs.images):
             sample = inputs.samples[index] if inputs.samples else None
             carrier = Carrier(image, sample, bool(inputs.flat and inputs.flat[index]))
             root = planner.root(image.shape, image.dtype, inputs.channels_first)
             if sample and sample.has_geometry:
                 planner.check_labels()
             plan = walk(planner.nodes, root, streams.item(index), streams.item(0), view, carrier)
-            results[index], plans[index] = carrier.finish(plan), plan
+            _ = carrier.done or plan.passes
+            carriers.append(carrier)
+            plans.append(plan)
+        results: list[Any] = [None] * len(plans)
 
-        # Users' functions may count on being called in order, from one thread.
-        size = 0 if planner.sees_data else 4 * sum(image.nbytes for image in inputs.images)
-        self.spread(carry, range(count), size)
+        def finish(index: int) -> None:
+            results[index] = carriers[index].finish(plans[index])
+
+        self.spread(finish, range(len(plans)), 4 * sum(image.nbytes for image in inputs.images))
         return results, plans
 
     def one_view(self, inputs: Inputs, streams: Array, out: Any, view: int = 0) -> Any:

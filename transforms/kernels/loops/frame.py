@@ -3,7 +3,7 @@
 import math
 
 from ..arrays import Array
-from .simd import Pointer, helper, pointer, splat, store_first
+from .simd import Pointer, copy, helper, pointer, splat, store_first
 
 
 @helper
@@ -42,10 +42,8 @@ def frame(image: Array, canvas: Array, blank: Array) -> None:
         row = pointer(image) + y * image.strides[0] // image.itemsize
         near, far = _span(m, y + 0.5, y * 0.0 - 0.5, width)
         inner, outer = _span(m, y + 0.5, y * 0.0 + 0.5, width)
-        for i in range(near * channels):
-            row[i] = fill[i]
-        for i in range(far * channels, width * channels):
-            row[i] = fill[i]
+        copy(fill, row, near * channels)
+        copy(fill, row + far * channels, (width - far) * channels)
         x = near
         while x < far:
             if inner <= x < outer:

@@ -28,18 +28,18 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 
-class _VectorType(types.Type):  # type: ignore[misc]
+class VectorType(types.Type):  # type: ignore[misc]
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         super().__init__(f"vector({dtype})")
 
 
-def _vector_model(manager: Any, kind: _VectorType) -> Any:
+def _vector_model(manager: Any, kind: VectorType) -> Any:
     element = manager.lookup(kind.dtype).get_value_type()
     return models.PrimitiveModel(manager, kind, ir.VectorType(element, LANES))
 
 
-register_model(_VectorType)(_vector_model)
+register_model(VectorType)(_vector_model)
 
 
 class ConstantType(types.Opaque):  # type: ignore[misc]
@@ -70,7 +70,7 @@ class Emitter:
         return [self._broadcast(v, kind) for v, kind in zip(values, self.kinds, strict=True)]
 
     def _broadcast(self, value: Any, kind: Any) -> Any:
-        if isinstance(kind, _VectorType):
+        if isinstance(kind, VectorType):
             return value
         value = self.context.cast(self.ir, value, kind, self.result.dtype)
         empty = ir.Constant(ir.VectorType(value.type, LANES), None)
@@ -109,6 +109,14 @@ class Emitter:
         value = build.select(build.fcmp_ordered(">", value, low), value, low)
         value = build.select(build.fcmp_ordered("<", value, high), value, high)
         return build.trunc(build.fptosi(build.fadd(value, half), integers), result)
+
+    def joined(self, parts: list[Any]) -> Any:
+        """Vectors of one length end to end, padded to a power of two."""
+        while len(parts) > 1:
+            both = list(range(2 * parts[0].type.count))
+            pairs = zip(parts[::2], [*parts[1::2], None], strict=False)
+            parts = [self.shuffle(first, both, second) for first, second in pairs]
+        return parts[0]
 
     def transposed(self, rows: list[Any]) -> list[Any]:
         half = LANES // 2
@@ -152,14 +160,14 @@ def nothing(*_: Any) -> Any:
 
 
 def _first_vector(*kinds: Any) -> Any:
-    return next((kind for kind in kinds if isinstance(kind, _VectorType)), None)
+    return next((kind for kind in kinds if isinstance(kind, VectorType)), None)
 
 
 def _arithmetic(function: Any, instruction: str) -> None:
     def emit(e: Emitter, *values: Any) -> Any:
         return getattr(e.ir, instruction)(*e.vectors(values))
 
-    vector, number = _VectorType, types.Number
+    vector, number = VectorType, types.Number
     _implement(function, _first_vector, emit, (vector, vector), (vector, number), (number, vector))
 
 
@@ -218,7 +226,7 @@ def release(e: Emitter, address: Any) -> None:
     e.ir.call(free, [e.at(start, gap, -1)])
 
 
-@primitive(lambda pointer, like: _VectorType(like))
+@primitive(lambda pointer, like: VectorType(like))
 def load(e: Emitter, address: Any, _: Any) -> Any:
     """16 consecutive values, as floats of the type of the second argument."""
     return e.convert(e.load(address, e.kinds[0], LANES), e.kinds[0].dtype, e.result.dtype)
@@ -236,7 +244,7 @@ def store_first(e: Emitter, address: Any, vector: Any) -> None:
     e.store(address, e.convert(e.shuffle(vector, [0]), e.kinds[1].dtype, e.kinds[0].dtype))
 
 
-@primitive(lambda value: _VectorType(value))
+@primitive(lambda value: VectorType(value))
 def splat(e: Emitter, value: Any) -> Any:
     """One number in every lane."""
     return e.vectors([value])[0]
@@ -289,12 +297,8 @@ def merge(e: Emitter, pixels: Any, planes: Any, stride: Any, _: Any) -> None:
     channels = e.kinds[3].value
     loaded = [e.load(e.at(planes, stride, c), e.kinds[1], LANES) for c in range(channels)]
     parts = [e.convert(plane, e.kinds[1].dtype, e.kinds[0].dtype) for plane in loaded]
-    while len(parts) > 1:
-        both = list(range(2 * parts[0].type.count))
-        pairs = zip(parts[::2], [*parts[1::2], None], strict=False)
-        parts = [e.shuffle(first, both, second) for first, second in pairs]
     order = [i % channels * LANES + i // channels for i in range(LANES * channels)]
-    e.store(pixels, e.shuffle(parts[0], order))
+    e.store(pixels, e.shuffle(e.joined(parts), order))
 
 
 @primitive(nothing)
@@ -331,8 +335,8 @@ def reverse_pixels(e: Emitter, source: Any, target: Any, _: Any) -> None:
 
 @primitive(nothing)
 def copy(e: Emitter, source: Any, target: Any, size: Any) -> None:
-    """Copy `size` bytes."""
-    cgutils.raw_memcpy(e.ir, target, source, size, 1)
+    """Copy `size` elements."""
+    cgutils.raw_memcpy(e.ir, target, source, size, e.kinds[0].dtype.bitwidth // 8)
 
 
 @primitive(nothing)
