@@ -66,10 +66,10 @@ def _locate(e: Emitter, offsets: Any, x: Any, y: Any, channels: Any, stride: Any
 def _fetch_pairs(e: Emitter, source: Any, offsets: Any, *_: Any) -> Any:
     """Each channel of the 16 pixels at `offsets`, then of their right neighbours.
 
-    It reads up to one pixel further.
+    It reads up to two pixels further.
     """
     count, kind = e.result.count, e.kinds[0]
-    size = 1 << (count - 1).bit_length()
+    size = max(1 << (count - 1).bit_length(), 32 // kind.dtype.bitwidth)
     word = ir.IntType(size * kind.dtype.bitwidth)
     places = [e.ir.load(e.ir.gep(offsets, [ir.IntType(64)(lane)])) for lane in range(LANES)]
     parts = [e.load(e.at(source, place), kind, size) for place in places]
@@ -177,26 +177,30 @@ def sample(
         ramp[lane] = lane
         copy(pointer(fill), blank + lane * channels, channels)
     copy(pointer(fill), spare, channels)
+    mapped, projective = map_x.shape[0] > 0, m[6] != 0 or m[7] != 0 or m[8] != 1
+    step_x, step_y, step_depth = splat(zero) + m[0], splat(zero) + m[3], splat(zero) + m[6]
     for row in range(height):
-        for i in range(width if map_x.shape[0] else 0):
+        first_x, first_y = splat(zero) + (m[1] * row + m[2]), splat(zero) + (m[4] * row + m[5])
+        first_depth, lanes = splat(zero) + (m[7] * row + m[8]), load(ramp, zero)
+        for i in range(width if mapped else 0):
             xs[i], ys[i] = pointer(map_x)[row * width + i], pointer(map_y)[row * width + i]
         for block in range(blocks):
             at = block * LANES
-            if map_x.shape[0]:
+            if mapped:
                 x, y = load(xs + at, zero), load(ys + at, zero)
             else:
-                lanes = load(ramp, zero) + at
-                x, y = fma(lanes, m[0], m[1] * row + m[2]), fma(lanes, m[3], m[4] * row + m[5])
-                if m[6] != 0 or m[7] != 0 or m[8] != 1:
-                    depth = fma(lanes, m[6], m[7] * row + m[8])
+                x, y = fma(lanes, step_x, first_x), fma(lanes, step_y, first_y)
+                if projective:
+                    depth = fma(lanes, step_depth, first_depth)
                     x, y = x / depth, y / depth
+                lanes = lanes + LANES
             x = if_less(-FAR, x, if_less(x, FAR, x, FAR), -FAR)
             y = if_less(-FAR, y, if_less(y, FAR, y, FAR), -FAR)
             store(xs + at, x)
             store(ys + at, y)
             left, top = floor(x), floor(y)
             inside = if_less(
-                left, 0, 0, if_less(top, 0, 0, if_less(left, columns - 2, rows - 1 - top, 0))
+                left, 0, 0, if_less(top, 0, 0, if_less(left, columns - 3, rows - 1 - top, 0))
             )
             if channels == constant(known) and at + LANES <= width and _all_positive(inside):
                 kinds[block] = INSIDE
