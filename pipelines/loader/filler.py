@@ -39,7 +39,6 @@ class Filler:
         self,
         source: Source,
         transform: Any,
-        *,
         seed: int | None,
         mode: Mode,
         srgb: bool,

@@ -76,26 +76,9 @@ class Loader:
         self.prefetch = whole_number("prefetch", prefetch, 1)
         self.drop_last = bool(drop_last)
         rank, world_size = place(rank, world_size)
-        opened = open_source(
-            source,
-            labels=labels,
-            classes=classes,
-            dataset=dataset,
-            split=split,
-            mode=mode,
-            thread_safe=thread_safe,
-        )
-        self._filler = Filler(
-            opened,
-            transform,
-            seed=seed,
-            mode=mode,
-            srgb=bool(srgb),
-            layout=layout,
-            cache=open_cache(cache, cache_size),
-            stack=stack,
-            skip=on_error == "skip",
-        )
+        opened = open_source(source, labels, classes, dataset, split, mode, thread_safe)
+        kept, skip = open_cache(cache, cache_size), on_error == "skip"
+        self._filler = Filler(opened, transform, seed, mode, srgb, layout, kept, stack, skip)
         seed = self._filler.seed
         self._order = Order(len(opened), bool(shuffle), seed, rank, world_size, bool(pad))
         if self.drop_last and -(-len(opened) // world_size) < self.batch_size:

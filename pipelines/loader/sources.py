@@ -195,7 +195,6 @@ def _from_pillow(image: Any, mode: Mode) -> Any:
 
 def open_source(
     source: Any,
-    *,
     labels: Any,
     classes: Sequence[str] | None,
     dataset: Kind,
