@@ -99,7 +99,8 @@ class Transform:
 
     def __init_subclass__(cls, register: bool = True) -> None:
         bases = (getattr(base, "_parameters", {}) for base in reversed(cls.__bases__))
-        cls._parameters = {name: p for each in bases for name, p in each.items()} | _declared(cls)
+        found = {name: p for each in bases for name, p in each.items()} | _declared(cls)
+        cls._parameters = dict(sorted(found.items(), key=lambda item: item[1].keyword_only))
         built_in = _is_built_in(cls)
         if "vectorised" not in vars(cls) and (built_in or {"draw", "plan"} & set(vars(cls))):
             cls.vectorised = built_in
@@ -196,7 +197,7 @@ def _signature(parameters: Iterable[Parameter]) -> inspect.Signature:
     listed = [
         inspect.Parameter(p.name, kinds[p.keyword_only], default=p.default) for p in parameters
     ]
-    return inspect.Signature(sorted(listed, key=lambda p: p.kind), __validate_parameters__=False)
+    return inspect.Signature(listed, __validate_parameters__=False)
 
 
 class Function(Transform, register=False):

@@ -6,6 +6,10 @@ from typing import TypeAlias
 import numpy as np
 
 from .arrays import Array, rounded, working_type
+from .channels import pick_channels
+from .memory import empty
+from .shade import NO_PROGRAM, shade
+from .threads import opencv
 
 ImageFunction: TypeAlias = Callable[..., object]
 
@@ -21,18 +25,28 @@ def in_floats(image: Array, out: Array, function: ImageFunction, *arguments: obj
     out[...] = rounded(result, out.dtype)
 
 
+def capped(
+    image: Array, out: Array, white: int, function: ImageFunction, *arguments: object
+) -> None:
+    """Saturate at a white that lies below the largest value of the type."""
+    function(image, out, *arguments)
+    np.minimum(out, white, out=out)
+
+
 def on_colours(image: Array, out: Array, function: ImageFunction, *arguments: object) -> None:
     """Keep the last channel, which is alpha, from `function`."""
-    colours = np.ascontiguousarray(image[..., :-1])
-    result = np.empty_like(colours)
+    last = image.shape[2] - 1
+    colours, result = empty((2, *image.shape[:2], last), image.dtype)
+    pick_channels(image, colours, range(last))
     function(colours, result, *arguments)
-    out[..., :-1], out[..., -1] = result, image[..., -1]
+    pairs = [n for c in range(last) for n in (c, c)]
+    opencv().mixChannels([result, image], [out], [*pairs, 2 * last, last])
 
 
 def by_channel(image: Array, out: Array, function: ImageFunction, *arguments: object) -> None:
     """Give `function` one channel at a time."""
-    planes = np.ascontiguousarray(image.transpose(2, 0, 1))[..., None]
-    results = np.empty_like(planes)
+    planes, results = empty((2, image.shape[2], *image.shape[:2], 1), image.dtype)
+    shade(image[None], planes.swapaxes(0, 3), NO_PROGRAM)
     for plane, result in zip(planes, results, strict=True):
         function(plane, result, *arguments)
-    out[...] = results[..., 0].transpose(1, 2, 0)
+    shade(results.swapaxes(0, 3), out[None], NO_PROGRAM)

@@ -22,6 +22,12 @@ def working_type(*dtypes: DType) -> DType:
     return np.result_type(FLOAT32, *dtypes) if max(d.itemsize for d in dtypes) <= 8 else FLOAT64
 
 
+@cache
+def largest(dtype: DType) -> float:
+    """Where a number type saturates."""
+    return float("inf") if dtype.kind == "f" else int(np.iinfo(dtype).max)
+
+
 def is_packed(images: Array) -> bool:
     """Whether each row of an NHWC view is one unbroken stretch of memory."""
     if images.flags.c_contiguous:

@@ -4,18 +4,31 @@ Beyond the edge, the image is mirrored about its outermost pixels.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .adapters import by_channel
-from .arrays import FLOAT32, FLOAT64, UINT8, Array
+from .arrays import FLOAT64, UINT8, Array, working_type
+from .compiling import loop
 from .threads import opencv
 
 
+def _convolve(
+    image: Array, out: Array, across: Sequence[float], taps: Sequence[tuple[int, int, float]]
+) -> None:
+    pixels, work = (image.dtype, 3), working_type(image.dtype)
+    compiled = loop("convolve.convolve", pixels, pixels, (FLOAT64, 1), (FLOAT64, 2), work)
+    compiled(image, out, np.array(across, float), np.array(taps, float), 0.0)
+
+
 def gaussian(image: Array, out: Array, sigma: float, radius: int) -> None:
-    size = 2 * radius + 1
-    opencv().GaussianBlur(image, (size, size), sigma, out, sigma)
+    steps = range(-radius, radius + 1)
+    bell = [math.exp(-(step / sigma) * (step / sigma) / 2) for step in steps]
+    total = sum(bell)
+    weights = [height / total for height in bell]
+    _convolve(image, out, weights, [(step, 0, weights[radius + step]) for step in steps])
 
 
 def box(image: Array, out: Array, size: int) -> None:
@@ -23,19 +36,16 @@ def box(image: Array, out: Array, size: int) -> None:
 
 
 def motion(image: Array, out: Array, length: int, degrees: float) -> None:
-    kernel = np.zeros((length + 2, length + 2), FLOAT32)
-    middle = length // 2 + 1
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-    for step in range(1 - middle, middle):
-        kernel[middle - round(step * sin), middle + round(step * cos)] += 1 / length
-    opencv().filter2D(image, -1, kernel, out)
+    steps = range(-(length // 2), length // 2 + 1)
+    _convolve(image, out, (), [(round(-s * sin), round(s * cos), 1 / length) for s in steps])
 
 
 def sharpness(image: Array, out: Array, factor: float) -> None:
     """Pillow's: scale the distance from a slightly smoothed image. The outermost pixels stay."""
-    kernel = np.full((3, 3), (1 - factor) / 13)
-    kernel[1, 1] = factor + 5 * (1 - factor) / 13
-    opencv().filter2D(image, -1, kernel, out)
+    share = (1 - factor) / 13
+    taps = [(y, x, share if x or y else factor + 5 * share) for y in (-1, 0, 1) for x in (-1, 0, 1)]
+    _convolve(image, out, (), taps)
     out[0], out[-1], out[:, 0], out[:, -1] = image[0], image[-1], image[:, 0], image[:, -1]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from .arrays import FLOAT32, Array
 from .compiling import loop
 from .damage import uniform_noise
+from .memory import empty
 
 _SAFE_SHIFT = 0.4
 """A cubic B-spline map is one to one while no control point moves by more than this many cells."""
@@ -15,7 +16,7 @@ _SAFE_SHIFT = 0.4
 def elastic(width: int, height: int, cells: int, strength: float, seed: int) -> tuple[Array, Array]:
     spacing, points = max(width, height) / cells, cells + 3
     shifts = (2 * uniform_noise(seed, 2 * points * points) - 1) * (_SAFE_SHIFT * strength * spacing)
-    fields = np.empty((2, height, width), FLOAT32)
+    fields = empty((2, height, width), FLOAT32)
     spline = loop("distortions.spline", (shifts.dtype, 3), float, (FLOAT32, 3))
     spline(shifts.reshape(2, points, points), spacing, fields)
     return fields[0], fields[1]
@@ -23,7 +24,7 @@ def elastic(width: int, height: int, cells: int, strength: float, seed: int) -> 
 
 def grid(width: int, height: int, cells: int, strength: float, seed: int) -> tuple[Array, Array]:
     sizes = 1 + strength * (2 * uniform_noise(seed, 2 * cells) - 1)
-    fields = np.empty((2, height, width), FLOAT32)
+    fields = empty((2, height, width), FLOAT32)
     fields[0], fields[1] = (
         _stretched(width, sizes[:cells]),
         _stretched(height, sizes[cells:])[:, None],
@@ -40,6 +41,6 @@ def _stretched(length: int, sizes: Sequence[float] | Array) -> Array:
 
 
 def lens(width: int, height: int, k: float) -> tuple[Array, Array]:
-    fields = np.empty((2, height, width), FLOAT32)
+    fields = empty((2, height, width), FLOAT32)
     loop("distortions.lens", float, (FLOAT32, 3))(k, fields)
     return fields[0], fields[1]

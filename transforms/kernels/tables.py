@@ -1,5 +1,7 @@
 """Byte images through tables."""
 
+from functools import cache
+
 import numpy as np
 
 from .arrays import UINT8, Array
@@ -9,6 +11,12 @@ RAMP = np.arange(256, dtype=UINT8)
 """Every byte. A pointwise function of it is that function's table."""
 
 _COMMON_CHANNELS = (1, 3, 4, 9)
+
+
+@cache
+def looks_up_in_blocks(channels: int) -> bool:
+    """Whether this processor maps 64 bytes at a time. One by one, arithmetic is quicker."""
+    return channels in _COMMON_CHANNELS and loop("tables.works_in_blocks", int)(0)
 
 
 def look_up(image: Array, out: Array, tables: Array) -> None:

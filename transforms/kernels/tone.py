@@ -9,11 +9,16 @@ import numpy as np
 
 from . import codes
 from .adapters import by_channel
-from .arrays import FLOAT32, FLOAT64, UINT8, Array, DType, working_type
+from .arrays import FLOAT32, FLOAT64, UINT8, Array, DType, largest, working_type
 from .compiling import loop
 from .shade import shade
 from .tables import RAMP, equalizing_tables, look_up
 from .threads import opencv
+
+
+def _half(dtype: DType) -> float:
+    """What a loop adds, so that dropping the fraction rounds."""
+    return 0.0 if dtype.kind == "f" else 0.5
 
 
 @cache
@@ -22,14 +27,27 @@ def _curve(dtype: DType, posterizes: int) -> Callable[..., None]:
     return loop("tone.curve", (dtype, 3), (dtype, 3), work, work, posterizes)
 
 
+@cache
+def _mask_bits(dtype: DType) -> Callable[..., None]:
+    return loop("tone.mask_bits", (dtype, 3), (dtype, 3), dtype, dtype, dtype)
+
+
 def solarize(image: Array, out: Array, threshold: float, white: float) -> None:
     """Invert the values from `threshold` up."""
-    _curve(image.dtype, 0)(image, out, threshold, white, 0)
+    if white == largest(image.dtype):
+        start = math.ceil(max(threshold - 1e-9, 0))
+        _mask_bits(image.dtype)(image, out, start, int(white), int(white))
+    else:
+        _curve(image.dtype, 0)(image, out, threshold, white, 0)
 
 
-def posterize(image: Array, out: Array, step: float, levels: int) -> None:
-    """Round down to one of `levels` multiples of `step`."""
-    _curve(image.dtype, 1)(image, out, step, levels - 1, 1)
+def posterize(image: Array, out: Array, levels: int, white: float) -> None:
+    """Round down to one of `levels` evenly spaced values."""
+    step = white / levels if image.dtype.kind == "f" else (white + 1) / levels
+    if white == largest(image.dtype):
+        _mask_bits(image.dtype)(image, out, 0, 0, int(white) + 1 - math.ceil(step))
+    else:
+        _curve(image.dtype, 1)(image, out, step, levels - 1, 1)
 
 
 def scale(image: Array, out: Array, factor: float) -> None:
@@ -40,20 +58,17 @@ def scale(image: Array, out: Array, factor: float) -> None:
 
 def gamma(image: Array, out: Array, power: float, gain: float, white: float) -> None:
     """`gain * white * (x / white) ** power`. What lies below 0 becomes 0."""
-    if image.dtype == UINT8 and image.size > 256:
-        table = np.empty((1, 256), UINT8)
-        gamma(RAMP, table[0], power, gain, white)
-        return look_up(image, out, table)
-    floats = out.dtype.kind == "f"
-    values = np.maximum(image, 0, out=out) if floats else image.astype(FLOAT32)
-    if white != 1:
-        values /= white
-    np.power(values, power, out=values)
-    if not floats:
-        scale(np.minimum(values * gain, 1), out, white)
-    elif gain * white != 1:
-        values *= gain * white
-    return None
+    dtype = image.dtype
+    if dtype == UINT8 and image.size > 256:
+        table = np.empty((1, 256, 1), UINT8)
+        gamma(RAMP[None, :, None], table, power, gain, white)
+        look_up(image, out, table[..., 0])
+    elif dtype == FLOAT64:  # The loop has only float32's precision.
+        np.power(np.maximum(image, 0) / white, power, out=out)
+        out *= gain * white
+    else:
+        compiled = loop("tone.gamma", (dtype, 3), (dtype, 3), *[FLOAT32] * 5)
+        compiled(image, out, power, white, gain * white, _half(dtype), largest(dtype))
 
 
 def auto_contrast(image: Array, out: Array, white: float) -> None:
@@ -70,8 +85,7 @@ def equalize(image: Array, out: Array, white: float) -> None:
         look_up(image, out, equalizing_tables(image))
     else:
         pixels, work = (image.dtype, 3), working_type(image.dtype)
-        half = 0.0 if image.dtype.kind == "f" else 0.5
-        loop("tone.equalize", pixels, pixels, work, work)(image, out, white, half)
+        loop("tone.equalize", pixels, pixels, work, work)(image, out, white, _half(image.dtype))
 
 
 def as_bytes(image: Array, white: float) -> Array:
@@ -98,9 +112,8 @@ def clahe(image: Array, out: Array, limit: float, tiles: tuple[int, int], white:
         return None
     grey = cv2.cvtColor(grey, cv2.COLOR_RGB2GRAY) if channels == 3 else grey[..., 0]
     pixels, plane, work = (image.dtype, 3), (UINT8, 2), working_type(image.dtype)
-    top = math.inf if image.dtype.kind == "f" else min(white, np.iinfo(image.dtype).max)
     shift = loop("tone.shift", pixels, plane, plane, pixels, work, work, channels)
-    shift(image, grey, equalizer.apply(grey), out, white / 255, top, channels)
+    shift(image, grey, equalizer.apply(grey), out, white / 255, largest(image.dtype), channels)
     return None
 
 

@@ -21,6 +21,10 @@ class Pass(NamedTuple):
 def run_passes(passes: Sequence[Pass], images: Array, out: Array, first: int = 0) -> None:
     """Take NHWC `images` into `out`. They are the planned samples from number `first` on."""
     count, last = len(images), len(passes) - 1
+    if 1 in out.shape[2:] and out.flags.c_contiguous:
+        out = out.ravel().reshape(
+            out.shape
+        )  # OpenCV refuses the strides of one CHW plane or pixel.
     while passes[last].kernel is each.paint:
         last -= 1
     for index, (kernel, table, settings, _, frame) in enumerate(passes):

@@ -1,13 +1,21 @@
 """What the families of tone, filter and damage steps share."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from ..arguments import Probability
 from ..base import Drawn, Transform
 from ..draw.generator import Draws
-from ..kernels.adapters import MOST_CHANNELS, ImageFunction, by_channel, in_floats, on_colours
-from ..kernels.arrays import NATIVE, Array
+from ..kernels.adapters import (
+    MOST_CHANNELS,
+    ImageFunction,
+    by_channel,
+    capped,
+    in_floats,
+    on_colours,
+)
+from ..kernels.arrays import NATIVE, Array, largest
 from ..plan.columns import Column, agreed
 from ..plan.effects import Effects, Filter, linked
 from ..plan.folding import passes_of
@@ -60,10 +68,12 @@ def filtered(
     frame.require_numbers()
     if frame.channels > MOST_CHANNELS:
         function, arguments = by_channel, (function, *arguments)
-    if frame.dtype not in NATIVE:
-        function, arguments = in_floats, (function, *arguments)
     if frame.alpha and not blends:
         function, arguments = on_colours, (function, *arguments)
+    if frame.dtype not in NATIVE:
+        function, arguments = in_floats, (function, *arguments)
+    if frame.level and frame.level < largest(frame.dtype) < math.inf:
+        function, arguments = capped, (int(frame.level), function, *arguments)
     return Filter(function, arguments, into=True, blends=blends)
 
 

@@ -74,9 +74,9 @@ class JPEG(Ranged):
 
 def _down_and_up(image: Array, out: Array, scale: float, interpolation: str) -> None:
     frame = frame_of(image)
-    small = (max(1, round(side * scale)) for side in (frame.width, frame.height))
-    effects = [Resample(*small, interpolation), Resample(frame.width, frame.height, interpolation)]
-    carry_out(list(effects), frame, image, out)
+    width, height = (max(1, round(side * scale)) for side in (frame.width, frame.height))
+    down = Resample(width, height, interpolation)
+    carry_out([down, Resample(frame.width, frame.height, interpolation)], frame, image, out)
 
 
 class Downscale(Ranged):

@@ -3,13 +3,13 @@
 from dataclasses import KW_ONLY
 from typing import Annotated, ClassVar, Literal
 
-import numpy as np
 from pydantic import Field
 
 from ..arguments import AnyCase, Fill, Flag, Integer, Positive, WarpInterpolation
 from ..base import Drawn, Transform
 from ..draw.generator import Draws
 from ..kernels.arrays import Array
+from ..kernels.memory import empty
 from ..kernels.tone import blend
 from ..plan.effects import Effects
 from ..plan.frame import Frame
@@ -109,7 +109,7 @@ def _mix(
     fill: tuple[float, ...],
 ) -> None:
     frame = frame_of(image, white)
-    layers = np.empty((len(drawn["weights"]), *image.shape), image.dtype)
+    layers = empty((len(drawn["weights"]), *image.shape), image.dtype)
     for chain, layer in zip(((), *drawn["chains"]), layers, strict=True):
         carry_out(
             effects_of(chain, frame, interpolation, fill[: frame.channels]), frame, image, layer

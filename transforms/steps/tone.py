@@ -1,5 +1,6 @@
 """Tone curves and histograms. Each colour channel is treated alike, and alpha is left alone."""
 
+import math
 from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, Field
@@ -47,13 +48,11 @@ def solarize(frame: Frame, threshold: float) -> Effect:
 
 
 def posterize(frame: Frame, bits: int) -> Effect:
-    if frame.dtype.kind == "f":
-        return filtered(frame, tone.posterize, frame.white / 2**bits, 2**bits)
-    return filtered(frame, tone.posterize, (frame.white + 1) / 2**bits, 2**bits)
+    return filtered(frame, tone.posterize, 2**bits, frame.white)
 
 
 def invert(frame: Frame) -> Effect:
-    return Shade.linear(frame, [-1] * frame.colours, [frame.white] * frame.colours)
+    return solarize(frame, -math.inf)
 
 
 def equalize(frame: Frame) -> Effect:
@@ -174,7 +173,7 @@ class ChannelShuffle(Transform):
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         order = (*drawn["order"], *range(frame.colours, frame.channels))
-        return Filter(pick_channels, (order,), into=True)
+        return None if list(order) == sorted(order) else Filter(pick_channels, (order,), into=True)
 
 
 class RGBShift(Transform):

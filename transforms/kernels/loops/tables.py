@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 
 from ..arrays import Array
-from .simd import Constant, Emitter, allocate, constant, nothing, pointer, primitive, release
+from .simd import Constant, Emitter, allocate, constant, copy, nothing, pointer, primitive, release
 
 BLOCK = 64
 _BYTES = ir.VectorType(ir.IntType(8), BLOCK)
@@ -44,24 +44,28 @@ def look_up_block(e: Emitter, source: Any, target: Any, tables: Any, owners: Any
     e.store(target, result)
 
 
+def works_in_blocks(unused: int) -> bool:
+    return bool(has_block_look_up(unused))
+
+
 def look_up(image: Array, out: Array, tables: Array, known: Constant) -> None:
     """Map each channel by its row of `tables`. `known` is their number, or 0 for any."""
-    source, target, table = pointer(image), pointer(out), pointer(tables)
-    channels, size, done = constant(known) or tables.shape[0], image.size, 0
+    source, target, size = pointer(image), pointer(out), image.size
+    channels, done = constant(known) or tables.shape[0], 0
+    run = BLOCK * channels
+    table = allocate(256 * channels + run, source[0])  # On a cache line, which halves the loads.
+    copy(pointer(tables), table, 256 * channels)
     if constant(known) and has_block_look_up(known):
-        owners = allocate(BLOCK * channels, source[0])
-        for i in range(BLOCK * channels):
+        owners, done = table + 256 * channels, size - size % run
+        for i in range(run):
             owners[i] = i % channels
-        done = size - size % (BLOCK * channels)
-        for first in range(0, done, BLOCK * channels):
-            for at in range(0, BLOCK * channels, BLOCK):
-                look_up_block(
-                    source + (first + at), target + (first + at), table, owners + at, known
-                )
-        release(owners)
+        for first in range(0, done, run):
+            for at in range(first, first + run, BLOCK):
+                look_up_block(source + at, target + at, table, owners + (at - first), known)
     for first in range(done, size, channels):
         for c in range(channels):
             target[first + c] = table[256 * c + source[first + c]]
+    release(table)
 
 
 def equalizing(image: Array, tables: Array, known: Constant) -> None:

@@ -41,7 +41,51 @@ def curve(image: Array, out: Array, a: float, b: float, posterizes: Constant) ->
     for i in range(0, whole, LANES):
         store(target + i, _curved(load(source + i, a), a, b, constant(posterizes)))
     for i in range(whole, image.size):
-        store_first(target + i, _curved(splat(a - a) + source[i], a, b, constant(posterizes)))
+        store_first(target + i, _curved(splat(b - b) + source[i], a, b, constant(posterizes)))
+
+
+def mask_bits(image: Array, out: Array, start: int, flip: int, keep: int) -> None:
+    """From `start` up, flip some bits and keep some: `curve` for whole integer types."""
+    source, target = pointer(image), pointer(out)
+    for i in range(image.size):
+        value = source[i]
+        target[i] = value if value < start else (value ^ flip) & keep
+
+
+@helper
+def _power(x: np.float32, power: np.float32) -> np.float32:
+    """`x ** power` for x > 0, to about a millionth, in arithmetic that vectorises."""
+    f = np.float32
+    bits = np.int32(f(x).view(np.int32) - np.int32(0x3F3504F3))  # Counted from the root of 1/2.
+    m = np.int32(np.int32(bits & 0x7FFFFF) + np.int32(0x3F3504F3)).view(np.float32)
+    s = (m - f(1)) / (m + f(1))
+    q = s * s
+    series = f(2.88539008) + q * (f(0.96179669) + q * (f(0.57707802) + q * f(0.41219858)))
+    y = (f(np.int32(bits >> 23)) + s * series) * power
+    y = f(-127) if y < f(-127) else f(128) if y > f(128) else y
+    whole = np.rint(y)
+    t = (y - whole) * f(0.69314718)
+    tail = f(1 / 6) + t * (f(1 / 24) + t * (f(1 / 120) + t * f(1 / 720)))
+    exponential = f(1) + t * (f(1) + t * (f(0.5) + t * tail))
+    result: np.float32 = exponential * np.int32(np.int32(whole + f(127)) << 23).view(np.float32)
+    return result
+
+
+def gamma(
+    image: Array,
+    out: Array,
+    power: np.float32,
+    white: float,
+    top: float,
+    half: float,
+    ceiling: float,
+) -> None:
+    """Take `white` to `top` along a power. `half` and `ceiling` round and clip integer results."""
+    source, target, zero = pointer(image), pointer(out), np.float32(0)
+    for i in range(image.size):
+        x = np.float32(source[i]) / white
+        y = _power(x, power) * top + half
+        target[i] = (y if y < ceiling else ceiling) if x > zero else zero if x <= zero else x
 
 
 def stretching(image: Array, program: Array, white: float) -> None:
@@ -83,12 +127,15 @@ def equalize(image: Array, out: Array, white: float, half: float) -> None:
         for first in range(0, size, span):
             values, length = source + first, span if first + span < size else size - first
             for i in range(length):
-                # The nudge keeps an 8-bit level that was scaled in float32 inside its own bin.
-                place = np.float32(values[i]) * scale + np.float32(1 / 256)
+                place = np.float32(values[i]) * scale
                 place = place if place > 0 else np.float32(0)
                 place = place if place < LEVELS else np.float32(LEVELS)
-                whole = np.int32(place)
-                bins[i], shares[i] = starts[i] + whole, place - np.float32(whole)
+                # The nudge keeps an 8-bit level that was scaled in float32 inside its own bin.
+                whole = np.int32(place + np.float32(1 / 256))
+                bins[i], shares[i] = (
+                    starts[i] + whole,
+                    max(place - np.float32(whole), np.float32(0)),
+                )
             if counting:
                 for i in range(length):
                     counts[bins[i]] += 1
