@@ -16,7 +16,7 @@ from .kernels.arrays import DType
 from .record import Record
 from .run.engine import Engine, Keys
 from .run.planner import Planner
-from .run.walk import nodes_of
+from .run.walk import FUNCTION, all_nodes, nodes_of
 from .steps.values import Normalize
 
 
@@ -77,6 +77,42 @@ class Compose(Transform):
             return None
         frame = engine.outcome([engine.planner.frame(_hwc(s), np.dtype(dtype)) for s in shapes])
         return (frame.shape, frame.dtype) if frame else None
+
+    def before_mixing(self) -> "Compose | None":
+        """The steps before any that mixes, with the draws that they have here.
+
+        A loader can run them sample by sample, and then call `finish_mixing`. None if there are no
+        such steps, or if the pipeline can only run as a whole.
+        """
+        engine, planner = self._engine, self._engine.planner
+        head = engine.mixing.head if engine.mixing else ()
+        opaque = any(node.kind == FUNCTION for node in all_nodes(head))
+        if not head or opaque or engine.shares or engine.channels_first:
+            return None
+        return Compose(
+            [Compose([node.step for node in head])],
+            engine.streams.seed,
+            fuse=planner.fuse,
+            max_value=planner.max_value,
+            alpha=planner.alpha,
+            threads=engine.threads,
+        )
+
+    def finish_mixing(
+        self,
+        batch: Any,
+        *extras: Any,
+        sources: Iterable[tuple[Sequence[int], Any]],
+        key: Keys = None,
+        epoch: int = 0,
+    ) -> Any:
+        """Run the rest on what `before_mixing` made of images of these HWC shapes and dtypes."""
+        engine, kinds = self._engine, [(_hwc(shape), np.dtype(dtype)) for shape, dtype in sources]
+        if engine.mixing is None:
+            raise TransformError("This pipeline has no step that mixes samples.")
+        streams = engine.streams.many(key, epoch, len(batch))
+        result, extras = engine.mixing.resume(batch, kinds, streams, extras)
+        return (result, *extras) if extras else result
 
     def __len__(self) -> int:
         return len(self.transforms)

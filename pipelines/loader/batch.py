@@ -20,13 +20,24 @@ class Batch:
         self.indices, self.epoch, self._keyed, self._stack = indices, epoch, keyed, stack
         self.labels: Any = [None] * len(indices)
         self.failures: dict[int, PipelineError] = {}
-        self.abandoned = False
+        self.sources: dict[object, tuple[Sequence[int], Any]] = {}
+        """A shape and dtype for each kind of pixels that went in."""
+        self.abandoned, self._unfilled = False, len(indices)
         self._images: Any = None if stack else [None] * len(indices)
         self._first, self._lock = "", threading.Lock()
 
     def keys(self, rows: Any) -> Any:
         """Give the key of a row, or the keys of several."""
         return self.indices[rows] if self._keyed else None
+
+    def note_source(self, shape: Sequence[int], dtype: Any) -> None:
+        self.sources[shape[2:], dtype] = (*shape, 1)[:3], dtype
+
+    def count_filled(self, rows: range) -> bool:
+        """Tell whether these were the last rows."""
+        with self._lock:
+            self._unfilled -= len(rows)
+            return not self._unfilled
 
     def space(self, rows: int | slice, shape: Sequence[int], dtype: Any, name: str) -> Array | None:
         """Give the memory for results of this kind, or None if the batch is a list."""
@@ -50,28 +61,39 @@ class Batch:
         """Take one image or `Sample`, which is `in_place` if it was written to its `space`."""
         if isinstance(result, list):
             raise PipelineError(f"{name}: a batch cannot hold several views of a Sample.")
-        if isinstance(result, T.Sample):
-            self.labels[row], result = result.with_image(_NO_IMAGE), result.image
-        if not in_place:
-            image = np.asarray(result)
-            if (space := self.space(row, image.shape, image.dtype, name)) is None:
-                self._images[row] = image
-            else:
-                space[...] = image
+        sample = result if isinstance(result, T.Sample) else None
+        image = np.asarray(sample.image if sample else result)
+        if not self._stack:
+            self._images[row] = image
+        elif not in_place:
+            space: Any = self.space(row, image.shape, image.dtype, name)
+            space[...], image = image, space
+        if sample:
+            self.labels[row] = sample.with_image(image)
 
-    def take(self, images: Any, rows: Sequence[int], names: Sequence[str]) -> None:
-        """Take the results for all rows that did not fail."""
-        if self._stack and hasattr(images, "shape") and not self.failures:
+    @property
+    def rows(self) -> list[int]:
+        """The rows that did not fail."""
+        return [row for row in range(len(self.indices)) if row not in self.failures]
+
+    def replace(self, images: Any, labels: Any, stack: bool) -> None:
+        """Take new results for all `rows`, and new labels unless those are None."""
+        count, rows = len(self.indices), self.rows
+        self._stack, self._images = stack, None if stack else [None] * count
+        if labels is not None:
+            given = dict(zip(rows, labels, strict=True))
+            self.labels = [given.get(row) for row in range(count)] if self.failures else labels
+        if stack and hasattr(images, "shape") and not self.failures:
             self._images = np.asarray(images)
             return
-        for row, result, name in zip(rows, images, names, strict=True):
-            self.store(row, result, name)
+        for row, result in zip(rows, images, strict=True):
+            self.store(row, result, f"item {self.indices[row]}")
 
     def result(self) -> tuple[Any, Any]:
-        """Give the images and a sequence of their labels, without the rows that failed."""
+        """Give the images and a sequence of their labels, for all `rows`."""
         if not self.failures:
             return self._images, self.labels
-        rows = [row for row in range(len(self.indices)) if row not in self.failures]
+        rows = self.rows
         images = self._images[rows] if self._stack and rows else [self._images[r] for r in rows]
         return images, [self.labels[row] for row in rows]
 
@@ -85,7 +107,9 @@ def gathered(labels: Any, stack: bool) -> Any:
     if isinstance(labels[0], T.Sample):
         if not stack:
             return labels
-        return {name: value for name, value in T.collate(labels).items() if name != "image"}
+        fields = T.collate([sample.with_image(_NO_IMAGE) for sample in labels])
+        del fields["image"]
+        return fields
     numeric = all(isinstance(label, int | float) or hasattr(label, "shape") for label in labels)
     if numeric and len({tuple(getattr(label, "shape", ())) for label in labels}) == 1:
         return np.array([np.asarray(label) for label in labels])

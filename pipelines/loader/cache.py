@@ -193,8 +193,8 @@ class FolderCache(Cache):
             mapped = self._map = mmap.mmap(self._pixels.fileno(), 0, access=mmap.ACCESS_READ)
         if end <= len(mapped):
             image: Array = np.ndarray(shape, dtype, mapped, offset)
-            if digest in self._verified or _total(image) == total:
-                self._verified.add(digest)
+            if fields in self._verified or _total(image) == total:
+                self._verified.add(fields)
                 return image
         self._entries.pop(digest, None)
         return None
@@ -206,11 +206,11 @@ class FolderCache(Cache):
             with self._lock, self._turn:
                 self._catch_up()
                 if digest not in self._entries and self.has_room(image.nbytes):
-                    offset = self.used
-                    _write(self._pixels, offset, image.data.cast("B"))
-                    _write(self._index, self._read_to, _sealed(_FIELDS.pack(digest, offset, *rest)))
+                    fields = _FIELDS.pack(digest, self.used, *rest)
+                    _write(self._pixels, self.used, image.data.cast("B"))
+                    _write(self._index, self._read_to, _sealed(fields))
                     self._catch_up()
-                    self._verified.add(digest)
+                    self._verified.add(fields)
         except OSError:  # A full disk ends the filling, not the training.
             self.budget = 0
 

@@ -1,8 +1,9 @@
 """Fill the rows of a batch: read, decode and transform, by the quickest way that is open."""
 
 import os
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from math import prod
 from typing import Any, NamedTuple, get_args
 
@@ -55,20 +56,24 @@ class Filler:
             from ..config import load
 
             transform = load(transform)
-        pipe = T.Compose([] if transform is None else transform)
+        # Nested, a leading Normalize does not take images for CHW.
+        pipe = T.Compose(T.Compose([] if transform is None else transform))
         composed = list(_composes(pipe))
         if seed is None:
             seed = next((inner.seed for inner in composed if inner.seed is not None), 0)
         self.seed = whole_number("seed", seed)
-        self.pipe = pipe.replace(seed=self.seed, threads=1)
         self.source, self.mode, self.layout, self.cache = source, mode, layout, cache
-        self.stack, self._skip = stack, skip
-        self._srgb = srgb
-        self._whole = pipe.mixes or any(inner.same_on_batch for inner in composed)
+        self.stack, self.mixes, self._srgb, self._skip = stack, pipe.mixes, srgb, skip
+        # Steps across samples wait for a full batch. Where it pays, the steps before them do not.
+        self._whole = pipe.replace(seed=self.seed, threads=1)
+        head = None if layout or source.array is not None else self._whole.before_mixing()
+        self._each, self._split = head or self._whole, head is not None
+        self._at_once = not head and (pipe.mixes or any(inner.same_on_batch for inner in composed))
+        self._stacks_rows = _fixes_size(head) if head else stack
 
     def batch(self, indices: Array, epoch: int, keyed: bool = True) -> Batch:
         """Begin a batch. If it is not `keyed`, its draws are counted instead."""
-        batch = Batch(indices, epoch, keyed, self.stack)
+        batch = Batch(indices, epoch, keyed, self._stacks_rows)
         labels = self.source.labels
         if self.source.array is not None and labels is not None:
             stacked = isinstance(labels, np.ndarray)
@@ -80,7 +85,7 @@ class Filler:
         size = min(-(-count // max(workers, 1)), _MOST_ROWS)
         if self.source.array is not None:
             size = max(size, _ARRAY_BYTES // max(self.source.array[0].nbytes, 1))
-        size = count if self._whole else size
+        size = count if self._at_once else size
         return [range(first, min(first + size, count)) for first in range(0, count, size)]
 
     def complete(self, batch: Batch) -> Batch:
@@ -91,20 +96,22 @@ class Filler:
 
     def fill(self, batch: Batch, rows: range) -> None:
         """Fill one of the `tasks`."""
-        array = self.source.array
-        if array is not None and not self._whole:
+        if (array := self.source.array) is not None:
             indices = batch.indices[rows.start : rows.stop]
+            if self._at_once:
+                return self._mix(batch, self._whole, array[indices], batch.labels)
             if self._together(batch, rows, array[indices], f"item {indices[0]}"):
-                return
+                return None
         held = [each for row in rows if not batch.abandoned and (each := self._read(batch, row))]
-        if batch.abandoned or not held:
-            return
         images = [each.data for each in held]
-        if self._whole:
-            self._across(batch, held)
-        elif len(held) < len(rows) or not self._together(batch, rows, images, held[0].name):
+        if batch.abandoned:
+            return None
+        if self._at_once:
+            return self._mix(batch, self._whole, images, [batch.labels[h.row] for h in held])
+        if len(held) < len(rows) or not self._together(batch, rows, images, held[0].name):
             for each in held:
                 self._alone(batch, *each)
+        return self._finish_mixing(batch, rows, images) if self._split else None
 
     def _read(self, batch: Batch, row: int) -> _Held | None:
         """Give a row's pixels, unless the row is done with: finished on the spot, or skipped."""
@@ -116,6 +123,8 @@ class Filler:
                 return self._read_file(batch, row, str(item.data), item)
             if isinstance(item.data, bytes):
                 return self._read_file(batch, row, f"item {index}", item)
+            if isinstance(item.data, T.Sample) and item.label is not None:
+                raise PipelineError(f"Item {index} is a Sample, so put its label into that.")
             return _Held(row, f"item {index}", item.data)
         except (ImageError, DatasetError) as error:
             if not self._skip:
@@ -133,18 +142,19 @@ class Filler:
             size = prod(header.shape(self.mode)) * header.dtype.itemsize
             if cache and key and cache.has_room(size):
                 cache.put(key, image := header.decode(self.mode))
-            elif self._whole:
+            elif self._at_once:
                 image = header.decode(self.mode)
             else:
-                return self._decode_needed(batch, row, header, item)
+                self._decode_needed(batch, row, header, item)
+                return None
         return _Held(row, name, item.annotate(image) if item.annotate else image)
 
     def _decode_needed(self, batch: Batch, row: int, header: Header, item: Item) -> None:
         """Draw from the header, decode what that plan reads, and transform it while it is warm."""
-        shape, name = header.shape(self.mode), header.name
-        record = None
+        shape, name, record = header.shape(self.mode), header.name, None
+        batch.note_source(shape, header.dtype)
         with suppress(T.TransformError):  # It comes again below, and gets the file's name.
-            record = self.pipe.draw_ahead(
+            record = self._each.draw_ahead(
                 shape, header.dtype, key=batch.keys(row), epoch=batch.epoch
             )
         # Whether a damaged file is skipped must not depend on the crop.
@@ -154,22 +164,18 @@ class Filler:
         if record is None:
             return self._alone(batch, row, name, data)
         out = batch.space(row, record.output_shape, record.output_dtype, name)
-        try:
+        with _about(name):
             result = record.replay(data, out)
-        except T.TransformError as error:
-            raise T.TransformError(f"{name}: {error}") from None
         return batch.store(row, result, name, in_place=out is not None)
 
     def _alone(self, batch: Batch, row: int, name: str, data: Any) -> None:
-        try:
-            result = self.pipe(data, key=batch.keys(row), epoch=batch.epoch, layout=self.layout)
-        except T.TransformError as error:
-            raise T.TransformError(f"{name}: {error}") from None
+        with _about(name):
+            result = self._each(data, key=batch.keys(row), epoch=batch.epoch, layout=self.layout)
         batch.store(row, result, name)
 
     def _together(self, batch: Batch, rows: range, images: Any, name: str) -> bool:
         """Plan plain arrays in one go and write them in place; tell whether that could be done."""
-        if not self.stack or self.layout:
+        if not self._stacks_rows or self.layout:
             return False
         if isinstance(images, list) and any(
             type(image) is not np.ndarray or image.ndim != 3 for image in images
@@ -177,30 +183,49 @@ class Filler:
             return False
         part = slice(rows.start, rows.stop)
         try:
-            if kind := self.pipe.fixed_output([images[0].shape], images[0].dtype):
+            if kind := self._each.fixed_output([images[0].shape], images[0].dtype):
                 out = batch.space(part, *kind, name)
-                self.pipe(images, key=batch.keys(part), epoch=batch.epoch, out=out)
+                self._each(images, key=batch.keys(part), epoch=batch.epoch, out=out)
         except T.TransformError:  # Going one at a time finds the sample at fault.
             return False
         return kind is not None
 
-    def _across(self, batch: Batch, held: list[_Held]) -> None:
-        """Run a pipeline that needs the whole batch in one call."""
-        rows, names, images = (list(column) for column in zip(*held, strict=True))
-        labels = gathered([batch.labels[row] for row in rows], True) if self.pipe.mixes else None
+    def _finish_mixing(self, batch: Batch, rows: range, held: list[Any]) -> None:
+        for data in held:
+            image = np.asarray(data.image if isinstance(data, T.Sample) else data)
+            batch.note_source(image.shape, image.dtype)
+        if batch.count_filled(rows):
+            images, labels = batch.result()
+            if labels and isinstance(labels[0], T.Sample):
+                images, labels = labels, []
+            rest = partial(self._whole.finish_mixing, sources=batch.sources.values())
+            self._mix(batch, rest, images, labels)
+
+    def _mix(self, batch: Batch, call: Callable[..., Any], images: Any, labels: Any) -> None:
+        """Run the steps that need the whole batch in one call."""
+        if not len(images):
+            return
+        labels = gathered(labels, stack=True) if self.mixes else None
+        options = {"layout": self.layout} if self.layout else {}
         extras = () if labels is None else (labels,)
-        try:
-            result = self.pipe(
-                images, *extras, key=batch.keys(rows), epoch=batch.epoch, layout=self.layout
-            )
-        except T.TransformError as error:
-            raise T.TransformError(f"The batch that begins with {names[0]}: {error}") from None
-        if extras:
-            result, labels = result
-            batch.labels = [None] * len(batch.indices)
-            for row, label in zip(rows, labels, strict=True):
-                batch.labels[row] = label
-        batch.take(result, rows, names)
+        with _about(f"The batch that begins with item {batch.indices[0]}"):
+            result = call(images, *extras, key=batch.keys(batch.rows), epoch=batch.epoch, **options)
+        images, labels = result if extras else (result, None)
+        batch.replace(images, labels, self.stack)
+
+
+@contextmanager
+def _about(name: str) -> Iterator[None]:
+    try:
+        yield
+    except T.TransformError as error:
+        raise T.TransformError(f"{name}: {error}") from None
+
+
+def _fixes_size(pipe: T.Compose) -> bool:
+    with suppress(T.TransformError):
+        return pipe.fixed_output([(1200, 1600, 3), (9001, 7003, 3)], np.uint8) is not None
+    return False
 
 
 def _composes(step: Any) -> Iterator[T.Compose]:

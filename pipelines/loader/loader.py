@@ -193,7 +193,9 @@ class Loader:
             for batch in batches:
                 tasks = filler.tasks(len(batch.indices), self.workers)
                 pending.append((batch, [threads.submit(filler.fill, batch, t) for t in tasks]))
-                if len(pending) > max(self.prefetch, self.workers // len(tasks)):
+                # One thread does all of a batch's mixing.
+                needed = self.workers // (1 if filler.mixes else len(tasks))
+                if len(pending) > max(self.prefetch, needed):
                     yield oldest()
             while pending:
                 yield oldest()

@@ -140,6 +140,7 @@ class Indexed(Source):
         self.mode, self.thread_safe = mode, thread_safe or type(items) in (list, tuple)
         self.classes = getattr(items, "classes", ())
         self._folders: dict[str, Storage] = {}
+        self._locks: dict[int, threading.Lock] = {}  # by process, since a fork copies a held one
 
     def __getitem__(self, index: int) -> Item:
         with self._turn():
@@ -160,9 +161,7 @@ class Indexed(Source):
         """A source may read through one file handle, so threads ask it one at a time."""
         if self.thread_safe:
             return nullcontext()
-        lock: AbstractContextManager[object]
-        lock = vars(self).setdefault("_locks", {}).setdefault(os.getpid(), threading.Lock())
-        return lock
+        return self._locks.setdefault(os.getpid(), threading.Lock())
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_locks": {}}

@@ -143,22 +143,33 @@ def test_a_labelled_dataset_gives_a_dict_of_labels(cache):
 
 
 @pytest.mark.parametrize("workers", [0, 3])
-def test_steps_across_samples_get_the_whole_batch(tmp_path, paths, workers):
+@pytest.mark.parametrize("cache", [None, "memory"])
+def test_steps_across_samples_get_the_whole_batch(tmp_path, paths, workers, cache):
     flip = T.RandomApply([T.RandomFlipTopBottom()])
     for pipe in (
         training_pipeline(flip, T.RandomApply([T.OneOf([T.MixUp(3), T.CutMix(3)])])),
-        training_pipeline(T.CutMix(3), flip, T.Normalize(0.5, 0.5)),
+        training_pipeline(T.RandomApply([T.CutMix(3)]), flip, T.RandomBrightness(0.2)),
+        training_pipeline(np.sqrt, T.MixUp(3)),
+        T.Compose([T.Resize(9), T.Cast(), T.MixUp(3), T.ToTensor()], seed=1),
     ):
-        loader = Loader(tmp_path, pipe, 8, workers=workers)
+        loader = Loader(tmp_path, pipe, 8, workers=workers, cache=cache)
         for number, (images, labels) in enumerate(loader.epoch(1)):
             keys = loader.indices(1)[8 * number : 8 * number + 8]
             given = [read_image(paths[key]) for key in keys]
             classes = [CLASSES.index(paths[key].parent.name) for key in keys]
             expected = pipe(given, classes, key=keys, epoch=1)
             assert np.array_equal(images, expected[0]) and np.array_equal(labels, expected[1])
-    mosaic = T.Compose([T.ResizeToFit(64), T.Mosaic(128), T.CopyPaste(), T.ToTensor()])
-    [(images, labels)] = Loader(SAMPLES, mosaic, workers=workers)
-    assert images.shape == (6, 3, 128, 128) and min(map(len, labels["boxes"])) > 4
+    dataset = open_dataset(SAMPLES)
+    samples = [dataset.sample(name, read_image(SAMPLES / name)) for name in dataset.images]
+    for first in ([T.ResizeToFit(64)], [T.Letterbox(64), T.ToTensor()], []):
+        mosaic = T.Compose([*first, T.Mosaic(128), T.CopyPaste(), T.CenterCrop(96)], seed=0)
+        [(images, labels)] = Loader(SAMPLES, mosaic, shuffle=False, workers=workers)
+        expected = T.collate(mosaic(samples, key=range(6)))
+        assert (images == expected["image"]).all() and (labels["mask"] == expected["mask"]).all()
+        assert all(map(np.array_equal, labels["boxes"], expected["boxes"]))
+    array, mixup = np.random.default_rng(0).random((6, 8, 8, 3)), T.Compose(T.MixUp(6), seed=0)
+    loader = Loader(array, mixup, shuffle=False, labels=range(6), workers=workers)
+    assert stream(loader) == stream([mixup(array, range(6), key=range(6))])
     clip = T.Compose([T.RandomCrop(8)], same_on_batch=True)
     [(images, _)] = Loader([paths[0]] * 6, clip, workers=workers)
     assert (images == images[0]).all()

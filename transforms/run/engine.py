@@ -38,7 +38,7 @@ class Engine:
         """Whether arrays are taken to be CHW, because Normalize comes first."""
         every = list(all_nodes(planner.nodes))
         self.mixes = any(node.kind == MIXER for node in every)
-        self._mixing = Mixing(self) if self.mixes else None
+        self.mixing = Mixing(self) if self.mixes else None
         self.shares = any(node.shared for node in every)
         self.views = max((node.step.views for node in every), default=1)
         self._direct = not (planner.sees_data or self.mixes or self.views > 1 or channels_first)
@@ -67,8 +67,8 @@ class Engine:
             return (result, *extras) if extras else result
         inputs = self._parsed(data, layout)
         streams = self._streams(inputs, key, epoch)
-        if self._mixing:
-            result, extras = self._mixing.call(inputs, streams, extras, out)
+        if self.mixing:
+            result, extras = self.mixing.call(inputs, streams, extras, out)
         elif self.views > 1:
             result = self._all_views(inputs, streams, out)
         else:

@@ -1,8 +1,8 @@
 """Run a pipeline that has steps across samples, and the stretches of other steps between them."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, takewhile
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ..labels import follow
 from ..labels.merging import require_alike
 from ..plan.frame import Frame
 from ..plan.plan import Plan
-from .inputs import Inputs
+from .inputs import Inputs, parse
 from .outputs import as_hwc, copied, delivered, shown
 from .planner import Planner
 from .stack import Stack, as_stored
@@ -22,6 +22,8 @@ from .walk import MIXER, Node, all_nodes, by_name
 
 if TYPE_CHECKING:
     from .engine import Engine
+
+Source: TypeAlias = tuple[tuple[int, ...], DType]
 
 
 class _Stretch(Planner):
@@ -36,11 +38,12 @@ class _Stretch(Planner):
 
 
 class Mixing:
-    """Answers the calls of one engine."""
+    """Answers the calls of one engine. `head` holds the steps before any that may mix."""
 
     def __init__(self, engine: "Engine") -> None:
-        self._engine = engine
-        self._mixers = [n.step for n in all_nodes(engine.planner.nodes) if n.kind == MIXER]
+        self._engine, nodes = engine, engine.planner.nodes
+        self.head = tuple(takewhile(lambda node: not _mixes(node), nodes))
+        self._mixers = [n.step for n in all_nodes(nodes) if isinstance(n.step, Mixer)]
         self._stretches: dict[tuple[object, ...], Engine] = {}
 
     def call(
@@ -50,34 +53,53 @@ class Mixing:
         engine, planner = self._engine, self._engine.planner
         if not len(inputs.images):
             return engine.one_view(inputs, streams, out), extras
-        if engine.views > 1:
-            raise TransformError("A pipeline cannot both mix samples and make several views.")
         stacks = inputs.single or engine.stacks(inputs)
         images = inputs.images if isinstance(inputs.images, list) else inputs.images[:1]
         frames = [planner.root(i.shape, i.dtype, inputs.channels_first).frame for i in images]
-        if inputs.samples and any(sample.has_geometry for sample in inputs.samples):
-            planner.check_labels()
-            require_alike(inputs.samples)
-        if inputs.single and extras:
-            raise TransformError("Labels can be mixed only within a batch. Pass NHWC or a list.")
-        stack = Stack(inputs.images, inputs.samples, extras, frames[0])
-        for step in self._mixers:
-            assert isinstance(step, Mixer)
-            stack = by_name(step, step.prepare, stack)
-        resolved = _resolved(planner.nodes, streams.item(0))
-        runs = [(m, tuple(run)) for m, run in groupby(resolved, lambda node: node.kind == MIXER)]
-        if not runs or not runs[0][0]:
-            stack = self._through(stack, runs.pop(0)[1] if runs else (), streams, None)
+        stack = self._prepared(inputs, extras, frames[0])
+        if self.head:
+            stack = self._through(stack, self.head, streams, None)
         else:
             stack = _own_labels(stack._replace(frame=_common(frames)))
-        for mixes, nodes in runs:
+        stack = self._after_head(stack, streams)
+        if stack.images is inputs.images:  # Nothing ran, and a result is never the caller's memory.
+            stack = self._through(stack, (), streams, stack.frame)
+        return _delivered(stack, inputs, out, stacks), stack.extras
+
+    def resume(
+        self, data: Any, sources: Iterable[Source], streams: Array, extras: tuple[Any, ...]
+    ) -> tuple[Any, tuple[Any, ...]]:
+        """As `call`, for what `head` has made of images of these shapes and types."""
+        whole, head = self._engine.planner, self._stretch(self.head, None).planner
+        frame = _common([f for source in sources for f in head.frames(whole.root(*source).frame)])
+        inputs = parse(data, None, frame.channels_first)
+        stack = self._after_head(self._prepared(inputs, extras, frame), streams)
+        stacks = not (inputs.samples or isinstance(stack.images, list))
+        return _delivered(stack, inputs, None, stacks), stack.extras
+
+    def _prepared(self, inputs: Inputs, extras: tuple[Any, ...], frame: Frame) -> Stack:
+        if self._engine.views > 1:
+            raise TransformError("A pipeline cannot both mix samples and make several views.")
+        if inputs.single and extras:
+            raise TransformError("Labels can be mixed only within a batch. Pass NHWC or a list.")
+        if inputs.samples and any(sample.has_geometry for sample in inputs.samples):
+            self._engine.planner.check_labels()
+            require_alike(inputs.samples)
+        stack = Stack(inputs.images, inputs.samples, extras, frame)
+        for step in self._mixers:
+            stack = by_name(step, step.prepare, stack)
+        return stack
+
+    def _after_head(self, stack: Stack, streams: Array) -> Stack:
+        rest = _resolved(self._engine.planner.nodes[len(self.head) :], streams.item(0))
+        for mixes, nodes in groupby(rest, _mixes):
             if not mixes:
-                stack = self._through(stack, nodes, streams, stack.frame)
+                stack = self._through(stack, tuple(nodes), streams, stack.frame)
             for step, _, salt, shared, _ in nodes if mixes else ():
                 assert isinstance(step, Mixer)
                 own = streams[:1].repeat(len(streams)) if shared else streams
                 stack = by_name(step, step.mix, stack, Draws(own, salt))
-        return _delivered(stack, inputs, out, stacks), stack.extras
+        return stack
 
     def _through(
         self, stack: Stack, nodes: tuple[Node, ...], streams: Array, start: Frame | None
@@ -108,10 +130,14 @@ class Mixing:
         return self._stretches[key]
 
 
+def _mixes(node: Node) -> bool:
+    return any(each.kind == MIXER for each in all_nodes([node]))
+
+
 def _resolved(nodes: Sequence[Node], stream: int) -> Iterator[Node]:
     """A choice that holds a mixing step is made once, for the whole batch."""
     for node in nodes:
-        if isinstance(node.step, Choice) and any(n.kind == MIXER for n in all_nodes([node])):
+        if isinstance(node.step, Choice) and _mixes(node):
             for index in node.step.choose(Draws(stream, node.salt)):
                 yield from _resolved(node.children[index], stream)
         else:
