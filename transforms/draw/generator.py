@@ -80,12 +80,3 @@ class Draws:
     def seed(self) -> Column:
         """A whole number from which a kernel can make noise."""
         return floor(self.unit() * 2**52)
-
-
-def permutation(number: int, length: int) -> list[int]:
-    """The order of `length` things that has this number, counted from 0 to length! - 1."""
-    left, order = list(range(length)), []
-    while left:
-        number, pick = divmod(number, len(left))
-        order.append(left.pop(pick))
-    return order

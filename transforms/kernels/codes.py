@@ -30,4 +30,4 @@ The box is what gets scaled. The window is the whole pixels around it that may b
 """
 
 # A colour program is a row of instructions: code, ceiling (infinite for no clipping), operands.
-SCALE, MATRIX, HUE, CONTRAST, PREMULTIPLY, STRAIGHTEN = range(6)
+SCALE, MATRIX, HUE, CONTRAST, PREMULTIPLY, STRAIGHTEN, HUE_OR_MATRIX = range(7)

@@ -75,6 +75,11 @@ def apply(function: Callable[[float], float], x: Column) -> Column:
     return np.array(list(map(function, x.tolist()))) if type(x) is ndarray else function(x)
 
 
+def looked_up(options: Sequence[Any], index: Column) -> Column:
+    """`options[index]`, for options that all samples share."""
+    return np.array(options)[index] if type(index) is ndarray else options[index]
+
+
 def pick(column: Column, index: int) -> Any:
     """One sample's value."""
     return column[index].item() if type(column) is ndarray else column

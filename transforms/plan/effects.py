@@ -137,6 +137,13 @@ class Shade(NamedTuple):
         return Shade(codes.HUE, (turns % 1,))
 
     @staticmethod
+    def hue_or_mixing(is_hue: Column, turns: Column, matrix: Matrix) -> "Shade":
+        """One or the other for each sample, which keeps a batch together."""
+        if isinstance(is_hue, bool):
+            return Shade.hue(turns) if is_hue else Shade.mixing(matrix)
+        return Shade(codes.HUE_OR_MATRIX, (*matrix, where(is_hue, turns % 1, -1)))
+
+    @staticmethod
     def contrast(frame: Frame, factor: Column, weights: Sequence[float]) -> "Shade":
         """Scale each colour's distance from the image's mean, taken with these weights."""
         colours = frame.colours

@@ -4,15 +4,18 @@ Steps that mix colours take the first three channels as RGB, and leave images wi
 """
 
 import math
+from functools import cache
+from itertools import permutations
 from typing import Literal
 
 from ..arguments import NonNegative, Number, Probability
 from ..base import Drawn, Transform
-from ..draw.generator import Draws, permutation
+from ..draw.generator import Draws
 from ..kernels.channels import pick_channels
-from ..plan.columns import Column, agreed
+from ..plan.columns import Column, agreed, looked_up, where
 from ..plan.effects import Effect, Effects, Filter, Shade
 from ..plan.frame import Frame
+from ..plan.matrices import Matrix
 
 __all__ = [
     "AdjustBrightness",
@@ -51,10 +54,14 @@ def contrast(frame: Frame, factor: Column) -> list[Effect]:
     return [Shade.contrast(frame, factor, LUMA if colours == 3 else [1 / colours] * colours)]
 
 
+def _towards_luma(own: Column, luma: Column) -> Matrix:
+    """Each channel becomes `own` times itself plus `luma` times the luma."""
+    r, g, b = luma * LUMA[0], luma * LUMA[1], luma * LUMA[2]
+    return (r + own, g, b, r, g + own, b, r, g, b + own)
+
+
 def saturation(frame: Frame, factor: Column) -> list[Effect]:
-    r, g, b = ((1 - factor) * weight for weight in LUMA)
-    matrix = (r + factor, g, b, r, g + factor, b, r, g, b + factor)
-    return [Shade.mixing(matrix)] if frame.colours >= 3 else []
+    return [Shade.mixing(_towards_luma(factor, 1 - factor))] if frame.colours >= 3 else []
 
 
 def hue(frame: Frame, turns: Column) -> list[Effect]:
@@ -175,6 +182,12 @@ class RandomHue(Transform):
 _JITTERS = {"brightness": brightness, "contrast": contrast, "saturation": saturation, "hue": hue}
 
 
+@cache
+def _orders(*names: str) -> list[tuple[str, ...]]:
+    """For each place in the order, the name that every permutation puts there."""
+    return list(zip(*permutations(names), strict=True))
+
+
 class RandomColorJitter(Transform):
     """Random brightness, contrast, saturation and hue, in a fresh order each time."""
 
@@ -184,17 +197,27 @@ class RandomColorJitter(Transform):
     hue: NonNegative = 0.0
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
-        values = [
-            (name, draws.uniform(-amount, amount) if name == "hue" else _factor(draws, amount))
+        values = {
+            name: draws.uniform(-amount, amount) if name == "hue" else _factor(draws, amount)
             for name in _JITTERS
             if (amount := getattr(self, name))
-        ]
-        number = agreed(draws.integer(0, math.factorial(len(values)) - 1))
-        order = [values[index] for index in permutation(number, len(values))]
-        return {"order": tuple(name for name, _ in order), **dict(values)}
+        }
+        number = draws.integer(0, math.factorial(len(values)) - 1)
+        return {"order": tuple(looked_up(slot, number) for slot in _orders(*values)), **values}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        return [effect for name in drawn["order"] for effect in _JITTERS[name](frame, drawn[name])]
+        effects: list[Effect] = []
+        for name in drawn["order"]:
+            if frame.colours != 3 or agreed(name == "contrast"):
+                effects += _JITTERS[agreed(name)](frame, drawn[agreed(name)])
+                continue
+            # As matrices, brightness and saturation need not split a batch by their order.
+            gain = where(
+                name == "brightness", drawn.get("brightness", 1), drawn.get("saturation", 1)
+            )
+            matrix = _towards_luma(gain, (name == "saturation") * (1 - gain))
+            effects.append(Shade.hue_or_mixing(name == "hue", drawn.get("hue", 0), matrix))
+        return effects
 
 
 class RandomLighting(Transform):

@@ -1,7 +1,7 @@
 """Run a colour program over a few hundred pixels at a time, held as one plane a channel."""
 
 from ..arrays import Array
-from ..codes import CONTRAST, HUE, MATRIX, PREMULTIPLY, SCALE
+from ..codes import CONTRAST, HUE, HUE_OR_MATRIX, MATRIX, PREMULTIPLY, SCALE
 from .simd import (
     LANES,
     Constant,
@@ -104,6 +104,17 @@ def _turn_hue(planes: Pointer, count: int, turns: float) -> None:
 
 
 @helper
+def _mix(planes: Pointer, count: int, v: Pointer, low: float, high: float) -> None:
+    m = (v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7], v[8])
+    for x in range(0, count, LANES):
+        red, green, blue = planes + x, planes + (PITCH + x), planes + (2 * PITCH + x)
+        r, g, b = load(red, low), load(green, low), load(blue, low)
+        store(red, clip(fma(r, m[0], fma(g, m[1], b * m[2])), low, high))
+        store(green, clip(fma(r, m[3], fma(g, m[4], b * m[5])), low, high))
+        store(blue, clip(fma(r, m[6], fma(g, m[7], b * m[8])), low, high))
+
+
+@helper
 def _run(program: Pointer, length: int, planes: Pointer, count: int, channels: int) -> None:
     at = 0
     while at < length:
@@ -115,18 +126,12 @@ def _run(program: Pointer, length: int, planes: Pointer, count: int, channels: i
                 for x in range(0, count, LANES):
                     store(plane + x, clip(fma(load(plane + x, low), scale, offset), low, high))
             at += 2 + (2 if code == SCALE else 3) * channels
-        elif code == MATRIX:
-            m = (v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7], v[8])
-            for x in range(0, count, LANES):
-                red, green, blue = planes + x, planes + (PITCH + x), planes + (2 * PITCH + x)
-                r, g, b = load(red, low), load(green, low), load(blue, low)
-                store(red, clip(fma(r, m[0], fma(g, m[1], b * m[2])), low, high))
-                store(green, clip(fma(r, m[3], fma(g, m[4], b * m[5])), low, high))
-                store(blue, clip(fma(r, m[6], fma(g, m[7], b * m[8])), low, high))
-            at += 11
-        elif code == HUE:
-            _turn_hue(planes, count, v[0])
-            at += 3
+        elif code == MATRIX or (code == HUE_OR_MATRIX and v[9] < 0):
+            _mix(planes, count, v, low, high)
+            at += 11 if code == MATRIX else 12
+        elif code == HUE or code == HUE_OR_MATRIX:
+            _turn_hue(planes, count, v[0 if code == HUE else 9])
+            at += 3 if code == HUE else 12
         else:
             for x in range(0, count, LANES):
                 share = load(planes + ((channels - 1) * PITCH + x), low) / v[0]
