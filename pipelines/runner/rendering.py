@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -94,7 +94,7 @@ def _render_frame(
             result = pipe(subject, key=key)
             outcome = _Views(getattr(result[0], "image", result[0]).dtype, source.alpha)
         else:
-            result, outcome = pipe.record(subject, key=key)
+            result, outcome = cast("tuple[Any, T.Record]", pipe.record(subject, key=key))
         format = _choose_format(job, source, outcome)
         if job.settings.format not in (None, format):
             yield Note(f"tensors saved as .npy, since {job.settings.format} cannot hold them")
