@@ -13,6 +13,8 @@ Call: TypeAlias = Callable[[], object]
 
 OURS = "gluonaug"
 
+_LARGE_BLOCK = 31 << 20
+
 
 def turn(call: Call, seconds: float) -> float:
     """The mean time of a call, repeated for about `seconds` and made at least once."""
@@ -41,7 +43,10 @@ def contenders(probes: Mapping[str, float], within: float) -> list[str]:
 
 
 def settle() -> None:
-    """Keep the collector from walking the imported libraries in the middle of someone's turn."""
+    """Put the process in the state of one that has run for a while."""
+    # Until glibc has seen a large block freed, each of a peer's arrays costs fresh pages.
+    bytes(_LARGE_BLOCK)
+    # The collector would walk all the imported libraries in the middle of someone's turn.
     gc.collect()
     gc.freeze()
 

@@ -17,8 +17,8 @@ _ROW = "{:>8}  {:<24}{:<30}{:>11}{:>11}  {:<23}{}"
 def show_cells(cells: Sequence[Cell], best_shown: float) -> None:
     """The worst come last, where the eye lands."""
     raced = sorted((cell for cell in cells if cell.peers), key=lambda cell: -cell.ratio)
-    if raced:
-        _table(cell for cell in raced if FLOOR <= cell.ratio <= best_shown)
+    if fine := [cell for cell in raced if FLOOR <= cell.ratio <= best_shown]:
+        _table(fine)
     alone: dict[str, list[str]] = defaultdict(list)
     for cell in cells:
         if not cell.peers:

@@ -65,7 +65,7 @@ def colour(form: Form) -> Iterator[Entry]:
 
     def saturated(images: Array, factor: float) -> Array:
         if form.channels < 3:
-            return images
+            return images.copy()
         matrix = np.eye(form.channels, dtype=np.float32)
         matrix[:3, :3] = matrix[:3, :3] * factor + _LUMA[:, None] * (1 - factor)
         return finished(images.astype(np.float32, copy=False) @ matrix)

@@ -39,4 +39,6 @@ def policies(form: Form) -> Iterator[Entry]:
         *[(T.AugMix(), v2.AugMix)] * (not form.labels),
     ]
     for step, peer in pairs:
-        yield Entry(step, None, peer(interpolation=BILINEAR), geometric=True, uneven=True)
+        # With more channels, some of the operations fail, and so do some of the calls.
+        vision = peer(interpolation=BILINEAR) if form.channels <= 3 else None
+        yield Entry(step, None, vision, geometric=True, uneven=True)
