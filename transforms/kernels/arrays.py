@@ -62,7 +62,7 @@ def saturated(values: Array, dtype: DType) -> Array:
 
 def rounded(values: Array, dtype: DType) -> Array:
     """Convert floats to `dtype`, rounding to the nearest integer and saturating."""
-    return saturated(np.floor(values + 0.5) if dtype.kind in "iu" else values, dtype)
+    return saturated(np.rint(values) if dtype.kind in "iu" else values, dtype)
 
 
 def through_floats(kernel: Callable[..., None], images: Array, out: Array, *rest: object) -> None:

@@ -6,18 +6,24 @@ The system hands out large blocks as fresh pages, and clearing those costs more 
 import math
 import weakref
 from collections import defaultdict
-from contextlib import suppress
+from typing import ClassVar
 
 import numpy as np
 
 from .arrays import Array, DType
 
-_SMALLEST = 1 << 18
+_SMALLEST = 1 << 19
 _MOST_IDLE = 1 << 29
 """The bytes that may lie unused."""
 
-_idle: defaultdict[int, list[Array]] = defaultdict(list)
-"""Blocks by size class, two to an octave."""
+
+class _Idle:
+    shelves: ClassVar[defaultdict[int, list[memoryview]]] = defaultdict(list)
+    """Blocks by size class, two to an octave."""
+    size = 0
+
+
+_lent: dict[int, tuple[object, list[memoryview], memoryview]] = {}
 
 
 def empty(shape: tuple[int, ...], dtype: DType) -> Array:
@@ -25,21 +31,26 @@ def empty(shape: tuple[int, ...], dtype: DType) -> Array:
     size = math.prod(shape) * dtype.itemsize
     if not _SMALLEST <= size <= _MOST_IDLE:
         return np.empty(shape, dtype)
-    shelf = _idle[(size * size).bit_length()]
-    block = None
-    with suppress(IndexError):
+    shelf = _Idle.shelves[(size * size).bit_length()]
+    try:
         block = shelf.pop()
+        _Idle.size -= len(block)
+    except IndexError:
+        block = None
     if block is None or len(block) < size:
-        block = np.empty(size, np.uint8)
+        block = np.empty(size, np.uint8).data
     # Every view of the result keeps `owner` alive, as NumPy looks no further than a memoryview.
-    owner = np.frombuffer(block.data[:size], dtype)
-    weakref.finalize(owner, _keep, shelf, block).atexit = False
+    owner = np.frombuffer(block, dtype, size // dtype.itemsize)
+    watcher = weakref.ref(owner, _keep)
+    _lent[id(watcher)] = watcher, shelf, block
     return owner.reshape(shape)
 
 
-def _keep(shelf: list[Array], block: Array) -> None:
-    shelves = list(_idle.values())
-    if len(block) + sum(sum(map(len, each)) for each in shelves) > _MOST_IDLE:
-        for each in shelves:
+def _keep(watcher: object) -> None:
+    _, shelf, block = _lent.pop(id(watcher))
+    if _Idle.size + len(block) > _MOST_IDLE:
+        _Idle.size = 0
+        for each in list(_Idle.shelves.values()):
             each.clear()
+    _Idle.size += len(block)
     shelf.append(block)

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from functools import cache
 
-import numpy as np
-
 from .arrays import FLOAT64, UINT8, Array, is_packed, packed
 from .codes import CONTRAST
 from .compiling import loop
@@ -25,12 +23,12 @@ def _loop(size: int) -> Callable[..., None]:
 
 def move(images: Array, out: Array, table: Array, fill: Array, top: int = 0) -> None:
     """Apply the moves in `table`. `fill` is one pixel's bytes; `out` starts at row `top`."""
-    if not is_packed(out):
-        result = np.empty(out.shape, out.dtype)
+    if not (out.flags.c_contiguous or is_packed(out)):
+        result = empty(out.shape, out.dtype)
         move(images, result, table, fill, top)
         return copy(result, out)
-    images = packed(images)
-    if out.dtype != UINT8:
+    images = images if images.flags.c_contiguous else packed(images)
+    if out.itemsize > 1:
         images, out = images.view(UINT8), out.view(UINT8)
     return _loop(len(fill))(images, out, table, fill, top, len(fill))
 

@@ -52,6 +52,10 @@ class Frame(NamedTuple):
             return self.channels, self.height, self.width
         return self.height, self.width, self.channels
 
+    @property
+    def nbytes(self) -> Column:
+        return self.width * self.height * self.channels * self.dtype.itemsize
+
     def sized(self, width: Column, height: Column) -> "Frame":
         return tuple.__new__(Frame, (width, height, *self[2:]))
 

@@ -108,7 +108,12 @@ class Plan:
         if out is None:
             out = empty(frame.shape, frame.dtype)
         target = out.transpose(1, 2, 0) if frame.channels_first else out
-        run_passes(self._passes or self.passes, image[None], target[None])
+        passes = self._passes or self.passes
+        if len(passes) == 1:
+            kernel, table, settings, _, _ = passes[0]
+            kernel(image[None], target[None], table, *settings)
+        else:
+            run_passes(passes, image[None], target[None])
         return out
 
 

@@ -77,7 +77,7 @@ def tasks(groups: Sequence[Group], images: Any, stacked: bool) -> tuple[list[Tas
     found, total = [], 0
     for group in groups:
         plan, count, first = group.plan, len(group.indices), 0
-        size = _bytes(plan.source) + _bytes(plan.frame)
+        size = pick(plan.source.nbytes + plan.frame.nbytes, 0)
         most = max(1, _chunk_bytes(group, size, isinstance(images, list)) * stacked // size)
         while first < count:
             # Large chunks get smaller towards the end, so that the threads finish together.
@@ -101,11 +101,6 @@ def _chunk_bytes(group: Group, size: int, listed: bool) -> int:
 def _only_resamples(plan: Plan) -> bool:
     native = plan.source.dtype in NATIVE and plan.frame.dtype in NATIVE
     return native and len(plan.passes) == 1 and plan.passes[0].kernel is resample
-
-
-def _bytes(frame: Frame) -> int:
-    size: int = pick(frame.width, 0) * pick(frame.height, 0) * frame.channels
-    return size * frame.dtype.itemsize
 
 
 def run_task(task: Task, images: Any, results: Any) -> None:

@@ -20,11 +20,13 @@ from .inputs import Inputs, parse
 from .mixing import Mixing
 from .outputs import UNSTACKABLE, as_hwc, as_tensors, copied, delivered, only, output, shown
 from .planner import Planner
+from .shortcut import Shortcut, shortcut
 from .walk import FUNCTION, MIXER, all_nodes, walk
 
 Keys: TypeAlias = int | str | Sequence[int | str] | Array | None
 
 _BYTES_FOR_A_THREAD = 1 << 21
+_MOST_SHORTCUTS = 256
 
 
 class Engine:
@@ -41,7 +43,8 @@ class Engine:
         self.mixing = Mixing(self) if self.mixes else None
         self.shares = any(node.shared for node in every)
         self.views = max((node.step.views for node in every), default=1)
-        self._direct = not (planner.sees_data or self.mixes or self.views > 1 or channels_first)
+        self._plans_ahead = not (planner.sees_data or self.mixes or self.views > 1)
+        self._shortcuts: dict[tuple[object, ...], Shortcut | None] = {}
 
     def call(
         self,
@@ -52,27 +55,31 @@ class Engine:
         out: Any,
         layout: str | None,
     ) -> Any:
-        planner = self.planner
+        plain = type(data) is np.ndarray and out is layout is None
         if (
-            type(data) is np.ndarray
-            and out is layout is None
-            and self._direct
-            and (root := planner.roots.get((data.shape, data.dtype, False)))
+            plain
+            and (known := self._shortcuts.get((data.shape, data.dtype)))
             and data.flags.aligned
         ):
-            if data.dtype.kind == "f":
-                planner.check_white(root.frame, data[None])
-            stream = self.streams.one(key, epoch) if planner.is_random else 0
-            result = walk(planner.nodes, root, stream, stream).run(data)
-            return (result, *extras) if extras else result
+            return (known(data, key, epoch), *extras) if extras else known(data, key, epoch)
         inputs = self._parsed(data, layout)
-        streams = self._streams(inputs, key, epoch)
-        if self.mixing:
-            result, extras = self.mixing.call(inputs, streams, extras, out)
+        result: Any
+        if inputs.single and out is None and not self.mixes and self.views == 1:
+            stream = self.streams.one(key, epoch) if self.planner.is_random else 0
+            carrier, plan = self._planned(inputs, 0, stream, stream, 0)
+            result = carrier.finish(plan)
+        elif self.mixing:
+            result, extras = self.mixing.call(
+                inputs, self._streams(inputs, key, epoch), extras, out
+            )
         elif self.views > 1:
-            result = self._all_views(inputs, streams, out)
+            result = self._all_views(inputs, self._streams(inputs, key, epoch), out)
         else:
-            result = self.one_view(inputs, streams, out)
+            result = self.one_view(inputs, self._streams(inputs, key, epoch), out)
+        if plain and self._plans_ahead and data.dtype.isnative:
+            if len(self._shortcuts) >= _MOST_SHORTCUTS:
+                self._shortcuts = {}
+            self._shortcuts[data.shape, data.dtype] = shortcut(self.planner, self.streams, inputs)
         result = as_tensors(result) if inputs.tensor else result
         return (result, *extras) if extras else result
 
@@ -91,7 +98,7 @@ class Engine:
         return result, records[0] if inputs.single else records
 
     def draw(self, shape: tuple[int, ...], dtype: DType, key: Keys, epoch: int) -> Record | None:
-        if not self._direct:
+        if not self._plans_ahead or self.channels_first:
             return None
         planner = self.planner
         stream = self.streams.one(key, epoch) if planner.is_random else 0
@@ -156,32 +163,37 @@ class Engine:
 
     def each(self, inputs: Inputs, streams: Array, view: int = 0) -> tuple[list[Any], list[Plan]]:
         """Take the samples through one at a time, with their labels."""
-        planner, carriers, plans = self.planner, [], []
         # All are planned first, while the processor's caches still hold the planning code.
-        for index, image in enumerate(inputs.images):
-            sample = inputs.samples[index] if inputs.samples else None
-            carrier = Carrier(image, sample, bool(inputs.flat and inputs.flat[index]))
-            root = planner.root(image.shape, image.dtype, inputs.channels_first)
-            if sample and sample.has_geometry:
-                planner.check_labels()
-            plan = walk(planner.nodes, root, streams.item(index), streams.item(0), view, carrier)
-            _ = carrier.done or plan.passes
-            carriers.append(carrier)
-            plans.append(plan)
+        numbers = streams.tolist()
+        planned = [self._planned(inputs, i, n, numbers[0], view) for i, n in enumerate(numbers)]
+        plans = [plan for _, plan in planned]
         results: list[Any] = [None] * len(plans)
 
         def finish(index: int) -> None:
-            results[index] = carriers[index].finish(plans[index])
+            results[index] = planned[index][0].finish(plans[index])
 
         self.spread(finish, range(len(plans)), 4 * sum(image.nbytes for image in inputs.images))
         return results, plans
+
+    def _planned(
+        self, inputs: Inputs, index: int, stream: int, first_stream: int, view: int
+    ) -> tuple[Carrier, Plan]:
+        planner, image = self.planner, inputs.images[index]
+        sample = inputs.samples[index] if inputs.samples else None
+        carrier = Carrier(image, sample, bool(inputs.flat and inputs.flat[index]))
+        root = planner.root(image.shape, image.dtype, inputs.channels_first)
+        if sample and sample.has_geometry:
+            planner.check_labels()
+        plan = walk(planner.nodes, root, stream, first_stream, view, carrier)
+        _ = carrier.done or plan.passes
+        return carrier, plan
 
     def one_view(self, inputs: Inputs, streams: Array, out: Any, view: int = 0) -> Any:
         images, planner = inputs.images, self.planner
         if not len(images):
             frame = self.fixed(inputs) if self.stacks(inputs) else None
             return np.empty((0, *frame.shape), frame.dtype) if frame else images[:0]
-        if inputs.samples or planner.sees_data or (inputs.single and out is None):
+        if inputs.samples or planner.sees_data:
             stacks = inputs.single or self.stacks(inputs)
             return delivered(inputs, self.each(inputs, streams, view)[0], out, stacks)
         stacks = inputs.single or planner.steady or self.stacks(inputs)
@@ -207,6 +219,19 @@ class Engine:
         return result if out is None else copied(result, out)
 
     def _all_views(self, inputs: Inputs, streams: Array, out: Any) -> Any:
+        frame = self.fixed(inputs) if len(inputs.images) else None
+        if frame and not (inputs.samples or self.planner.sees_data):
+            shape = (self.views, *shown(frame.shape, frame, all(inputs.flat or [False])))
+            shape = shape if inputs.single else (len(inputs.images), *shape)
+            result = output(out, shape, frame, inputs.images)
+            for view in range(self.views):
+                part = result[view] if inputs.single else result[:, view]
+                if inputs.single:
+                    carrier, plan = self._planned(inputs, 0, streams.item(0), streams.item(0), view)
+                    carrier.pixels(plan, part)
+                else:
+                    self.one_view(inputs, streams, part, view)
+            return copied(result, out)
         views = [self.one_view(inputs, streams, None, view) for view in range(self.views)]
         if isinstance(views[0], Sample):
             return views

@@ -49,7 +49,10 @@ def output(out: Any, shape: tuple[int, ...], frame: Frame, images: Any) -> Array
     if out is not None:
         target = checked(out, shape, frame.dtype)
         sources = images if isinstance(images, list) else [images]
-        if target.flags.carray and not any(np.may_share_memory(target, s) for s in sources):
+        stacked = len(shape) == 4 and target[:1].flags.carray  # Images may lie apart.
+        if (target.flags.carray or stacked) and not any(
+            np.may_share_memory(target, s) for s in sources
+        ):
             return target
     return empty(shape, frame.dtype)
 

@@ -30,7 +30,7 @@ class Planner:
         self.sees_data = any(node.kind in (FUNCTION, LABEL_AWARE) for node in every)
         self.steady = not any(n.kind in (CHOICE, FUNCTION) or n.step.draws_size for n in every)
         self._outlook, self._memory = Outlook(), Memory()
-        self.roots: dict[tuple[object, ...], Plan] = {}
+        self._roots: dict[tuple[object, ...], Plan] = {}
         self._complaints: dict[tuple[object, ...], str] = {}
 
     def frame(self, shape: Sequence[int], dtype: DType, channels_first: bool = False) -> Frame:
@@ -42,24 +42,24 @@ class Planner:
     def root(self, shape: tuple[int, ...], dtype: DType, channels_first: bool = False) -> Plan:
         """The empty plan for an HWC image, once every step has accepted its kind."""
         key = (shape, dtype, channels_first)
-        if (root := self.roots.get(key)) is None:
+        if (root := self._roots.get(key)) is None:
             frame = self.frame(shape, dtype, channels_first)
-            self._complaint(frame)
-            if len(self.roots) >= _MOST_SHAPES:
-                self.roots, self._memory = {}, Memory()
-            root = self.roots[key] = Plan(frame, self.fuse, memory=self._memory)
+            self.complaint(frame)
+            if len(self._roots) >= _MOST_SHAPES:
+                self._roots, self._memory = {}, Memory()
+            root = self._roots[key] = Plan(frame, self.fuse, memory=self._memory)
         return root
 
     def check_white(self, frame: Frame, images: Array) -> None:
         """Refuse NHWC floats that go well past the white that a step would assume."""
-        if (complaint := self._complaint(frame)) and plainly_exceeds_one(images):
+        if (complaint := self.complaint(frame)) and plainly_exceeds_one(images):
             raise WhiteError(complaint)
 
     def check_labels(self) -> None:
         """Refuse a step that labels cannot follow, however rarely it runs."""
         geometric(list(self._outlook.scrambling.values()), "labels cannot follow")
 
-    def _complaint(self, frame: Frame) -> str:
+    def complaint(self, frame: Frame) -> str:
         """Try every step on this kind of image; say what fails if an assumed white is wrong."""
         kind = frame[2:]
         if (complaint := self._complaints.get(kind)) is None:

@@ -66,7 +66,7 @@ def _copy_row(
         elif run >= LANES and step == size:
             end = x + run
             copy(row + across[x] * size, target + x * size, run * size)
-        elif run <= -LANES and step == size and 0 < constant(known) <= 4:
+        elif run <= -LANES and step == size and constant(known):
             end, last = x - run, row + (across[x] - LANES + 1) * size
             for i in range(0, -run, LANES):
                 i = i if i < -run - LANES else -run - LANES

@@ -144,16 +144,37 @@ def _run(program: Pointer, length: int, planes: Pointer, count: int, channels: i
 
 
 @helper
-def _add_up(planes: Pointer, count: int, channels: int, sums: Pointer) -> None:
-    """Add each plane to a vector of doubles. For integer pixels every sum is exact."""
-    zero = planes[0] - planes[0]
-    for c in range(channels):
-        plane, total = planes + c * PITCH, splat(zero)
-        store(plane + count, total)
-        for x in range(0, count, LANES):
-            total = total + load(plane + x, zero)
-        store(plane, total)
-        store(sums + c * LANES, load(sums + c * LANES, 0.0) + load(plane, 0.0))
+def _scale_row(
+    source: Pointer, target: Pointer, length: int, pattern: Pointer, period: int
+) -> None:
+    """Scale packed values as they lie. `pattern`: ceiling, then repeated scales and offsets."""
+    high, scales, offsets = pattern[0], pattern + 1, pattern + (1 + period + LANES)
+    low, phase, turn = -high if high > 1e38 else high - high, 0, LANES % period
+    for x in range(0, length, LANES):
+        if x > length - LANES:
+            x, phase = length - LANES, (length - LANES) % period
+        scaled = fma(load(source + x, low), load(scales + phase, low), load(offsets + phase, low))
+        store(target + x, clip(scaled, low, high))
+        phase += turn if phase + turn < period else turn - period
+
+
+@helper
+def _add_up(
+    values: Pointer, step: int, length: int, period: int, sums: Pointer, scratch: Pointer
+) -> None:
+    """Add value i to sum i % (16 * period). For integer pixels every sum is exact."""
+    cycle, zero = period * LANES, scratch[LANES]
+    whole = length // cycle * cycle if step == 1 else 0
+    for start in range(0, whole, 128 * cycle):
+        end = start + 128 * cycle if start + 128 * cycle < whole else whole
+        for part in range(0, cycle, LANES):
+            total = splat(zero)
+            for x in range(start + part, end, cycle):
+                total = total + load(values + x, zero)
+            store(scratch, total)
+            store(sums + part, load(sums + part, 0.0) + load(scratch, 0.0))
+    for x in range(whole, length):
+        sums[(x - whole) % cycle] += values[x * step]
 
 
 def shade(images: Array, out: Array, table: Array, zero: float, known: Constant) -> None:
@@ -169,8 +190,13 @@ def shade(images: Array, out: Array, table: Array, zero: float, known: Constant)
     plane, out_plane = images.strides[3] // size, out.strides[3] // out_size
     if stride == width * pixel and out_stride == width * out_pixel:
         height, width = 1, height * width
-    planes = allocate(channels * PITCH + length, zero)
+    packed = pixel == channels and (plane == 1 or channels == 1)
+    both_packed = packed and out_pixel == channels and (out_plane == 1 or channels == 1)
+    # Values that lie in a row: whole packed rows, or rows of one channel.
+    period, step, lines = (channels, 1, 1) if packed else (1, pixel, channels)
+    planes = allocate(channels * PITCH + length + 2 * channels + 4 * LANES + 2, zero)
     program = planes + channels * PITCH
+    scratch, pattern = program + length, program + (length + LANES + 1)
     sums = allocate(channels * LANES, 0.0)
     for n in range(count):
         row = pointer(table) + (n * length if n < table.shape[0] else 0)
@@ -178,25 +204,43 @@ def shade(images: Array, out: Array, table: Array, zero: float, known: Constant)
             program[i] = row[i]
         source = pointer(images) + n * images.strides[0] // size
         target = pointer(out) + n * out.strides[0] // out_size
-        for measuring in range(1 if length and row[0] == CONTRAST else 0, -1, -1):
-            for y in range(height):
-                for x in range(0, width, SPAN):
-                    part = width - x if width - x < SPAN else SPAN
-                    first = source + (y * stride + x * pixel)
-                    _read(first, pixel, plane, planes, part, channels, known)
-                    if measuring:
-                        _add_up(planes, part, channels, sums)
-                    else:
-                        _run(program, length, planes, part, channels)
-                        line = target + (y * out_stride + x * out_pixel)
-                        _write(line, out_pixel, out_plane, planes, part, channels, known)
+        contrast = length > 0 and row[0] == CONTRAST
+        if contrast:
             total = 0.0
-            for c in range(channels * measuring):
-                channel_sum = 0.0
-                for lane in range(c * LANES, (c + 1) * LANES):
-                    channel_sum, sums[lane] = channel_sum + sums[lane], 0
-                total += channel_sum * row[2 + 2 * channels + c]
-            for c in range(channels * measuring):
+            for line in range(lines):
+                for y in range(height):
+                    first = source + (y * stride + line * plane)
+                    _add_up(first, step, width * period, period, sums, scratch)
+                for i in range(period * LANES):
+                    total, sums[i] = total + sums[i] * row[2 + 2 * channels + line + i % period], 0
+            for c in range(channels):
                 program[2 + channels + c] = row[2 + channels + c] * total / (height * width)
+        only_scales = length == 2 + (2 + contrast) * channels and (contrast or row[0] == SCALE)
+        in_line = both_packed or pixel == out_pixel == 1
+        if only_scales and in_line and width * period >= LANES:
+            for line in range(lines):
+                pattern[0] = program[1]
+                for i in range(period + LANES):
+                    c = 2 + line + i % period
+                    pattern[1 + i], pattern[1 + period + LANES + i] = (
+                        program[c],
+                        program[c + channels],
+                    )
+                for y in range(height):
+                    first, result = (
+                        source + (y * stride + line * plane),
+                        target + (y * out_stride + line * out_plane),
+                    )
+                    _scale_row(first, result, width * period, pattern, period)
+            continue
+        for y in range(height):
+            for x in range(0, width, SPAN):
+                part = width - x if width - x < SPAN else SPAN
+                _read(
+                    source + (y * stride + x * pixel), pixel, plane, planes, part, channels, known
+                )
+                _run(program, length, planes, part, channels)
+                result = target + (y * out_stride + x * out_pixel)
+                _write(result, out_pixel, out_plane, planes, part, channels, known)
     release(planes)
     release(sums)

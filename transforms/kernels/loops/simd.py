@@ -105,10 +105,13 @@ class Emitter:
         if isinstance(target, types.Float):
             wider = target.bitwidth > source.bitwidth
             return build.fpext(value, result) if wider else build.fptrunc(value, result)
-        low, half, high = (value.type([n] * count) for n in (0.0, 0.5, float(target.maxval)))
+        # Adding this number rounds, and leaves the integer in the low bits.
+        shift = 2.0 ** (23 if source.bitwidth == 32 else 52)
+        low, high, shift = (value.type([n] * count) for n in (0.0, float(target.maxval), shift))
         value = build.select(build.fcmp_ordered(">", value, low), value, low)
         value = build.select(build.fcmp_ordered("<", value, high), value, high)
-        return build.trunc(build.fptosi(build.fadd(value, half), integers), result)
+        bits = ir.VectorType(ir.IntType(source.bitwidth), count)
+        return build.trunc(build.bitcast(build.fadd(value, shift), bits), result)
 
     def joined(self, parts: list[Any]) -> Any:
         """Vectors of one length end to end, padded to a power of two."""
@@ -327,8 +330,8 @@ def transpose_pixels(e: Emitter, *values: Any) -> None:
 
 @primitive(nothing)
 def reverse_pixels(e: Emitter, source: Any, target: Any, _: Any) -> None:
-    """Copy 16 pixels in reverse order; the last argument is the size of a pixel, up to 4."""
-    size = min(max(e.kinds[2].value, 1), 4)
+    """Copy 16 pixels in reverse order; the last argument is the size of a pixel."""
+    size = max(e.kinds[2].value, 1)
     order = [(LANES - 1 - i // size) * size + i % size for i in range(LANES * size)]
     e.store(target, e.shuffle(e.load(source, e.kinds[0], LANES * size), order))
 
