@@ -51,17 +51,12 @@ class Entry:
     options: Mapping[str, Any] = field(default_factory=dict)
     """Further arguments of our call."""
     geometric: bool = False
-    """Whether labels must be moved. If not, a peer that knows nothing of labels is enough."""
+    """Whether labels must be moved. If not, peers that get only the image count too."""
     uneven: bool = False
     """Whether the cost depends much on the draw, so that timing it takes more calls."""
 
     def peers(self, form: Form) -> list[Peer]:
-        if form.labels and self.geometric:
-            found = list(self._moving_labels())
-        elif form.labels:
-            found = [_past_labels(peer) for peer in self._on_images(form._replace(batch=1))]
-        else:
-            found = list(self._on_images(form))
+        found = list(self._on_samples(form) if form.labels else self._on_images(form))
         return [
             peer._replace(lighter=peer.lighter or self.lighter.get(peer.name.split()[0], ""))
             for peer in found
@@ -93,7 +88,7 @@ class Entry:
                 yield Peer(f"{NUMPY} batch", self.numpy, whole=True)
         yield from (peer for peer in self.further if form.batch > 1 or not peer.whole)
 
-    def _moving_labels(self) -> Iterator[Peer]:
+    def _on_samples(self, form: Form) -> Iterator[Peer]:
         """torchvision is not made to drop the boxes that leave the picture, as the others do."""
         vision = self.torchvision
 
@@ -111,6 +106,9 @@ class Entry:
 
         for name, steps in self._albumentations():
             yield Peer(name, partial(with_albumentations, albumentations(_listed(steps), True)))
+        if not self.geometric:
+            yield from map(_past_labels, self._on_images(form._replace(batch=1)))
+            return
         if vision:
             yield Peer(TORCHVISION, with_torchvision)
         yield from self.further
@@ -125,7 +123,8 @@ def _through(album: Any, target: str, pixels: Array) -> Any:
 
 
 def _past_labels(peer: Peer) -> Peer:
-    return peer._replace(run=lambda item: (peer.run(item.image), item.mask))
+    name = f"{peer.name}, image"
+    return Peer(name, lambda item: (peer.run(item.image), item.mask), "never sees the labels")
 
 
 def _listed(steps: Any) -> list[Any]:

@@ -11,7 +11,7 @@ from .scaling import Growth
 
 FLOOR = 0.9
 
-_ROW = "{:>8}  {:<24}{:<30}{:>11}{:>11}  {:<23}{}"
+_ROW = "{:>8}  {:<24}{:<30}{:>11}{:>11}  {:<29}{}"
 
 
 def show_cells(cells: Sequence[Cell], best_shown: float) -> None:
