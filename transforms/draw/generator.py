@@ -6,18 +6,24 @@ The same arithmetic serves one sample, as a Python int, and a batch, as a uint64
 import math
 from hashlib import blake2b
 
+import numpy as np
+
 from ..plan.columns import Column, apply, floor
 
 MASK = (1 << 64) - 1
 GAMMA = 0x9E3779B97F4A7C15
+_MIXING: tuple[Column, ...] = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB, MASK, 30, 27, 31)
+_MIXING_ARRAYS = tuple(np.array(number, np.uint64) for number in _MIXING)
+"""The same numbers, which NumPy would otherwise convert at each use."""
 _MOST_TRIES = 20
 
 
 def mixed(x: Column) -> Column:
     """Scramble 64 bits, one to one."""
-    x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9 & MASK
-    x = (x ^ (x >> 27)) * 0x94D049BB133111EB & MASK
-    return x ^ (x >> 31)
+    first, second, mask, a, b, c = _MIXING if type(x) is int else _MIXING_ARRAYS
+    x = (x ^ (x >> a)) * first & mask
+    x = (x ^ (x >> b)) * second & mask
+    return x ^ (x >> c)
 
 
 def hashed(*parts: object) -> int:

@@ -13,6 +13,8 @@ import numpy as np
 from .arrays import Array, DType
 
 _SMALLEST = 1 << 19
+_LINE = 64
+"""Vectors that start on a cache line are written more quickly."""
 _MOST_IDLE = 1 << 29
 """The bytes that may lie unused."""
 
@@ -38,7 +40,8 @@ def empty(shape: tuple[int, ...], dtype: DType) -> Array:
     except IndexError:
         block = None
     if block is None or len(block) < size:
-        block = np.empty(size, np.uint8).data
+        memory = np.empty(size + _LINE, np.uint8)
+        block = memory.data[-memory.ctypes.data % _LINE :]
     # Every view of the result keeps `owner` alive, as NumPy looks no further than a memoryview.
     owner = np.frombuffer(block, dtype, size // dtype.itemsize)
     watcher = weakref.ref(owner, _keep)

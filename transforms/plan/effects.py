@@ -178,6 +178,8 @@ class Filter(NamedTuple):
     adjoint: Callable[..., Array] | None = None
     scrambles: bool = False
     """Whether pixels move in a way that labels cannot follow."""
+    pointwise: bool = False
+    """Whether, with `into`, each pixel's result is its own, so that a batch can go as one image."""
 
     def after(self, frame: Frame) -> Frame:
         return self.result or frame

@@ -47,13 +47,10 @@ class Fold:
             settings = (effect.field, effect.interpolation, effect.border, fill)
             return [self._pass(displace, table(effect.arguments, count, object), *settings)]
         assert isinstance(effect, Filter | Paint)
-        kernel = (
-            each.paint
-            if isinstance(effect, Paint)
-            else each.call_into
-            if effect.into
-            else each.call
-        )
+        kernel: Any = each.paint
+        if isinstance(effect, Filter):
+            into = each.call_into_all if effect.pointwise else each.call_into
+            kernel = into if effect.into else each.call
         return [self._pass(kernel, table(effect.arguments, count, object), effect.function)]
 
     def _pass(self, kernel: Any, rows: Array, *settings: object) -> Pass:

@@ -69,9 +69,10 @@ class Plan:
         outcome = (id(step), *values)
         if self._next and (known := self._next.get(outcome)):
             return known
+        if len(drawn) > 1:
+            links = self._stated(step, drawn)
         # Even after a draw that never repeats, the same frame gives the same links.
-        place = (outcome, self.frame, len(self.taken))
-        if (links := memory.links.get(place)) is None:
+        elif not (links := memory.links.get(place := (outcome, self.frame, len(self.taken)), [])):
             if len(memory.links) >= _MOST_LINKS:
                 memory.links = {}
             links = memory.links[place] = self._stated(step, drawn)

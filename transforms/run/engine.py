@@ -79,7 +79,9 @@ class Engine:
         if plain and self._plans_ahead and data.dtype.isnative:
             if len(self._shortcuts) >= _MOST_SHORTCUTS:
                 self._shortcuts = {}
-            self._shortcuts[data.shape, data.dtype] = shortcut(self.planner, self.streams, inputs)
+            self._shortcuts[data.shape, data.dtype] = shortcut(
+                self.planner, self.streams, inputs, self.threads
+            )
         result = as_tensors(result) if inputs.tensor else result
         return (result, *extras) if extras else result
 

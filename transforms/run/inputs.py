@@ -12,7 +12,7 @@ from ..labels import Sample
 _LAYOUTS = ("HW", "HWC", "CHW", "NHWC", "NCHW")
 _PLAINLY_MORE = 3.0
 """Floats are not clipped, so values somewhat above a white of 1 are still taken at their word."""
-_INSPECTED_VALUES = 1 << 18
+_INSPECTED_VALUES = 1 << 16
 
 
 class Inputs(NamedTuple):
@@ -66,7 +66,9 @@ def as_image(value: Any, channels_first: bool) -> tuple[Array, bool]:
 def plainly_exceeds_one(images: Array) -> bool:
     """Whether NHWC floats cannot be meant as 0..1. Of large images, some rows stand for all."""
     step = 1 + images[:1].size // _INSPECTED_VALUES
-    return images.size > 0 and bool(np.fmax.reduce(images[:, ::step], None) > _PLAINLY_MORE)
+    rows = images if step == 1 else images[:, ::step]
+    top = np.maximum.reduce(rows, None, initial=0)
+    return bool((np.fmax.reduce(rows, None) if top != top else top) > _PLAINLY_MORE)
 
 
 def _checked(layout: str, rank: int | None) -> str:

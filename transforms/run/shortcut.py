@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from ..draw.streams import Streams
 from ..kernels.arrays import Array
 from ..kernels.memory import empty
+from ..kernels.move import move_and_shade
 from ..plan.passes import run_passes
 from .inputs import Inputs
 from .outputs import as_hwc, shown
@@ -21,7 +22,9 @@ Shortcut: TypeAlias = Callable[[Array, Any, int], Array]
 _SMALL_BATCH_BYTES = 1 << 21
 
 
-def shortcut(planner: Planner, streams: Streams, inputs: Inputs) -> Shortcut | None:
+def shortcut(
+    planner: Planner, streams: Streams, inputs: Inputs, threads: int | None
+) -> Shortcut | None:
     """For arrays like the one behind `inputs`, unless that is a large or a random batch."""
     if not (inputs.single or (len(inputs.images) and not planner.is_random)):
         return None
@@ -51,4 +54,6 @@ def shortcut(planner: Planner, streams: Streams, inputs: Inputs) -> Shortcut | N
         run_passes(passes, images, as_hwc(result, frame))
         return result
 
-    return batch if count * (source.nbytes + frame.nbytes) <= _SMALL_BATCH_BYTES else None
+    # A large batch is split for threads, or to keep what lies between passes in the cache.
+    whole = threads == 1 and len(passes) == 1 and passes[0].kernel is not move_and_shade
+    return batch if whole or count * (source.nbytes + frame.nbytes) <= _SMALL_BATCH_BYTES else None

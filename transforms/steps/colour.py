@@ -83,7 +83,9 @@ def _factor(draws: Draws, amount: float) -> Column:
 
 def _picked(frame: Frame, colours: tuple[int, ...]) -> Filter:
     order = (*colours, *[frame.channels - 1] * frame.alpha)
-    return Filter(pick_channels, (order,), frame._replace(channels=len(order)), into=True)
+    return Filter(
+        pick_channels, (order,), frame._replace(channels=len(order)), True, pointwise=True
+    )
 
 
 class AdjustBrightness(Transform):

@@ -5,21 +5,26 @@ import numpy as np
 from ..arguments import DTypeName, PerChannel
 from ..base import Drawn, Transform
 from ..errors import TransformError
-from ..kernels.arrays import FLOAT32, Array, DType, saturated
+from ..kernels.arrays import FLOAT32, Array
+from ..kernels.cast import cast
 from ..plan.effects import Effects, Filter, Shade
 from ..plan.frame import Frame, usual_level
 
 __all__ = ["Cast", "Normalize", "ToTensor"]
 
 
-def _into_integers(image: Array, dtype: DType) -> Array:
+def _into_integers(image: Array, out: Array) -> None:
     """For floats whose white is 1, unless they plainly are something else."""
-    if image.max() < 1.5 and (image != np.floor(image)).any():
+    if (
+        image[len(image) // 2].max() < 1.5
+        and image.max() < 1.5
+        and (image != np.floor(image)).any()
+    ):
         raise TransformError(
-            f"Cast({dtype.name!r}) never rescales, so these 0..1 floats would all become 0 or 1. "
+            f"Cast({out.dtype.name!r}) never rescales, so these 0..1 floats would all become 0 or 1. "
             "Multiply them first, or state another white with Compose([...], max_value=)."
         )
-    return saturated(image, dtype)
+    cast(image, out)
 
 
 class Cast(Transform):
@@ -35,12 +40,12 @@ class Cast(Transform):
             result = frame._replace(dtype=dtype)
             if frame.dtype.kind in "iuf" and dtype.itemsize > 2:
                 return Shade.linear(frame, ())._replace(result=result)
-            return Filter(saturated, (dtype,), result)
+            return Filter(cast, (), result, into=True, pointwise=True)
         guarded = frame.dtype.kind == "f" and level == 1 and dtype.kind != "b"
         if guarded or dtype.kind == "b" or level is None or not level <= np.iinfo(dtype.name).max:
             level = usual_level(dtype)
         result = frame._replace(dtype=dtype, level=level)
-        return Filter(_into_integers if guarded else saturated, (dtype,), result)
+        return Filter(_into_integers if guarded else cast, (), result, True, pointwise=not guarded)
 
 
 class ToTensor(Transform):
