@@ -18,7 +18,7 @@ def call(images: Array, out: Array, table: Array, function: Callable[..., Array]
         result = result[..., None] if result.ndim == 2 else result
         if result.shape != out.shape[1:]:
             raise ValueError(
-                f"{getattr(function, '__name__', function)} returned shape {result.shape}, not {out.shape[1:]}. "
+                f"{function!r} returned shape {result.shape}, not {out.shape[1:]}. "
                 "State a new shape with Filter(..., result=frame._replace(...))."
             )
         if result.dtype != out.dtype:

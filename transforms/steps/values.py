@@ -21,7 +21,7 @@ def _into_integers(image: Array, out: Array) -> None:
         and (image != np.floor(image)).any()
     ):
         raise TransformError(
-            f"Cast({out.dtype.name!r}) never rescales, so these 0..1 floats would all become 0 or 1. "
+            f"Cast({out.dtype.name!r}) never rescales, so these 0..1 floats would become 0 or 1. "
             "Multiply them first, or state another white with Compose([...], max_value=)."
         )
     cast(image, out)
