@@ -51,7 +51,7 @@ JPEG: [{quality: [3, 15]}]
 Downscale: [{scale: [0.15, 0.4]}, {scale: 0.5, interpolation: nearest}]
 
 # distortions
-Elastic: [{strength: 1}, {cells: 3, fill: 1, border: reflect, interpolation: bicubic}]
+Elastic: [{strength: 1, cells: 5}, {fill: 1, border: reflect, interpolation: bicubic}]
 GridDistortion: [{strength: 0.6}, {cells: 3, fill: 1, border: edge, interpolation: nearest}]
 LensDistortion: [{k: [-0.3, 0.6]}, {k: 0.2, fill: 1, border: wrap, interpolation: bicubic}]
 

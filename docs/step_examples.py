@@ -15,6 +15,39 @@ ARGUMENTS: dict[str, list[dict[str, Any]]] = yaml.safe_load(
     Path(__file__).with_name("examples.yaml").read_text("utf-8")
 )
 
+TITLES = {
+    "crops": "Crops",
+    "resizes": "Resizes",
+    "pads": "Padding",
+    "turns": "Flips, turns and rolls",
+    "warps": "Warps",
+    "distortions": "Distortions",
+    "objects": "Steps for objects",
+    "colour": "Colour",
+    "tone": "Tone",
+    "filters": "Blur and sharpness",
+    "damage": "Noise and artefacts",
+    "erasing": "Erasing",
+    "policies": "Policies",
+    "mixing": "Mixing samples",
+    "choices": "Choices",
+    "compose": "Pipelines",
+    "values": "Number type and layout",
+}
+"""The families in the order of the docs. A new one comes last, under its module's name."""
+
+
+def families() -> dict[str, list[str]]:
+    """The names of the steps in each module."""
+    found: dict[str, list[str]] = {family: [] for family in TITLES}
+    for name, cls in STEPS.items():
+        found.setdefault(cls.__module__.rpartition(".")[2], []).append(name)
+    return found
+
+
+def title(family: str) -> str:
+    return TITLES.get(family, family.capitalize())
+
 
 def examples(name: str) -> list[T.Transform]:
     return [T.from_spec({name: arguments}) for arguments in ARGUMENTS.get(name, [{}])]

@@ -23,7 +23,7 @@ BILINEAR = Image.Resampling.BILINEAR
 
 def stated(column):
     """For each step in the table, the largest difference and the share of values that it covers."""
-    text = (ROOT / "docs/agreement.md").read_text("utf-8")
+    text = (ROOT / "docs/agreement.md").read_text("utf-8").partition("\n## ")[0]
     rows = [row.split("|")[1:] for row in text.splitlines() if row.startswith("| `")]
     cells = {row[0].strip(" `"): re.findall(r"[\d.]+", row[column]) for row in rows}
     return {name: [*map(float, cell), 100][:2] for name, cell in cells.items() if cell}

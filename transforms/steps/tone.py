@@ -3,9 +3,9 @@
 import math
 from typing import Annotated, ClassVar
 
-from pydantic import AfterValidator, Field
+from pydantic import BeforeValidator, Field
 
-from ..arguments import Integer, NonNegative, Positive, PositiveRange, pair
+from ..arguments import Integer, NonNegative, Positive, PositiveRange, Probability, pair
 from ..base import Drawn, Transform
 from ..draw.generator import Draws
 from ..kernels import tone
@@ -33,13 +33,13 @@ __all__ = [
 ]
 
 
-def _at_most_white(share: float) -> float:
-    if share > 1:
+def _at_most_white(share: object) -> object:
+    if isinstance(share, int | float) and share > 1:
         raise ValueError("it is a share of white, from 0 to 1, so divide an 8-bit level by 255")
     return share
 
 
-ShareOfWhite = Annotated[NonNegative, AfterValidator(_at_most_white)]
+ShareOfWhite = Annotated[Probability, BeforeValidator(_at_most_white)]
 _Tiles = Annotated[Integer, Field(ge=1, le=256)]
 
 
