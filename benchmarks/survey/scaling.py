@@ -62,7 +62,9 @@ def _with_same_draws(name: str, form: Form, pictures: Pictures) -> Call:
 def _peak(call: Call) -> int:
     """The most that Python and NumPy hold during a call. OpenCV's own scratch is not seen."""
     call()
-    memory._idle.clear()  # Blocks kept from earlier calls would be used without being counted.
+    # Blocks kept from earlier calls would be used without being counted.
+    memory._Idle.shelves.clear()
+    memory._Idle.size = 0
     tracemalloc.start()
     try:
         call()
