@@ -110,8 +110,7 @@ def jitter(F, x, drawn):
 
 
 def erase(F, x, drawn):
-    ((left, top, right, bottom),) = drawn["boxes"]
-    return F.erase(x, top, left, bottom - top, right - left, x.new_zeros(()))
+    return F.erase(x, drawn["y"], drawn["x"], drawn["height"], drawn["width"], x.new_zeros(()))
 
 
 TORCHVISION = {

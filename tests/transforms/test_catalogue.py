@@ -216,17 +216,26 @@ def test_salt_and_pepper(amount):
         assert np.allclose(shares, [0.75 * amount, 0.25 * amount], atol=0.01 * bool(amount))
 
 
-@pytest.mark.parametrize("step", [T.RandomErasing(1, fill=7), T.CoarseDropout(fill=7)], ids=repr)
 @pytest.mark.parametrize("before", [[], [T.ToTensor(), T.Normalize(0.5, 0.25)]])
-def test_erasing_paints_exactly_the_drawn_boxes(step, before):
+def test_erasing_paints_exactly_the_drawn_box(before):
     image = noise((50, 70, 3))
     for key in range(10):
-        result, record = seeded(*before, step).record(image, key=key)
+        result, record = seeded(*before, T.RandomErasing(1, fill=7)).record(image, key=key)
+        _, x, y, width, height = record.drawn[-1]["RandomErasing"].values()
+        assert 0 <= x < x + width <= 70 and 0 <= y < y + height <= 50
         expected = T.Compose(before)(image)
-        for left, top, right, bottom in record.drawn[-1][type(step).__name__]["boxes"]:
-            assert 0 <= left < right <= 70 and 0 <= top < bottom <= 50
-            (expected.transpose(1, 2, 0) if before else expected)[top:bottom, left:right] = 7
+        (expected.transpose(1, 2, 0) if before else expected)[y : y + height, x : x + width] = 7
         assert np.array_equal(result, expected)
+
+
+def test_coarse_dropout_reaches_every_size_and_place():
+    batch = np.ones((500, 10, 20, 1), np.uint8)
+    holes = seeded(T.CoarseDropout(1, (0.2, 0.4)))(batch)[..., 0] == 0
+    heights, widths = holes.any(axis=2).sum(axis=1), holes.any(axis=1).sum(axis=1)
+    assert set(heights) == {2, 3, 4} and set(widths) == {4, 5, 6, 7, 8}
+    assert np.array_equal(holes.sum(axis=(1, 2)), heights * widths) and holes.any(axis=0).all()
+    specks = seeded(T.CoarseDropout((2, 4), 0.001))(np.ones((50, 300, 300, 1), np.uint8))
+    assert set((specks == 0).sum(axis=(1, 2, 3))) == {2, 3, 4}
 
 
 def test_random_fill_is_standard_normal_after_normalize():

@@ -67,6 +67,13 @@ class Draws:
         radius = apply(math.sqrt, -2 * apply(math.log, 1 - self.unit()))
         return deviation * radius * apply(math.cos, math.tau * self.unit())
 
+    def order(self, count: int) -> tuple[Column, ...]:
+        """The numbers below `count`, shuffled."""
+        keys = [self.unit() for _ in range(count)]
+        if type(self._state) is int:
+            return tuple(sorted(range(count), key=keys.__getitem__))
+        return tuple(np.argsort(keys, axis=0, kind="stable"))
+
     def shares(self, alpha: float, count: int) -> list[float]:
         """For one sample, `count` numbers that sum to 1: Dirichlet, and Beta for two."""
         logs = [self._log_gamma(alpha) for _ in range(count)]

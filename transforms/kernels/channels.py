@@ -11,10 +11,16 @@ from .threads import opencv
 
 def pick_channels(image: Array, out: Array, order: Sequence[int]) -> None:
     """Fill each channel of `out` from the channel of `image` that `order` names."""
-    if image.dtype in NATIVE and image.shape[2] == len(order) == 3:
-        pixels = (image.dtype, 3)
-        loop("channels.reorder", pixels, pixels, int, int, int)(image, out, *order)
-    elif image.dtype in NATIVE and max(image.shape[2], len(order)) <= 128:
+    if image.dtype in NATIVE and max(image.shape[2], len(order)) <= 128:
         opencv().mixChannels([image], [out], [n for pair in enumerate(order) for n in pair[::-1]])
     else:
         np.take(image, order, axis=2, out=out)
+
+
+def reorder_channels(image: Array, out: Array, *order: int) -> None:
+    """`pick_channels` for contiguous arrays of one shape."""
+    if len(order) == 3 and image.dtype in NATIVE:
+        pixels = (image.dtype, 3)
+        loop("channels.reorder", pixels, pixels, int, int, int)(image, out, *order)
+    else:
+        pick_channels(image, out, order)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import cache
 from statistics import NormalDist
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -54,33 +55,57 @@ def speckle(
     compiled(image[..., :colours].view(word), values.view(word), seed, amount, salt)
 
 
-def fill_boxes(image: Array, boxes: Sequence[Sequence[int]] | Array, fill: Sequence[float]) -> None:
-    """Paint the first channels of each (left, top, right, bottom) in place."""
-    word, pixel = _word(image.dtype), np.array(fill, image.dtype)
-    compiled = loop("damage.fill_boxes", (word, 3), (_INT64, 2), (word, 1))
-    compiled(image[..., : len(fill)].view(word), np.asarray(boxes, _INT64), pixel.view(word))
+class Noise(NamedTuple):
+    """A fill of normal noise in the first channels: about mid-grey, or standard without `white`."""
+
+    colours: int
+    white: float | None
 
 
-def fill_boxes_with_noise(
-    image: Array, boxes: Sequence[Sequence[int]], colours: int, seed: int, white: float | None
+Paste: TypeAlias = tuple[float, ...] | Noise
+"""What boxes are painted with: noise, or a value for each of the first channels."""
+
+
+def erase_box(
+    image: Array, paste: Paste, seed: int, x: int, y: int, width: int, height: int
 ) -> None:
-    """Paint normal noise: about mid-grey or, where there is no `white`, the standard one."""
-    mean, sigma = (0.0, 1.0) if white is None else (white / 2, white / 4)
-    for number, (left, top, right, bottom) in enumerate(boxes):
-        box = image[top:bottom, left:right, :colours]
-        noise = np.full(box.shape, mean, FLOAT32)
-        add_noise(noise, noise, seed + number, sigma, white or math.inf)
-        box[...] = noise if image.dtype.kind == "f" else rounded(noise, image.dtype)
+    _fill(image, np.array([(x, y, x + width, y + height)], _INT64), paste, seed)
 
 
-def fill_grid(image: Array, pitch: int, hole: int, x: int, y: int, fill: Sequence[float]) -> None:
+def erase_holes(image: Array, paste: Paste, seed: int, count: int, low: float, high: float) -> None:
+    """Paint `count` boxes anywhere, with sides of `low` to `high` times the image's."""
+    boxes = np.empty((count, 4), _INT64)
+    scatter = loop("damage.scatter", (_INT64, 2), int, int, float, float, int)
+    scatter(boxes, image.shape[1], image.shape[0], low, high, seed)
+    _fill(image, boxes, paste, seed + 1)
+
+
+def erase_grid(
+    image: Array, paste: Paste, seed: int, x: int, y: int, pitch: int, hole: int
+) -> None:
     """Paint squares of side `hole` that lie `pitch` apart, one of them at (x, y)."""
     lefts = np.arange(x - pitch, image.shape[1], pitch)
     tops = np.arange(y - pitch, image.shape[0], pitch)[:, None]
     boxes = np.empty((len(tops), len(lefts), 4), _INT64)
     boxes[..., 0], boxes[..., 1] = lefts, tops
     boxes[..., 2:] = boxes[..., :2] + hole
-    fill_boxes(image, boxes.reshape(-1, 4), fill)
+    _fill(image, boxes.reshape(-1, 4), paste, seed)
+
+
+def _fill(image: Array, boxes: Array, paste: Paste, seed: int) -> None:
+    """Paint each (left, top, right, bottom) in place."""
+    if not isinstance(paste, Noise):
+        word, pixel = _word(image.dtype), np.array(paste, image.dtype)
+        compiled = loop("damage.fill_boxes", (word, 3), (_INT64, 2), (word, 1))
+        compiled(image[..., : len(paste)].view(word), boxes, pixel.view(word))
+        return
+    colours, white = paste
+    mean, sigma = (0.0, 1.0) if white is None else (white / 2, white / 4)
+    for number, (left, top, right, bottom) in enumerate(boxes.clip(0).tolist()):
+        box = image[top:bottom, left:right, :colours]
+        noise = np.full(box.shape, mean, FLOAT32)
+        add_noise(noise, noise, seed + number, sigma, white or math.inf)
+        box[...] = rounded(noise, image.dtype)
 
 
 def jpeg(image: Array, out: Array, quality: int, white: float) -> None:

@@ -20,7 +20,7 @@ from ..plan.columns import Column, agreed
 from ..plan.effects import Effects, Filter, linked
 from ..plan.folding import passes_of
 from ..plan.frame import Frame
-from ..plan.passes import run_passes
+from ..plan.passes import Pass
 
 
 class Sometimes(Transform, register=False):
@@ -77,11 +77,16 @@ def filtered(
     return Filter(function, arguments, into=True, blends=blends)
 
 
+def pointwise(frame: Frame, function: ImageFunction, *arguments: Column) -> Filter:
+    """`filtered`, for a function of each pixel alone."""
+    return filtered(frame, function, *arguments)._replace(pointwise=True)
+
+
 def frame_of(image: Array, white: float | None = None) -> Frame:
     height, width, channels = image.shape
     return Frame(width, height, channels, image.dtype, white)
 
 
-def carry_out(effects: Effects, frame: Frame, image: Array, out: Array) -> None:
-    """Run effects inside a filter, where labels do not follow them."""
-    run_passes(passes_of(linked(effects, frame), 1), image[None], out[None])
+def passes_inside(effects: Effects, frame: Frame) -> list[Pass]:
+    """Passes for a filter to run by itself, where labels do not follow them."""
+    return passes_of(linked(effects, frame), 1)

@@ -1,5 +1,6 @@
 """Noise and lost detail. A strength is one value, or a (low, high) range to draw from."""
 
+from functools import lru_cache
 from typing import Annotated, ClassVar
 
 from pydantic import Field
@@ -13,7 +14,8 @@ from ..kernels.arrays import Array
 from ..plan.columns import every, maximum
 from ..plan.effects import Effects, Paint, Resample, ceiling
 from ..plan.frame import Frame
-from .common import Ranged, carry_out, filtered, frame_of
+from ..plan.passes import Pass, run_passes
+from .common import Ranged, filtered, frame_of, passes_inside
 from .tone import ShareOfWhite
 
 __all__ = ["JPEG", "Downscale", "GaussianNoise", "SaltAndPepper"]
@@ -72,11 +74,16 @@ class JPEG(Ranged):
         return effect
 
 
+@lru_cache(maxsize=64)
+def _round_trip(frame: Frame, width: int, height: int, interpolation: str) -> list[Pass]:
+    down = Resample(width, height, interpolation)
+    return passes_inside([down, Resample(frame.width, frame.height, interpolation)], frame)
+
+
 def _down_and_up(image: Array, out: Array, scale: float, interpolation: str) -> None:
     frame = frame_of(image)
-    width, height = (max(1, round(side * scale)) for side in (frame.width, frame.height))
-    down = Resample(width, height, interpolation)
-    carry_out([down, Resample(frame.width, frame.height, interpolation)], frame, image, out)
+    width, height = max(1, round(frame.width * scale)), max(1, round(frame.height * scale))
+    run_passes(_round_trip(frame, width, height, interpolation), image[None], out[None])
 
 
 class Downscale(Ranged):

@@ -1,8 +1,7 @@
 """Painting over parts of the image. Alpha and labels stay as they are."""
 
-import math
 from dataclasses import KW_ONLY
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -10,7 +9,7 @@ from ..arguments import AnyCase, Fill, Integer, Ordered, Positive, PositiveRange
 from ..base import Drawn, Transform
 from ..draw.generator import Draws
 from ..kernels import damage
-from ..plan.columns import floor, maximum, minimum, nearest
+from ..plan.columns import agreed, every, floor, maximum, minimum, nearest, sqrt, where
 from ..plan.effects import Effects, Paint
 from ..plan.frame import Frame
 
@@ -24,26 +23,14 @@ _Cells = Annotated[Integer, Field(ge=1, le=1000)]
 _ATTEMPTS = 10
 
 
-def _placed(frame: Frame, width: int, height: int, draws: Draws) -> tuple[int, int, int, int]:
-    left, top = draws.integer(0, frame.width - width), draws.integer(0, frame.height - height)
-    return left, top, left + width, top + height
-
-
 class _Erasing(Transform):
-    """A step that draws `boxes`, each as (left, top, right, bottom), and a `seed`."""
-
-    vectorised: ClassVar[bool] = False
     _: KW_ONLY
     fill: Fill | Annotated[Literal["random"], AnyCase] = 0
 
-    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        boxes = drawn.get("boxes")
+    def _paste(self, frame: Frame) -> damage.Paste:
         if self.fill == "random":
-            white = None if frame.level is None else frame.white
-            noise = (boxes, frame.colours, drawn.get("seed"), white)
-            return Paint(damage.fill_boxes_with_noise, noise) if boxes else None
-        fill = frame.pixel(self.fill)[: frame.colours]
-        return Paint(damage.fill_boxes, (boxes, fill)) if boxes else None
+            return damage.Noise(frame.colours, None if frame.level is None else frame.white)
+        return frame.pixel(self.fill)[: frame.colours]
 
 
 class RandomErasing(_Erasing):
@@ -54,19 +41,32 @@ class RandomErasing(_Erasing):
     after `Normalize`, and otherwise about mid-grey.
     """
 
-    vectorised: ClassVar[bool] = False
     p: Probability = 0.5
     scale: Annotated[tuple[Probability, Probability], Ordered] = (0.02, 0.33)
     ratio: PositiveRange = (0.3, 3.3)
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
-        for _ in range(_ATTEMPTS if draws.chance(self.p) else 0):
+        if not agreed(draws.chance(self.p)):
+            return {}
+        seed, across, down = draws.seed(), draws.unit(), draws.unit()
+        width = height = 0
+        for _ in range(_ATTEMPTS):
             area = draws.uniform(*self.scale) * frame.width * frame.height
             ratio = draws.log_uniform(*self.ratio)
-            width, height = round(math.sqrt(area * ratio)), round(math.sqrt(area / ratio))
-            if width < frame.width and height < frame.height:
-                return {"boxes": (_placed(frame, width, height, draws),), "seed": draws.seed()}
-        return {}
+            w, h = nearest(sqrt(area * ratio)), nearest(sqrt(area / ratio))
+            take = (width == 0) & (w < frame.width) & (h < frame.height)
+            width, height = where(take, w, width), where(take, h, height)
+            if every(width > 0):
+                break
+        x, y = floor(across * (frame.width - width + 1)), floor(down * (frame.height - height + 1))
+        return {"seed": seed, "x": x, "y": y, "width": width, "height": height}
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        paste = self._paste(frame)
+        if not drawn:
+            return None
+        box = drawn["x"], drawn["y"], drawn["width"], drawn["height"]
+        return Paint(damage.erase_box, (paste, drawn["seed"], *box))
 
 
 class CoarseDropout(_Erasing):
@@ -75,36 +75,32 @@ class CoarseDropout(_Erasing):
     `holes` and `extent` are numbers or ranges, and `fill` is as for `RandomErasing`.
     """
 
-    vectorised: ClassVar[bool] = False
     holes: _Count | Annotated[tuple[_Count, _Count], Ordered] = (1, 8)
     extent: _Share | _Shares = (0.05, 0.2)
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
-        boxes, (low, high) = [], pair(self.extent)
-        for _ in range(draws.integer(*pair(self.holes))):
-            width = max(1, round(frame.width * draws.uniform(low, high)))
-            height = max(1, round(frame.height * draws.uniform(low, high)))
-            boxes.append(_placed(frame, width, height, draws))
-        return {"boxes": tuple(boxes), "seed": draws.seed()}
+        return {"seed": draws.seed(), "holes": draws.integer(*pair(self.holes))}
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        holes = drawn["seed"], drawn["holes"], *pair(self.extent)
+        return Paint(damage.erase_holes, (self._paste(frame), *holes))
 
 
-class GridDropout(Transform):
+class GridDropout(_Erasing):
     """Paint a square with `fill` in each cell of a grid that lies at a random offset.
 
     The short side holds `cells` cells, a number or a range. `ratio` is a square's side as a share
-    of a cell's.
+    of a cell's, and `fill` is as for `RandomErasing`.
     """
 
     ratio: Probability = 0.5
     cells: _Cells | Annotated[tuple[_Cells, _Cells], Ordered] = (4, 10)
-    _: KW_ONLY
-    fill: Fill = 0
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
         pitch = maximum(minimum(frame.width, frame.height) // draws.integer(*pair(self.cells)), 2)
-        return {"pitch": pitch, "x": floor(draws.unit() * pitch), "y": floor(draws.unit() * pitch)}
+        x, y = draws.integer(0, pitch - 1), draws.integer(0, pitch - 1)
+        return {"seed": draws.seed(), "x": x, "y": y, "pitch": pitch}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        pitch, fill = drawn["pitch"], frame.pixel(self.fill)[: frame.colours]
-        hole = nearest(pitch * self.ratio)
-        return Paint(damage.fill_grid, (pitch, hole, drawn["x"], drawn["y"], fill))
+        grid = drawn["x"], drawn["y"], drawn["pitch"], nearest(drawn["pitch"] * self.ratio)
+        return Paint(damage.erase_grid, (self._paste(frame), drawn["seed"], *grid))

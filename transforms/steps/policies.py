@@ -13,7 +13,8 @@ from ..kernels.memory import empty
 from ..kernels.tone import blend
 from ..plan.effects import Effects
 from ..plan.frame import Frame
-from .common import carry_out, filtered, frame_of
+from ..plan.passes import run_passes
+from .common import filtered, frame_of, passes_inside
 from .learned_policies import POLICIES
 from .operations import ENHANCING, GEOMETRIC, TONAL, Limits, Operation, effects_of
 
@@ -111,9 +112,8 @@ def _mix(
     frame = frame_of(image, white)
     layers = empty((len(drawn["weights"]), *image.shape), image.dtype)
     for chain, layer in zip(((), *drawn["chains"]), layers, strict=True):
-        carry_out(
-            effects_of(chain, frame, interpolation, fill[: frame.channels]), frame, image, layer
-        )
+        effects = effects_of(chain, frame, interpolation, fill[: frame.channels])
+        run_passes(passes_inside(effects, frame), image[None], layer[None])
     blend(layers, drawn["weights"], out)
 
 

@@ -9,10 +9,10 @@ from ..arguments import Integer, NonNegative, Positive, PositiveRange, Probabili
 from ..base import Drawn, Transform
 from ..draw.generator import Draws
 from ..kernels import tone
-from ..kernels.channels import pick_channels
+from ..kernels.channels import reorder_channels
 from ..plan.effects import Effect, Effects, Filter, Shade
 from ..plan.frame import Frame
-from .common import Ranged, Sometimes, filtered
+from .common import Ranged, Sometimes, filtered, pointwise
 
 __all__ = [
     "CLAHE",
@@ -44,11 +44,11 @@ _Tiles = Annotated[Integer, Field(ge=1, le=256)]
 
 
 def solarize(frame: Frame, threshold: float) -> Effect:
-    return filtered(frame, tone.solarize, threshold * frame.white, frame.white)
+    return pointwise(frame, tone.solarize, threshold * frame.white, frame.white)
 
 
 def posterize(frame: Frame, bits: int) -> Effect:
-    return filtered(frame, tone.posterize, 2**bits, frame.white)
+    return pointwise(frame, tone.posterize, 2**bits, frame.white)
 
 
 def invert(frame: Frame) -> Effect:
@@ -73,7 +73,7 @@ class AdjustGamma(Transform):
     gain: NonNegative = 1.0
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        return filtered(frame, tone.gamma, self.gamma, self.gain, frame.white)
+        return pointwise(frame, tone.gamma, self.gamma, self.gain, frame.white)
 
 
 class RandomGamma(Transform):
@@ -85,7 +85,7 @@ class RandomGamma(Transform):
         return {"gamma": draws.log_uniform(*self.gamma)}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        return filtered(frame, tone.gamma, drawn["gamma"], 1.0, frame.white)
+        return pointwise(frame, tone.gamma, drawn["gamma"], 1.0, frame.white)
 
 
 class Solarize(Transform):
@@ -166,14 +166,12 @@ class CLAHE(Ranged):
 class ChannelShuffle(Transform):
     """Put the colour channels in a random order."""
 
-    vectorised: ClassVar[bool] = False
-
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
-        return {"order": tuple(sorted(range(frame.colours), key=lambda _: draws.unit()))}
+        return {"order": draws.order(frame.colours)}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         order = (*drawn["order"], *range(frame.colours, frame.channels))
-        return None if list(order) == sorted(order) else Filter(pick_channels, (order,), into=True)
+        return Filter(reorder_channels, order, into=True) if frame.colours > 1 else None
 
 
 class RGBShift(Transform):

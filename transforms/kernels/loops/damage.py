@@ -32,9 +32,14 @@ def _bits(seed: int, counter: int) -> np.uint64:
     return x ^ (x >> np.uint64(31))
 
 
+@helper
+def _unit(seed: int, counter: int) -> float:
+    return float(_bits(seed, counter) >> np.uint64(11)) * 2.0**-53
+
+
 def uniform(values: Array, seed: int) -> None:
     for i in range(len(values)):
-        values[i] = (_bits(seed, i) >> np.uint64(11)) * 2.0**-53
+        values[i] = _unit(seed, i)
 
 
 def add_noise(
@@ -76,6 +81,16 @@ def speckle(image: Array, values: Array, seed: int, amount: float, salt: float) 
         for c in range(channels):
             image[y, int(place) - y * width, c] = value
         counter += 1
+
+
+def scatter(boxes: Array, width: int, height: int, low: float, high: float, seed: int) -> None:
+    """Place boxes anywhere in an image, with sides of `low` to `high` times its own."""
+    for n in range(len(boxes)):
+        for axis in range(2):
+            length, counter = height if axis else width, 4 * n + 2 * axis
+            side = max(1, int(length * (low + (high - low) * _unit(seed, counter)) + 0.5))
+            start = int(_unit(seed, counter + 1) * (length - side + 1))
+            boxes[n, axis], boxes[n, 2 + axis] = start, start + side
 
 
 def fill_boxes(image: Array, boxes: Array, pixel: Array) -> None:
