@@ -315,3 +315,15 @@ def test_importing_is_light_and_silent():
     )
     assert not {"numba", "cv2", "torch", "ray", "typer"} & set(done.stdout.split())
     assert not done.stderr
+
+
+def test_casts_of_float32_match_numpy():
+    halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
+    others = np.random.default_rng(0).integers(0, 1 << 32, 1 << 16, np.uint32).view(np.float32)
+    with np.errstate(all="ignore"):
+        values = np.stack([halves, others, (halves + np.roll(halves, 1)) / 2, halves + 65519])
+        np.testing.assert_array_equal(T.Cast("float16")(values), values.astype(np.float16))
+    for dtype in ("uint8", "int8", "uint16", "int16"):
+        limits = np.iinfo(dtype)
+        expected = np.nan_to_num(values).clip(limits.min, limits.max).astype(dtype)
+        np.testing.assert_array_equal(T.Cast(dtype)(values), expected)

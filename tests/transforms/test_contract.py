@@ -123,6 +123,9 @@ def test_channels_and_number_types(step, channels):
     pipe, results = seeded(step), {}
     for dtype, white in WHITES.items():
         image = pictures(1, channels, dtype)[0]
+        if isinstance(step, T.RandomColorJitter):
+            # Mid-tones: integers are clipped between its parts, and floats are not.
+            image = ((pictures(1, channels, "uint8")[0] // 4 + 90) * (white / 255)).astype(dtype)
         result = channels_last(step, given := pipe(image, key=1))
         assert_fresh(given, image)
         assert np.isfinite(result).all()

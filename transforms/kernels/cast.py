@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import FLOAT32, FLOAT64, Array, saturated
+from .arrays import FLOAT32, FLOAT64, UINT16, Array, saturated
 from .compiling import loop
 
 
@@ -13,6 +13,8 @@ def cast(image: Array, out: Array) -> None:
         low = -span // 2 if out.dtype.kind == "i" else 0
         truncate = loop("cast.truncate", (image.dtype, 3), (out.dtype, 3), image.dtype, image.dtype)
         truncate(image, out, low, low + span - 1)
+    elif image.dtype == FLOAT32 and out.dtype == np.float16:
+        loop("cast.halve", (FLOAT32, 3), (UINT16, 3))(image, out.view(UINT16))
     elif out.dtype.kind in "iu" and not np.can_cast(image.dtype, out.dtype):
         out[...] = saturated(image, out.dtype)
     else:

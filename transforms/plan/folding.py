@@ -26,6 +26,8 @@ _SMOOTH = ("bilinear", "bicubic", "lanczos")
 _SAME_SCALE = 1.001
 _ALIASING_SCALE = 1.25
 """How much a warp may shrink before it is given a filtered source."""
+_TIE = 2**-12
+"""Added to a resized integer, so that halves round up as in Pillow."""
 _MARGIN = 3
 """Edge pixels repeated around an enlarged source, which is as far as a warp's taps reach."""
 
@@ -197,7 +199,7 @@ class Resize(Moves):
         frame, window, box = self.links[0].before, self.window, self.box
         channels = frame.channels
         axes = [c for i in (0, 1) for c in (*window[i::2], *box[i::2], self.size[i])]
-        values = self.program[2:] or [1] * channels + [0] * channels
+        values = self.program[2:] or [1] * channels + [_TIE * (frame.dtype.kind != "f")] * channels
         row = [*axes, *_limits(frame.dtype), *(self.fill or [0] * channels), *values, *self.stages]
         return [self._pass(resample, table(row, count), codes.FILTERS[self.interpolation])]
 

@@ -57,7 +57,8 @@ class Planner:
 
     def check_labels(self) -> None:
         """Refuse a step that labels cannot follow, however rarely it runs."""
-        geometric(list(self._outlook.scrambling.values()), "labels cannot follow")
+        if self._outlook.scrambling:
+            geometric(list(self._outlook.scrambling.values()), "labels cannot follow")
 
     def complaint(self, frame: Frame) -> str:
         """Try every step on this kind of image; say what fails if an assumed white is wrong."""
