@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from .labels import Sample
     from .record import Record
     from .run.engine import Engine, Keys
-    from .run.stack import Stack
+    from .labels.stack import Stack
 
 Drawn: TypeAlias = dict[str, Column]
 """A step's drawn parameters, by name: numbers, flags, strings or tuples of them."""

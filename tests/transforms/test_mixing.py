@@ -89,6 +89,20 @@ def test_mixup_matches_numpy_in_either_layout():
     assert planes.flags.c_contiguous and (planes.transpose(0, 2, 3, 1) == mixed).all()
 
 
+@pytest.mark.parametrize("channels", [1, 3])
+def test_cutmix_takes_one_rectangle_in_either_layout(channels):
+    images = np.random.default_rng(0).random((9, 7, 5, channels))
+    step = T.Compose([T.CutMix(9)], seed=1)
+    mixed, labels = step(images[:, ::-1], np.arange(9), key=range(9))
+    for n, (own, result) in enumerate(zip(images[:, ::-1], mixed, strict=True)):
+        changed = (own != result).any(axis=2)
+        assert (changed == np.outer(changed.any(axis=1), changed.any(axis=0))).all()
+        partner = images[(labels[n] * (np.arange(9) != n)).argmax(), ::-1]
+        assert (result[changed] == partner[changed]).all()
+    planes, _ = step(images[:, ::-1].transpose(0, 3, 1, 2), range(9), key=range(9), layout="NCHW")
+    assert (planes.transpose(0, 2, 3, 1) == mixed).all()
+
+
 @pytest.mark.parametrize("alpha", [0.2, 1.0, 32.0])
 def test_mixup_shares_follow_the_beta_distribution(alpha):
     images = np.zeros((2000, 1, 1, 1), np.uint8)

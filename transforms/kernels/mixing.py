@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .arrays import NATIVE, Array, through_floats, working_type
+from .arrays import NATIVE, UINT8, Array, through_floats, working_type
 from .compiling import loop
 
 
@@ -19,6 +19,22 @@ def blend(images: Array, out: Array, partners: Array, shares: Array) -> None:
     half = 0.0 if dtype.kind == "f" else 0.5
     compiled(images.reshape(len(out), -1), out.reshape(len(out), -1), partners, weights, half)
     return None
+
+
+def patch(images: Array, out: Array, partners: Array, corners: Array, planar: bool) -> None:
+    """Copy a contiguous batch, seen as NHWC, with one rectangle of each from its partner."""
+    unit = images.itemsize * (1 if planar else images.shape[3])
+
+    def planes(batch: Array) -> Array:
+        stored = (
+            batch.transpose(0, 3, 1, 2)
+            if planar
+            else batch.reshape(len(batch), 1, batch.shape[1], -1)
+        )
+        return stored.view(UINT8)
+
+    compiled = loop("blend.patch", (UINT8, 4), (UINT8, 4), (partners.dtype, 1), (corners.dtype, 2))
+    compiled(planes(images), planes(out), partners, corners * (unit, 1, unit, 1))
 
 
 def place(image: Array, canvas: Array, x: int, y: int) -> None:

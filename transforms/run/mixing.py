@@ -12,12 +12,12 @@ from ..errors import TransformError
 from ..kernels.arrays import Array, DType
 from ..labels import follow
 from ..labels.merging import require_alike
+from ..labels.stack import Stack, as_stored
 from ..plan.frame import Frame
 from ..plan.plan import Plan
 from .inputs import Inputs, parse
 from .outputs import as_hwc, copied, delivered, shown
 from .planner import Planner
-from .stack import Stack, as_stored
 from .walk import MIXER, Node, all_nodes, by_name
 
 if TYPE_CHECKING:

@@ -19,10 +19,10 @@ from ..kernels import mixing
 from ..kernels.arrays import Array
 from ..labels import Sample, merging
 from ..labels.classes import blended, softened
+from ..labels.stack import Stack, as_stored
 from ..plan.columns import apply
 from ..plan.effects import Move
 from ..plan.frame import Frame
-from ..run.stack import Stack, as_stored
 
 __all__ = ["CopyPaste", "CutMix", "MixUp", "Mosaic"]
 
@@ -121,20 +121,25 @@ class CutMix(_SoftMixer):
         corners = np.concatenate([centres - reach, centres + reach]).clip(0, 1)
         corners = (corners.T * (width, height, width, height)).round().astype(int)
         shares = (corners[:, 2:] - corners[:, :2]).prod(axis=1) / (width * height)
-        out, samples = stack.blank(width, height), stack.samples and list(stack.samples)
-        given = stack.labelled() if samples else []
-        for n, (left, top, right, bottom) in enumerate(corners.tolist()):
-            window, partner = np.s_[top:bottom, left:right], partners.item(n)
-            out[n] = images[n]
-            out[n][window] = images[partner][window]
-            if samples and samples[n].has_geometry and shares[n]:
-                region = np.zeros((height, width), bool)
-                region[window] = True
-                cut = Move(right - left, bottom - top, left, top)
-                back = Move(width, height, -left, -top, "constant")
-                objects = merging.moved(given[partner], stack.frame, cut, back)
-                samples[n] = _pasted(given[n], objects, merging.rasters_of(given[partner]), region)
+        out = stack.blank(width, height)
+        mixing.patch(images, out, partners, corners, stack.frame.channels_first)
+        given = stack.samples and stack.labelled()
+        samples = given and [
+            self._labels(sample, given[partner], box, stack.frame) if share else sample
+            for sample, partner, box, share in zip(given, partners, corners, shares, strict=True)
+        ]
         return self._with_classes(stack._replace(images=out, samples=samples), partners, shares)
+
+    @staticmethod
+    def _labels(sample: Sample, partner: Sample, box: Array, frame: Frame) -> Sample:
+        if not (sample.has_geometry or partner.has_geometry):
+            return sample
+        (left, top, right, bottom), (height, width) = box.tolist(), sample.image.shape[:2]
+        region = np.zeros((height, width), bool)
+        region[top:bottom, left:right] = True
+        cut = Move(right - left, bottom - top, left, top)
+        objects = merging.moved(partner, frame, cut, Move(width, height, -left, -top, "constant"))
+        return _pasted(sample, objects, merging.rasters_of(partner), region)
 
 
 def _pasted(sample: Sample, objects: Sample, rasters: dict[Any, Array], region: Array) -> Sample:
@@ -175,28 +180,30 @@ class Mosaic(Mixer):
         return stack
 
     def mix(self, stack: Stack, draws: Draws) -> Stack:
-        (width, height), given = pair(self.size), stack.labelled()
-        members = np.vstack([np.arange(len(given)), _partners(draws, len(given), 3)]).T.tolist()
-        xs, ys = ((side * draws.uniform(*self.center)).round() for side in (width, height))
-        turns, chosen = draws.integer(0, 3), draws.chance(self.p)
-        out, pixel, samples = stack.blank(width, height), stack.frame.pixel(self.fill), []
-        for n, own in enumerate(given):
-            tiles = []
-            for corner, member in enumerate(members[n] if chosen[n] else [n], int(turns[n])):
-                high, wide = given[member].image.shape[:2]
-                x, y = int(xs[n]) - wide * (corner % 2), int(ys[n]) - high * (corner // 2 % 2)
-                if not chosen[n]:
-                    x, y = (width - wide) // 2, (height - high) // 2
-                tiles.append((given[member], x, y))
-            mixing.fill(out[n], pixel)
-            for tile, x, y in tiles:
-                mixing.place(tile.image, out[n], x, y)
-            samples.append(self._labels(own, tiles, stack.frame))
-        frame = self.after(stack.frame)
-        return Stack(out, stack.samples and samples, stack.extras, frame)
+        (width, height), count, images = pair(self.size), len(stack.images), list(stack.images)
+        members = np.vstack([np.arange(count), _partners(draws, count, 3)]).T
+        xs, ys = ((side * draws.uniform(*self.center)).round()[:, None] for side in (width, height))
+        corners, chosen = draws.integer(0, 3)[:, None] + np.arange(4), draws.chance(self.p)[:, None]
+        highs, wides = np.array([image.shape[:2] for image in images]).T[:, members]
+        xs = np.where(chosen, xs - wides * (corners % 2), (width - wides) // 2)
+        ys = np.where(chosen, ys - highs * (corners // 2 % 2), (height - highs) // 2)
+        every = np.dstack([members, xs, ys]).astype(int).tolist()
+        layouts = [tiles if chosen[n, 0] else tiles[:1] for n, tiles in enumerate(every)]
+        out = stack.blank(width, height)
+        mixing.fill(out[0], stack.frame.pixel(self.fill))
+        out[1:] = out[0]
+        for canvas, tiles in zip(out, layouts, strict=True):
+            for member, x, y in tiles:
+                mixing.place(images[member], canvas, x, y)
+        given = stack.samples and stack.labelled()
+        samples = given and [
+            self._labels([(given[member], x, y) for member, x, y in tiles], stack.frame)
+            for tiles in layouts
+        ]
+        return Stack(out, samples, stack.extras, self.after(stack.frame))
 
-    def _labels(self, own: Sample, tiles: list[tuple[Sample, int, int]], frame: Frame) -> Sample:
-        (width, height), rasters = pair(self.size), {}
+    def _labels(self, tiles: list[tuple[Sample, int, int]], frame: Frame) -> Sample:
+        (width, height), own, rasters = pair(self.size), tiles[0][0], {}
         for name, raster in merging.rasters_of(own).items():
             canvas = rasters[name] = np.empty((height, width, *raster.shape[2:]), raster.dtype)
             mixing.fill(canvas, own.mask_fill if name is None else 0)

@@ -1,4 +1,4 @@
-"""A batch as the steps across samples see it."""
+"""A batch with its labels, as the steps across samples see it."""
 
 from typing import Any, NamedTuple
 
@@ -7,9 +7,8 @@ import numpy as np
 from ..errors import TransformError
 from ..kernels.arrays import Array
 from ..kernels.memory import empty
-from ..labels import Sample
 from ..plan.frame import Frame
-from .outputs import as_hwc
+from .sample import Sample
 
 
 class Stack(NamedTuple):
@@ -30,7 +29,8 @@ class Stack(NamedTuple):
     def blank(self, width: int, height: int) -> Array:
         """New memory for the batch at this size, as an NHWC view of the layout that is due."""
         frame = self.frame.sized(width, height)
-        return as_hwc(empty((len(self.images), *frame.shape), frame.dtype), frame)
+        stored = empty((len(self.images), *frame.shape), frame.dtype)
+        return stored.transpose(0, 2, 3, 1) if frame.channels_first else stored
 
     def stacked(self) -> Array:
         """The images in one block like `blank`, which must not be written to."""
@@ -51,4 +51,4 @@ class Stack(NamedTuple):
 
 def as_stored(images: Array, frame: Frame) -> Array:
     """HWC or NHWC views in the layout that the caller gets."""
-    return np.moveaxis(images, -1, -3) if frame.channels_first else images
+    return images.swapaxes(-1, -2).swapaxes(-2, -3) if frame.channels_first else images
