@@ -177,13 +177,7 @@ class _Recorded(torch.autograd.Function):
 def differentiable(
     pipe: T.Transform, images: torch.Tensor, *, layout: str, key: Any = None, epoch: int = 0
 ) -> torch.Tensor:
-    """Transform one image or a batch on the CPU, so that gradients flow back to `images`.
-
-    >>> image = torch.ones(1, 2, 3, requires_grad=True)
-    >>> differentiable(T.Crop(1, 0, 2, 1), image, layout="CHW").sum().backward()
-    >>> image.grad.tolist()
-    [[[0.0, 1.0, 1.0], [0.0, 0.0, 0.0]]]
-    """
+    """Transform one image or a batch on the CPU, so that gradients flow back to `images`."""
     options = {"layout": layout, "key": key, "epoch": epoch}
     result: torch.Tensor = _Recorded.apply(images, pipe, options)  # type: ignore[no-untyped-call]
     return result

@@ -146,6 +146,8 @@ class JpegSource(Source):
         reverse, _, transpose = ORIENTATIONS[self._orientation]
         first, count = (x, width) if transpose else (y, height)
         last = self._size[0] - first if reverse else first + count
+        if reduction == 1 and all(factors & 15 == 1 for factors in self._frame_header[11::3]):
+            return max(last, 16)  # no component is blended from row to row
         return (last + 3 * reduction + 15) // 16 * 16
 
     def _decode_top(self, image: Array, rows: int) -> bool:

@@ -19,7 +19,7 @@ class Batch:
     def __init__(self, indices: Array, epoch: int, keyed: bool, stack: bool) -> None:
         self.indices, self.epoch, self._keyed, self._stack = indices, epoch, keyed, stack
         self.labels: Any = [None] * len(indices)
-        self.failures: dict[int, PipelineError] = {}
+        self.failures: dict[int, str] = {}
         self.sources: dict[object, tuple[Sequence[int], Any]] = {}
         """A shape and dtype for each kind of pixels that went in."""
         self.abandoned, self._unfilled = False, len(indices)

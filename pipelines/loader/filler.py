@@ -19,10 +19,15 @@ from .cache import Cache, key_of
 from .order import whole_number
 from .sources import ImageFile, Item, Source
 
+_UNREADABLE = (ImageError, DatasetError)
+
 _MOST_ROWS = 64
 """Of one task. Planning costs much the same for one sample as for this many."""
 _ARRAY_BYTES = 1 << 21
 """What a task takes of an array at least, so that small images are not all overhead."""
+_OPENED_BYTES = 1 << 21
+"""Files are opened and planned in groups this large: decoding in between would empty the
+processor's caches of that code, which then takes twice as long."""
 
 
 class _Held(NamedTuple):
@@ -31,6 +36,15 @@ class _Held(NamedTuple):
     row: int
     name: str
     data: Any
+
+
+class _Opened(NamedTuple):
+    """A file that waits to be decoded as far as its plan needs."""
+
+    row: int
+    header: Header
+    item: Item
+    size: int
 
 
 class Filler:
@@ -102,7 +116,7 @@ class Filler:
                 return self._mix(batch, self._whole, array[indices], batch.labels)
             if self._together(batch, rows, array[indices], f"item {indices[0]}"):
                 return None
-        held = [each for row in rows if not batch.abandoned and (each := self._read(batch, row))]
+        held = self._read_all(batch, rows)
         images = [each.data for each in held]
         if batch.abandoned:
             return None
@@ -113,60 +127,85 @@ class Filler:
                 self._alone(batch, *each)
         return self._finish_mixing(batch, rows, images) if self._split else None
 
-    def _read(self, batch: Batch, row: int) -> _Held | None:
-        """Give a row's pixels, unless the row is done with: finished on the spot, or skipped."""
-        index = batch.indices.item(row)
-        try:
-            item = self.source[index]
-            batch.labels[row] = item.label
-            if isinstance(item.data, ImageFile):
-                return self._read_file(batch, row, str(item.data), item)
-            if isinstance(item.data, bytes):
-                return self._read_file(batch, row, f"item {index}", item)
-            if isinstance(item.data, T.Sample) and item.label is not None:
-                raise PipelineError(f"Item {index} is a Sample, so put its label into that.")
-            return _Held(row, f"item {index}", item.data)
-        except (ImageError, DatasetError) as error:
-            if not self._skip:
-                raise
-            batch.failures[row] = error.with_traceback(None)
-            return None
+    def _read_all(self, batch: Batch, rows: range) -> list[_Held]:
+        """Give the rows that are left to transform; the others are finished or skipped."""
+        held, opened, size = [], [], 0
+        for row in rows:
+            if batch.abandoned:
+                break
+            try:
+                if isinstance(each := self._read(batch, row), _Held):
+                    held.append(each)
+                else:
+                    opened.append(each)
+                    size += each.size
+            except _UNREADABLE as error:
+                self._fail(batch, row, error)
+            if size > _OPENED_BYTES or row == rows[-1]:
+                self._finish_files(batch, opened)
+                opened, size = [], 0
+        return held
 
-    def _read_file(self, batch: Batch, row: int, name: str, item: Item) -> _Held | None:
-        file, cache = item.data, self.cache
-        key = key_of(file, self.mode, self._srgb) if cache and isinstance(file, ImageFile) else None
+    def _fail(self, batch: Batch, row: int, error: PipelineError) -> None:
+        if not self._skip:
+            raise error
+        batch.failures[row] = str(error)
+
+    def _read(self, batch: Batch, row: int) -> _Held | _Opened:
+        index, cache = batch.indices.item(row), self.cache
+        data, batch.labels[row], annotate = item = self.source[index]
+        name = str(data) if isinstance(data, ImageFile) else f"item {index}"
+        if isinstance(data, T.Sample) and item.label is not None:
+            raise PipelineError(f"Item {index} is a Sample, so put its label into that.")
+        if not isinstance(data, ImageFile | bytes):
+            return _Held(row, name, data)
+        key = key_of(data, self.mode, self._srgb) if cache and isinstance(data, ImageFile) else None
         image = cache.get(key) if cache and key else None
         if image is None:
-            content = file if isinstance(file, bytes) else file.read()
+            content = data if isinstance(data, bytes) else data.read()
             header = open_image(content, name, keep_profile=not self._srgb)
-            size = prod(header.shape(self.mode)) * header.dtype.itemsize
-            if cache and key and cache.has_room(size):
+            if (
+                cache
+                and key
+                and cache.has_room(prod(header.shape(self.mode)) * header.dtype.itemsize)
+            ):
                 cache.put(key, image := header.decode(self.mode))
             elif self._at_once:
                 image = header.decode(self.mode)
             else:
-                self._decode_needed(batch, row, header, item)
-                return None
-        return _Held(row, name, item.annotate(image) if item.annotate else image)
+                return _Opened(row, header, item, len(content))
+        return _Held(row, name, annotate(image) if annotate else image)
 
-    def _decode_needed(self, batch: Batch, row: int, header: Header, item: Item) -> None:
-        """Draw from the header, decode what that plan reads, and transform it while it is warm."""
-        shape, name, record = header.shape(self.mode), header.name, None
-        batch.note_source(shape, header.dtype)
-        with suppress(T.TransformError):  # It comes again below, and gets the file's name.
-            record = self._each.draw_ahead(
-                shape, header.dtype, key=batch.keys(row), epoch=batch.epoch
-            )
-        # Whether a damaged file is skipped must not depend on the crop.
-        window: Any = record.window if record and not self._skip else None
-        image = header.decode(self.mode, window)
-        data = item.annotate(image) if item.annotate else image
+    def _finish_files(self, batch: Batch, files: list[_Opened]) -> None:
+        """Draw from the headers, decode what each plan reads, and transform it while it is warm."""
+        plans = [self._plan(batch, row, header) for row, header, *_ in files]
+        for (row, header, item, _), (record, window, out) in zip(files, plans, strict=True):
+            if batch.abandoned:
+                return
+            try:
+                image = header.decode(self.mode, window)
+                data = item.annotate(image) if item.annotate else image
+            except _UNREADABLE as error:
+                self._fail(batch, row, error)
+                continue
+            if record is None:
+                self._alone(batch, row, header.name, data)
+                continue
+            with _about(header.name):
+                batch.store(row, record.replay(data, out), header.name, in_place=out is not None)
+
+    def _plan(self, batch: Batch, row: int, header: Header) -> tuple[T.Record | None, Any, Any]:
+        """Give a file's record, the window to decode and the memory for the result."""
+        shape, dtype = header.shape(self.mode), header.dtype
+        batch.note_source(shape, dtype)
+        record = None
+        with suppress(T.TransformError):  # It comes again with the pixels, unless they are skipped.
+            record = self._each.draw_ahead(shape, dtype, key=batch.keys(row), epoch=batch.epoch)
         if record is None:
-            return self._alone(batch, row, name, data)
-        out = batch.space(row, record.output_shape, record.output_dtype, name)
-        with _about(name):
-            result = record.replay(data, out)
-        return batch.store(row, result, name, in_place=out is not None)
+            return None, None, None
+        out = batch.space(row, record.output_shape, record.output_dtype, header.name)
+        # Whether a damaged file is skipped must not depend on the crop.
+        return record, None if self._skip else record.window, out
 
     def _alone(self, batch: Batch, row: int, name: str, data: Any) -> None:
         with _about(name):

@@ -170,11 +170,11 @@ class Loader:
         return None
 
     def _report(self, batch: Batch) -> None:
-        for row, error in sorted(batch.failures.items()):
+        for row, reason in sorted(batch.failures.items()):
             if (index := batch.indices.item(row)) not in self.skipped:
-                self.skipped[index] = str(error)
+                self.skipped[index] = reason
                 # repr keeps control codes in a file's name from reaching the terminal.
-                logging.getLogger("gluonaug").warning("Skipped %s", repr(str(error))[1:-1])
+                logging.getLogger("gluonaug").warning("Skipped %s", repr(reason)[1:-1])
 
     def _in_turn(self, batches: Iterable[Batch]) -> Generator[Batch, None, None]:
         return (self._filler.complete(batch) for batch in batches)
