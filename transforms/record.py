@@ -16,7 +16,8 @@ from .kernels.resample import resample
 from .labels import Sample, follow
 from .labels.inverse import Inverse
 from .plan.backward import backward
-from .plan.folding import crop_window, folded, is_crop
+from .plan.folding import folded
+from .plan.folding.moves import crop_window, is_crop
 from .plan.frame import Frame, usual_level
 from .plan.passes import Pass, run_passes
 from .plan.plan import Plan
@@ -168,7 +169,8 @@ class Record:
         """Take an image, heat map or `Sample` from the result's frame back to the source's.
 
         Only the geometry is undone: values, dtype and layout stay. What the result does not show
-        becomes 0, or `mask_fill`. A Sample's image may be None.
+        becomes 0, or `mask_fill`. A Sample's image may be None. A bare heat map may be smaller
+        than the result by a whole stride.
 
         >>> from gluonaug import transforms as T
         >>> _, record = T.Letterbox(8).record(np.zeros((8, 16, 3), np.uint8))
@@ -179,7 +181,7 @@ class Record:
         sample = data if isinstance(data, Sample) else None
         image = sample.image if sample else data
         if image is not None or not sample:
-            inputs = self._like_result(image, layout, "invert")
+            inputs = self._like_result(image, layout, "invert", strided=not sample)
             image = _as_given(inverse.image(inputs.images[0]), inputs)
         return inverse.labels(sample, image) if sample else image
 
@@ -200,21 +202,33 @@ class Record:
         as_source = inputs._replace(flat=[self._flat], channels_first=source.channels_first)
         return _as_given(result, as_source)
 
-    def _like_result(self, image: Any, layout: str | None, method: str) -> Inputs:
-        """One image of the result's size. Without `layout`, the result's own is tried first."""
+    def _like_result(
+        self, image: Any, layout: str | None, method: str, strided: bool = False
+    ) -> Inputs:
+        """One image of the result's size, or else, if `strided`, a whole number of times smaller.
+
+        Without `layout`, the result's own is tried first.
+        """
         frame, rank = self._plan.frame, getattr(image, "ndim", 0)
         layouts = ("CHW", "HWC") if frame.channels_first else ("HWC", "CHW")
-        for each in {2: ("HW",), 3: (layout,) if layout else layouts}.get(rank, ()):
-            inputs = parse(image, each, False)
-            if inputs.images[0].shape[:2] == (frame.height, frame.width):
-                return inputs
-        raise self._misfit(image, method)
+        tried = {2: ("HW",), 3: (layout,) if layout else layouts}.get(rank, ())
+        fitting = []
+        for inputs in (parse(image, each, False) for each in tried):
+            height, width, _ = inputs.images[0].shape
+            stride = frame.width // width if strided else 1
+            if (width * stride, height * stride) == frame[:2]:
+                if stride == 1:
+                    return inputs
+                fitting.append(inputs)
+        if not fitting:
+            raise self._misfit(image, method)
+        return fitting[0]
 
     def _misfit(self, image: Any, method: str) -> TransformError:
         found = tuple(image.shape) if hasattr(image, "shape") else type(image).__name__
         return TransformError(
             f"{method} takes one array the size of the result, {self.output_shape}, not {found}. "
-            "Take a batch one image at a time, and resize a smaller map first."
+            "Take a batch one image at a time, and resize a map of another size first."
         )
 
     def to_json(self) -> str:

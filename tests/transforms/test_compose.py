@@ -327,3 +327,15 @@ def test_casts_of_float32_match_numpy():
         limits = np.iinfo(dtype)
         expected = np.nan_to_num(values).clip(limits.min, limits.max).astype(dtype)
         np.testing.assert_array_equal(T.Cast(dtype)(values), expected)
+
+
+def test_an_absurd_result_is_refused_before_it_is_allocated():
+    for step in (T.Resize(100_000), T.Pad(50_000), T.Resize(40_000, keep_ratio=True)):
+        with pytest.raises(T.TransformError, match="over the limit"):
+            step(noise(4, 4, 3))
+
+
+def test_to_rgb_gives_three_channels_whatever_comes_in():
+    for channels, order in {1: [0, 0, 0], 2: [0, 0, 0], 3: [0, 1, 2], 4: [0, 1, 2]}.items():
+        image = noise(4, 5, channels)
+        np.testing.assert_array_equal(T.Compose([T.ToRGB()], alpha=True)(image), image[..., order])

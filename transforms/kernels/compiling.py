@@ -2,12 +2,14 @@
 
 import importlib
 import os
+import re
 import sys
 import threading
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeAlias
@@ -53,8 +55,8 @@ def loop(name: str, *kinds: Kind) -> Callable[..., Any]:
         import numba
         from numba.core import event
 
-        module, _, function = name.partition(".")
-        source = getattr(importlib.import_module(f"{__package__}.loops.{module}"), function)
+        module, _, function = f"{__package__}.loops.{name}".rpartition(".")
+        source = getattr(importlib.import_module(module), function)
         copy = FunctionType(source.__code__, source.__globals__, source.__name__)
         # Numba notices changes to a function's own file only, so the name covers the others.
         copy.__qualname__ = f"{function}_{zlib.crc32(repr(kinds).encode(), _digest(module)):08x}"
@@ -80,14 +82,18 @@ _kept: list[object] = []
 
 @cache
 def _digest(module: str) -> int:
-    shared = ("codes", "loops/simd", "loops/indices", "loops/taps", f"loops/{module}")
-    return zlib.crc32(b"".join((Path(__file__).parent / f"{n}.py").read_bytes() for n in shared))
+    """A checksum of a module's source, and of the project's modules that it imports."""
+    source = Path(importlib.import_module(module).__file__ or "").read_text("utf-8")
+    package, digest = module.rpartition(".")[0], zlib.crc32(source.encode())
+    for name in re.findall(r"^from (\.+\w+) import", source, re.MULTILINE):
+        digest = zlib.crc32(b"%d" % _digest(resolve_name(name, package)), digest)
+    return digest
 
 
 def _numba_type(kind: Kind) -> object:
     import numba
 
-    from .loops.simd import ConstantType
+    from .loops.emitter import ConstantType
 
     if isinstance(kind, tuple):
         return numba.types.Array(numba.from_dtype(kind[0]), kind[1], "A")

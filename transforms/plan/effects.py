@@ -14,6 +14,9 @@ from .columns import Column, every, where
 from .frame import Frame
 from .matrices import Matrix, scaling
 
+MOST_PIXELS = 1 << 30
+"""How large a step may make an image."""
+
 
 class Move(NamedTuple):
     """An index map. Output pixel (i, j) shows input pixel (x + step_x·i, y + step_y·j).
@@ -41,7 +44,7 @@ class Move(NamedTuple):
         return Move(width, height, x, y, None, None, 1 - 2 * flip_x, 1 - 2 * flip_y, swap)
 
     def after(self, frame: Frame) -> Frame:
-        return frame.sized(self.width, self.height)
+        return _resized(frame, self.width, self.height)
 
     def matrix_from(self, frame: Frame) -> Matrix:
         x = (self.step_x, 0, self.x + (self.step_x < 0))
@@ -60,7 +63,7 @@ class Resample(NamedTuple):
     def after(self, frame: Frame) -> Frame:
         if self.interpolation not in codes.NEAREST:
             frame.require_numbers()
-        return frame.sized(self.width, self.height)
+        return _resized(frame, self.width, self.height)
 
     def matrix_from(self, frame: Frame) -> Matrix:
         return scaling(frame.width / self.width, frame.height / self.height)
@@ -100,6 +103,15 @@ class Displace(NamedTuple):
 
     def after(self, frame: Frame) -> Frame:
         return _require_warpable(frame, self.interpolation)
+
+
+def _resized(frame: Frame, width: Column, height: Column) -> Frame:
+    if not every((width * height <= MOST_PIXELS) | (width * height <= frame.width * frame.height)):
+        raise SizeError(
+            f"the result would be {width}×{height}, which is over the limit of {MOST_PIXELS:,} "
+            "pixels. Choose a smaller size."
+        )
+    return frame.sized(width, height)
 
 
 def _require_warpable(frame: Frame, interpolation: str) -> Frame:

@@ -61,7 +61,8 @@ class Frame(NamedTuple):
 
     def pixel(self, fill: float | Sequence[float]) -> tuple[float, ...]:
         """A `fill` argument as one checked value for each channel."""
-        return _pixel(fill, self.channels, self.dtype, self.white if self.alpha else None)
+        opaque = None if not self.alpha else 1.0 if self.level is None else self.white
+        return _pixel(fill, self.channels, self.dtype, opaque)
 
     def require_numbers(self) -> None:
         if self.dtype.kind not in "iuf":

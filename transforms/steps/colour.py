@@ -81,8 +81,7 @@ def _factor(draws: Draws, amount: float) -> Column:
     return draws.uniform(max(0, 1 - amount), 1 + amount)
 
 
-def _picked(frame: Frame, colours: tuple[int, ...]) -> Filter:
-    order = (*colours, *[frame.channels - 1] * frame.alpha)
+def _picked(frame: Frame, order: tuple[int, ...]) -> Filter:
     return Filter(
         pick_channels, (order,), frame._replace(channels=len(order)), True, pointwise=True
     )
@@ -240,7 +239,8 @@ class Gray(Transform):
     channels: Literal[1, 3] = 3
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        single = [_picked(frame, (0,))] if self.channels == 1 and frame.colours > 1 else []
+        order = (0, frame.channels - 1)[: 1 + frame.alpha]
+        single = [_picked(frame, order)] if self.channels == 1 and frame.colours > 1 else []
         return [*saturation(frame, 0), *single]
 
 
@@ -257,9 +257,9 @@ class RandomGray(Transform):
 
 
 class ToRGB(Transform):
-    """Repeat a grey channel three times, or keep the first three of more. Declared alpha stays."""
+    """Repeat a grey channel three times, or keep the first three of more. Alpha is dropped."""
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        if frame.colours == 3:
+        if frame.channels == 3:
             return None
-        return _picked(frame, (0, 1, 2) if frame.colours > 3 else (0, 0, 0))
+        return _picked(frame._replace(alpha=False), (0, 1, 2) if frame.channels > 3 else (0, 0, 0))

@@ -11,13 +11,12 @@ from numba import types
 
 from ..arrays import Array
 from ..codes import CONSTANT, REFLECT, WRAP
+from .emitter import Emitter, VectorType, nothing, primitive
 from .simd import (
     LANES,
     Constant,
-    Emitter,
     Pointer,
     Vector,
-    VectorType,
     allocate,
     clip,
     constant,
@@ -28,10 +27,8 @@ from .simd import (
     if_less,
     load,
     merge,
-    nothing,
     pointer,
     prefetch,
-    primitive,
     release,
     splat,
     store,

@@ -8,7 +8,8 @@ from numba import types
 from numba.core import cgutils
 
 from ..arrays import Array
-from .simd import Constant, Emitter, allocate, constant, copy, nothing, pointer, primitive, release
+from .emitter import Emitter, nothing, primitive
+from .simd import Constant, allocate, constant, copy, pointer, release
 
 BLOCK = 64
 _BYTES = ir.VectorType(ir.IntType(8), BLOCK)
