@@ -5,21 +5,12 @@ goes through `agreed`, so whether steps fold never depends on the rest of the ba
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import Any
 
-import numpy as np
-
 from ...kernels import codes, each
-from ...kernels.arrays import UINT8, Array, DType, working_type
-from ...kernels.move import move, move_and_shade
-from ...kernels.resample import resample
-from ...kernels.shade import NO_PROGRAM, copy, shade
-from ...kernels.warp import displace, warp
-from ..columns import Column, agreed, ceil, floor, maximum, minimum, nearest, table
-from ..effects import Displace, Filter, Link, Move, Paint, Resample, Shade, Warp, ceiling, linked
-from ..frame import Frame, pixel_array
-from ..matrices import IDENTITY, Matrix, product, scaling, stretch
+from ...kernels.arrays import working_type
+from ...kernels.shade import NO_PROGRAM, copy
+from ..effects import Displace, Filter, Link, Resample, Shade, Warp
 from ..passes import Pass
 from .fold import Fold
 from .moves import Moves
