@@ -44,7 +44,9 @@ def test_page(page, tmp_path, monkeypatch):
         Path("page.py").write_text(script, encoding="utf-8")
         python("page.py")
     for language, code in blocks:
-        for command in re.findall(r"^\$ (gluonaug .*)", code, re.MULTILINE) * (language == "console"):
+        for command in re.findall(r"^\$ (gluonaug .*)", code, re.MULTILINE) * (
+            language == "console"
+        ):
             python("-m", *shlex.split(command.partition(" > ")[0], comments=True))
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
         assert (page.parent / target).exists(), f"broken link to {target}"

@@ -27,9 +27,9 @@ from .plan.frame import Frame
 
 if TYPE_CHECKING:
     from .labels import Sample
+    from .labels.stack import Stack
     from .record import Record
     from .run.engine import Engine, Keys
-    from .labels.stack import Stack
 
 Drawn: TypeAlias = dict[str, Column]
 """A step's drawn parameters, by name: numbers, flags, strings or tuples of them."""

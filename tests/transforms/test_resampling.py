@@ -204,7 +204,11 @@ class Mapped(T.Transform, register=False):
 )
 def test_bilinear_warps_match_numpy(shape, channels, dtype, border, seed):
     rng, reach = np.random.default_rng(seed), 150
-    matrix = np.eye(3) + rng.uniform(-1, 1, (3, 3)) * [[0.4, 0.4, 9], [0.4, 0.4, 9], [0.002, 0.002, 0]]
+    matrix = np.eye(3) + rng.uniform(-1, 1, (3, 3)) * [
+        [0.4, 0.4, 9],
+        [0.4, 0.4, 9],
+        [0.002, 0.002, 0],
+    ]
     image = noise((shape[0], shape[1] + 2, channels), dtype)[:: rng.choice([1, -1]), 1:-1]
     options = {"constant_values": 7} if border == "constant" else {}
     padded = np.pad(image.astype(float), [(reach, reach)] * 2 + [(0, 0)], border, **options)
@@ -226,4 +230,7 @@ def test_bilinear_warps_match_numpy(shape, channels, dtype, border, seed):
 def test_no_matrix_makes_a_warp_read_outside(border, value):
     surrounded = np.full((90, 90, 3), 255, np.uint8)
     surrounded[40:50, 30:60] = 0
-    assert Mapped((value, 1, 0, 0, value, value, 0, 0, value), border)(surrounded[40:50, 30:60]).max() <= 7
+    assert (
+        Mapped((value, 1, 0, 0, value, value, 0, 0, value), border)(surrounded[40:50, 30:60]).max()
+        <= 7
+    )
