@@ -179,6 +179,8 @@ def test_collate_names_what_cannot_be_stacked():
         T.collate([T.Sample(IMAGE), T.Sample(IMAGE[:9])])
     with pytest.raises(T.TransformError, match="Sample 1 has no mask"):
         T.collate([two_objects(), T.Sample(IMAGE)])
+    with pytest.raises(T.TransformError, match="Give it an array full of mask_fill"):
+        T.collate([T.Sample(IMAGE, mask=IMAGE[..., 0]), T.Sample(IMAGE)])
 
 
 def test_list_of_samples_gives_what_each_gives_alone():

@@ -132,8 +132,22 @@ def test_detections_and_heat_maps_come_back_from_a_letterbox():
     assert back.image.shape == (3, 96, 112)
     for shape, expected in [((5, 224, 224), (5, 96, 112)), ((224, 224, 5), (96, 112, 5))]:
         assert_allclose(record.invert(np.full(shape, -7.0)), np.full(expected, -7.0), strict=True)
-    with pytest.raises(T.TransformError, match=r"\(3, 224, 224\), not \(56, 56\)"):
-        record.invert(np.zeros((56, 56)))
+    with pytest.raises(T.TransformError, match=r"\(3, 224, 224\), not \(57, 57\)"):
+        record.invert(np.zeros((57, 57)))
+    with pytest.raises(T.TransformError, match=r"not \(56, 56\)"):
+        record.invert(T.Sample(np.zeros((56, 56)), boxes=boxes))
+
+
+@pytest.mark.parametrize("stride", [2, 4, 8])
+@pytest.mark.parametrize("channels", [1, 17, 56])
+def test_peak_of_a_strided_heat_map_comes_back(stride, channels):
+    pipe = T.Compose([T.Rotate(12), T.FlipLeftRight(), T.Letterbox(224), T.ToTensor()])
+    out, record = pipe.record(T.Sample(IMAGE, keypoints=[[40.3, 51.7]]))
+    (x, y), (rows, columns) = out.keypoints[0], (np.mgrid[: 224 // stride, : 224 // stride] + 0.5)
+    heat = np.exp(-((columns * stride - x) ** 2 + (rows * stride - y) ** 2) / 200)
+    back = record.invert(np.stack([heat] * channels))
+    assert back.shape == (channels, 96, 112)
+    assert_allclose(G.centroid(back[-1]), (40.3, 51.7), atol=0.05)
 
 
 @pytest.mark.parametrize(("step", "name"), [(T.Roll(3, None), "Roll"), (np.flipud, "flipud")])

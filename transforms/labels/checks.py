@@ -1,13 +1,14 @@
 """Turn the labels that a user gives into arrays, or say what is wrong with them."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from numbers import Integral, Real
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from ..errors import TransformError, suggest
-from ..kernels.arrays import FLOAT32, FLOAT64, Array
+from ..kernels.arrays import FLOAT32, FLOAT64, Array, DType
 from .boxes import BoxFormat, to_corners
 
 _FORMATS = {
@@ -15,39 +16,41 @@ _FORMATS = {
     "xywh": "left, top, width, height in pixels",
     "yolo": "centre x, centre y, width, height as shares of the image",
 }
+_BOX_FORMATS = tuple(_FORMATS)
 _YOLO_SLACK = 0.01
 """How far outside 0..1 a YOLO number may lie, as a matter of rounding."""
+_SCALARS = (int, float, np.number, np.bool_)
 _PLACES = ("boxes", "keypoints", "instance_masks", "polygons")
 
 
-def checked(given: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields of a `Sample` in their standard form. Sizes are checked once a step runs."""
-    fields = dict(given)
-    _one_of("box_format", given["box_format"], get_args(BoxFormat))
-    _one_of("box_fit", given["box_fit"], ("corners", "ellipse"))
-    share = given["min_visibility"]
-    if not isinstance(share, float | Real) or not 0 <= float(share) <= 1:
+def standardise(fields: dict[str, Any]) -> None:
+    """Put the fields of a `Sample` in their standard form. Sizes are checked once a step runs."""
+    _one_of("box_format", fields["box_format"], _BOX_FORMATS)
+    _one_of("box_fit", fields["box_fit"], ("corners", "ellipse"))
+    share = fields["min_visibility"]
+    if not isinstance(share, (float, Real)) or not 0 <= float(share) <= 1:
         raise TransformError(f"min_visibility is {share!r}; give a share from 0 to 1.")
-    if given["mask"] is not None:
-        fields["mask"] = _picture("mask", given["mask"])
-        fields["mask_fill"] = _mask_fill(given["mask_fill"], fields["mask"])
-    if given["boxes"] is not None:
-        fields["boxes"] = _boxes(given["boxes"], given["box_format"])
-    if given["labels"] is not None:
-        fields["labels"] = _column("labels", given["labels"])
-    if given["keypoints"] is not None:
-        fields["keypoints"] = _keypoints(given["keypoints"])
-    if given["instance_masks"] is not None:
-        fields["instance_masks"] = _instance_masks(given["instance_masks"])
-    if given["polygons"] is not None:
-        fields["polygons"] = _polygons(given["polygons"])
+    if fields["mask"] is not None:
+        fields["mask"] = _picture("mask", fields["mask"])
+        fields["mask_fill"] = _mask_fill(fields["mask_fill"], fields["mask"])
+    if fields["boxes"] is not None:
+        fields["boxes"] = _boxes(fields["boxes"], fields["box_format"])
+    if fields["labels"] is not None:
+        fields["labels"] = _column("labels", fields["labels"])
+    if fields["keypoints"] is not None:
+        fields["keypoints"] = _keypoints(fields["keypoints"])
+    if fields["instance_masks"] is not None:
+        fields["instance_masks"] = _instance_masks(fields["instance_masks"])
+    if fields["polygons"] is not None:
+        fields["polygons"] = _polygons(fields["polygons"])
     for name, check in (("columns", _column), ("images", _picture)):
-        if not isinstance(given[name], dict | Mapping):
+        if not isinstance(fields[name], (dict, Mapping)):
             raise TransformError(f"{name} should be a dict of arrays, as in {{'name': array}}.")
-        fields[name] = {key: check(f"{name}[{key!r}]", v) for key, v in given[name].items()}
-    fields["flip_pairs"] = _flip_pairs(given["flip_pairs"], fields["keypoints"])
+        arrays, fields[name] = fields[name], {}
+        for key, array in arrays.items():
+            fields[name][key] = check(f"{name}[{key!r}]", array)
+    fields["flip_pairs"] = _flip_pairs(fields["flip_pairs"], fields["keypoints"])
     _require_same_count(fields)
-    return fields
 
 
 def _one_of(name: str, value: object, options: tuple[str, ...]) -> None:
@@ -66,7 +69,7 @@ def _array(name: str, value: Any) -> Array:
 
 
 def _numbers(name: str, value: Any) -> Array:
-    array = _array(name, value)
+    array = value if type(value) is np.ndarray else _array(name, value)
     if array.dtype.kind not in "biuf":
         raise TransformError(f"{name} should hold numbers, not {array.dtype} values.")
     return array
@@ -89,15 +92,20 @@ def _picture(name: str, value: Any) -> Array:
 
 
 def _mask_fill(fill: Any, mask: Array) -> float:
-    if isinstance(fill, int | float | np.number | np.bool_):
-        with np.errstate(invalid="ignore", over="ignore"):
-            stored = np.array(fill).astype(mask.dtype).item()
-        if stored == fill or mask.dtype.kind == "f":
-            return stored if mask.dtype.kind == "f" else int(stored)
+    if isinstance(fill, _SCALARS) and (stored := _stored(fill, mask.dtype)) is not None:
+        return stored
     raise TransformError(
         f"mask_fill is {fill!r}, which a {mask.dtype} mask cannot hold. "
         "Change the fill, or the mask's dtype."
     )
+
+
+@lru_cache(maxsize=64, typed=True)
+def _stored(fill: Any, dtype: DType) -> float | None:
+    """The fill as `dtype` holds it, if it can."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        stored: float = np.array(fill).astype(dtype).item()
+    return stored if dtype.kind == "f" else int(stored) if stored == fill else None
 
 
 def _boxes(value: Any, box_format: BoxFormat) -> Array:
@@ -118,7 +126,7 @@ def _boxes(value: Any, box_format: BoxFormat) -> Array:
 
 
 def _require(boxes: Array, box_format: BoxFormat, good: Array, fault: str) -> None:
-    if not good.all():
+    if 0 in good.tobytes():  # On a few boxes this is much quicker than all().
         index = int(good.all(axis=1).argmin())
         raise TransformError(
             f"box {index}, {boxes[index].tolist()}, {fault}. With box_format={box_format!r} a box "
@@ -190,13 +198,16 @@ def _flip_pairs(value: Any, keypoints: Array | None) -> tuple[tuple[int, int], .
 
 
 def _require_same_count(fields: Mapping[str, Any]) -> None:
-    rows = {name: fields[name] for name in _PLACES if fields[name] is not None}
-    if not rows:
+    counts: dict[str, object] = {}
+    for name in _PLACES:
+        if fields[name] is not None:
+            counts[name] = len(fields[name])
+    if not counts:
         return
-    if fields["labels"] is not None:
-        rows["labels"] = fields["labels"]
-    rows |= {f"columns[{name!r}]": column for name, column in fields["columns"].items()}
-    counts = {name: len(v) if getattr(v, "ndim", 1) else "no rows" for name, v in rows.items()}
+    if (labels := fields["labels"]) is not None:
+        counts["labels"] = len(labels) if labels.ndim else "no rows"
+    for name, column in fields["columns"].items():
+        counts[f"columns[{name!r}]"] = len(column) if column.ndim else "no rows"
     if len(set(counts.values())) > 1:
         found = ", ".join(f"{name} has {count}" for name, count in counts.items())
         raise TransformError(f"Each object needs one row in every label, but {found}.")

@@ -41,7 +41,13 @@ def collate(samples: Sequence[Sample]) -> dict[str, Any]:
 def _stacked(name: str, values: list[Any]) -> Any:
     for index, value in enumerate(values):
         if value is None:
-            raise TransformError(f"Sample {index} has no {name}, but others of the batch have.")
+            blank = (
+                "full of mask_fill (an id that the loss ignores)" if name == "mask" else "of zeros"
+            )
+            raise TransformError(
+                f"Sample {index} has no {name}, but others of the batch have, so they cannot be "
+                f"stacked. Give it an array {blank}, or batch such samples apart."
+            )
         if value.shape != values[0].shape:
             raise TransformError(
                 f"Cannot stack {name}: sample 0 has shape {tuple(values[0].shape)} and sample "

@@ -44,6 +44,11 @@ class Course:
             rows.append((*matrix, link.after.width, link.after.height))
         self._legs.append((field, np.array(rows, float)))
 
+    @property
+    def table(self) -> Array:
+        """The rows up to the first dense field."""
+        return self._legs[0][1]
+
     def points(self, points: Array) -> tuple[Array, Array]:
         """Where (P, 2) points end up, and whether each stayed in view all the way."""
         points, seen = points.astype(float, order="C"), np.ones(len(points), bool)

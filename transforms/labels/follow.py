@@ -7,47 +7,39 @@ import numpy as np
 
 from ..errors import TransformError
 from ..kernels.arrays import Array
+from ..kernels.boxes import carry_boxes
 from ..plan.effects import Displace, Filter, Link, Move, Resample, Warp
-from ..plan.frame import Frame
 from ..plan.plan import Plan
-from .boxes import from_corners
-from .course import Course
+from .boxes import from_corners, to_corners
+from .journey import Journey, journey_of
 from .keypoints import Keypoints
 from .objects import Objects, Pieces
-from .rasters import moved_image, moved_mask
-from .routes import Route, field_of, routes_of, with_field
+from .rasters import moved_image
+from .routes import field_of, with_field
 from .sample import Sample, unchecked
-
-_Size = tuple[int, int]
 
 
 def follow(sample: Sample, plan: Plan, image: Any) -> Sample:
     """The finished `image`, with new labels to match. `plan` is that of this one sample."""
     links = geometric(plan.links, "labels cannot follow") if sample.has_geometry else []
-    routes = routes_of(links) if sample.has_objects else []
-    return carried(sample, image, plan.source, links, routes, plan.fuse)
+    return carried(sample, image, journey_of(sample, links, plan.source[:2], plan.fuse))
 
 
-def carried(
-    sample: Sample,
-    image: Any,
-    source: Frame,
-    links: Sequence[Link],
-    routes: Sequence[Route],
-    fuse: bool,
-) -> Sample:
-    """Take masks and further images along geometric `links`, and objects along their routes."""
-    changes: dict[str, Any] = {"image": image}
-    size, rows = source[:2], None
-    _require_size(sample, size)
+def carried(sample: Sample, image: Any, journey: Journey) -> Sample:
+    """Take masks and further images along the journey's links, and objects along its routes."""
+    changes: dict[str, Any] = {"image": image, "images": {}, "columns": {}}
     if sample.mask is not None:
-        changes["mask"] = moved_mask(sample.mask, links, sample.mask_fill)
-    changes["images"] = {k: moved_image(v, links, fuse) for k, v in sample.images.items()}
-    if sample.has_objects:
-        rows = _follow_objects(sample, routes, size, changes)
+        assert journey.mask
+        _require_size("mask", sample.mask.shape, journey)
+        changes["mask"] = journey.mask.one(sample.mask)
+    for name, further in sample.images.items():
+        _require_size(f"images[{name!r}]", further.shape, journey)
+        changes["images"][name] = moved_image(further, journey.links, journey.fuse)
+    rows = _follow_objects(sample, journey, changes) if journey.routes else None
     if sample.labels is not None:
         changes["labels"] = _taken(sample.labels, rows)
-    changes["columns"] = {name: _taken(column, rows) for name, column in sample.columns.items()}
+    for name, column in sample.columns.items():
+        changes["columns"][name] = _taken(column, rows)
     return unchecked(sample, changes)
 
 
@@ -73,37 +65,52 @@ def scrambles(link: Link) -> bool:
     return isinstance(effect, Filter) and (effect.scrambles or link.before[:2] != link.after[:2])
 
 
-def _require_size(sample: Sample, size: _Size) -> None:
-    shapes = {f"images[{name!r}]": image.shape[:2] for name, image in sample.images.items()}
-    if sample.mask is not None:
-        shapes["mask"] = sample.mask.shape[:2]
-    if sample.instance_masks is not None and len(sample.instance_masks):
-        shapes["instance_masks"] = sample.instance_masks.shape[1:]
-    for name, (height, width) in shapes.items():
-        if (width, height) != size:
-            raise TransformError(
-                f"{name} is {width} wide and {height} high, but the image is {size[0]} wide "
-                f"and {size[1]} high. Give them the same size."
-            )
+def _require_size(name: str, shape: tuple[int, ...], journey: Journey) -> None:
+    width, height = journey.size
+    if shape[0] != height or shape[1] != width:
+        raise TransformError(
+            f"{name} is {shape[1]} wide and {shape[0]} high, but the image is {width} wide "
+            f"and {height} high. Give them the same size."
+        )
 
 
 def _taken(column: Array, rows: Array | None) -> Array:
     return column.copy() if rows is None else column.take(rows, 0)
 
 
-def _follow_objects(
-    sample: Sample, routes: Sequence[Route], size: _Size, changes: dict[str, Any]
-) -> Array:
+def _follow_objects(sample: Sample, journey: Journey, changes: dict[str, Any]) -> Array:
     """Put the objects' new geometry into `changes`. Returns the source row of each result."""
-    width, height = routes[0][-1].after[:2] if routes[0] else size
-    objects = Objects(sample, *size)
-    courses = [Course(route, *size) for route in routes]
-    found = [objects.along(route, course) for route, course in zip(routes, courses, strict=True)]
+    boxes, keypoints = sample.boxes, None
+    if sample.keypoints is not None:
+        keypoints = Keypoints(sample.keypoints, journey.courses, sample.flip_pairs)
+    only_boxes = sample.polygons is sample.instance_masks is None and sample.box_fit == "corners"
+    if boxes is not None and only_boxes and journey.tables:
+        corners = to_corners(boxes, sample.box_format, *journey.size)
+        corners, rows, taken = carry_boxes(corners, *journey.tables, sample.min_visibility)
+        shapeless: Array = np.zeros(len(rows) if keypoints else 0, bool)
+    else:
+        corners, rows, taken, shapeless = _follow_shapes(sample, journey, keypoints, changes)
+    if keypoints:
+        changes["keypoints"] = keypoints.of(taken, rows, shapeless)
+    if boxes is not None:
+        corners = from_corners(corners, sample.box_format, *journey.final_size)
+        changes["boxes"] = corners.astype(boxes.dtype, copy=False)
+    return rows
+
+
+def _follow_shapes(
+    sample: Sample, journey: Journey, keypoints: Keypoints | None, changes: dict[str, Any]
+) -> tuple[Array, ...]:
+    """Put polygons and instance masks into `changes`.
+
+    Returns each piece's corners, source row and route, and whether its object has no shape.
+    """
+    if sample.instance_masks is not None and len(sample.instance_masks):
+        _require_size("instance_masks", sample.instance_masks.shape[1:], journey)
+    objects = Objects(sample, *journey.size, journey.fuse)
+    found = list(map(objects.along, journey.routes, journey.courses))
     pieces = found[0] if len(found) == 1 else _joined(found)
     taken = np.arange(len(found)).repeat([len(each.rows) for each in found])
-    keypoints = None
-    if sample.keypoints is not None:
-        keypoints = Keypoints(sample.keypoints, courses, sample.flip_pairs)
     if len(found) > 1 or not objects.shaped.all():
         # An object without a shape is never split: its points say where it goes.
         best = keypoints.best_routes() if keypoints else np.zeros(len(objects.shaped), int)
@@ -113,16 +120,12 @@ def _follow_objects(
         order = np.lexsort((-pieces.shares.round(6), pieces.rows))
         order = order[(wanted | objects.shaped[pieces.rows])[order]]
         pieces, taken = _picked(pieces, order), taken[order]
-    if keypoints:
-        changes["keypoints"] = keypoints.of(taken, pieces.rows, ~objects.shaped[pieces.rows])
-    if sample.boxes is not None:
-        boxes = from_corners(pieces.corners, sample.box_format, width, height)
-        changes["boxes"] = boxes.astype(sample.boxes.dtype, copy=False)
     if sample.polygons is not None:
         changes["polygons"] = pieces.polygons
     if pieces.masks is not None:
+        width, height = journey.final_size
         changes["instance_masks"] = pieces.masks.reshape(len(pieces.rows), height, width)
-    return pieces.rows
+    return pieces.corners, pieces.rows, taken, ~objects.shaped[pieces.rows]
 
 
 def _joined(found: list[Pieces]) -> Pieces:

@@ -13,6 +13,7 @@ from ..plan.effects import Displace, Link, Move, Resample, Warp
 from ..plan.plan import Plan
 from .course import forwards
 from .follow import carried, geometric
+from .journey import Journey, mask_kind
 from .rasters import moved_image
 from .routes import field_of, routes_of, with_field
 from .sample import Sample
@@ -33,13 +34,19 @@ class Inverse:
         self._links = _reversed(self._forward)
 
     def image(self, image: Array) -> Array:
-        return moved_image(image, self._links, self._plan.fuse)
+        """An HWC image that covers the result, at any resolution."""
+        result, (height, width, _), links = self._plan.frame, image.shape, self._links
+        if (width, height) != result[:2]:
+            enlarge = Resample(result.width, result.height, "bilinear")
+            links = [Link(enlarge, result.sized(width, height), result, None, -1), *links]
+        return moved_image(image, links, self._plan.fuse)
 
     def labels(self, sample: Sample, image: Any) -> Sample:
         """An object in any copy that a border made goes back to where the original lies."""
         routes = routes_of(self._forward) if sample.has_objects else []
         back = [self._links if route == self._forward else _reversed(route) for route in routes]
-        return carried(sample, image, self._plan.frame, self._links, back, self._plan.fuse)
+        size, fuse = self._plan.frame[:2], self._plan.fuse
+        return carried(sample, image, Journey(self._links, back, size, fuse, mask_kind(sample)))
 
 
 def _reversed(links: Sequence[Link]) -> list[Link]:

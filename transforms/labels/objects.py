@@ -6,16 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.arrays import Array
+from ..kernels.boxes import WHOLE, stays
 from ..kernels.geometry import AREA, FINAL_AREA, LEFT, MEASURES, SHARE
 from .boxes import around_masks, to_corners
 from .course import Course, Outlines
-from .rasters import moved_masks
+from .masks import MaskPasses
 from .routes import Route
 from .sample import Sample
-
-_WHOLE = 1 - 1e-9
-_THINNEST = 1 - 1e-6
-"""The width or height, in pixels, below which the rest of a cut object is only a sliver."""
 
 _CORNERS = np.array([0, 1, 2, 1, 2, 3, 0, 3])
 _TURN = np.linspace(0, 2 * np.pi, 64, endpoint=False)
@@ -38,8 +35,8 @@ class Objects:
     An object's shape is its polygon, else its mask, else its box. It may have none.
     """
 
-    def __init__(self, sample: Sample, width: int, height: int) -> None:
-        self.sample, masks = sample, sample.instance_masks
+    def __init__(self, sample: Sample, width: int, height: int, fuse: bool) -> None:
+        self.sample, self.fuse, masks = sample, fuse, sample.instance_masks
         if sample.boxes is not None:
             self.corners = to_corners(sample.boxes, sample.box_format, width, height)
         else:
@@ -75,9 +72,8 @@ class Objects:
         masks = None
         if sample.instance_masks is not None:
             masks = self._masks(route, course, corners, shares)
-        sizes = np.minimum(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
-        enough = (sizes >= _THINNEST) & (shares >= sample.min_visibility * _WHOLE)
-        rows = np.flatnonzero(enough | (shares >= _WHOLE) | ~self.shaped)
+        widths, heights = (corners[:, 2:] - corners[:, :2]).T
+        rows = np.flatnonzero(stays(widths, heights, shares, sample.min_visibility) | ~self.shaped)
         polygons = [polygons[row] for row in rows] if polygons else []
         masks = masks if masks is None or len(rows) == len(masks) else masks[rows]
         return Pieces(rows, corners[rows], shares[rows], polygons, masks)
@@ -87,7 +83,7 @@ class Objects:
         course: Course, rows: Array, fitted: Array, seen: Array, corners: Array, shares: Array
     ) -> None:
         """Take the share in view from a closer shape, and the box too unless it is still exact."""
-        exact = (np.minimum(seen, shares[rows]) >= _WHOLE) & course.upright
+        exact = (np.minimum(seen, shares[rows]) >= WHOLE) & course.upright
         loose = ~exact & ~np.isnan(fitted[:, 0])
         corners[rows[loose]] = fitted[loose]
         corners[rows[seen == 0]] = np.nan
@@ -112,17 +108,17 @@ class Objects:
         assert source is not None
         measures = course.outlines(_boxes(self.around))[1]
         seen, fitted = measures[:, SHARE], measures[:, LEFT:]
-        near = np.flatnonzero(seen)
+        near, passes = np.flatnonzero(seen), MaskPasses(route, self.fuse, 1, source.dtype)
         if len(near) == len(source):
-            masks = moved = moved_masks(source[..., None], route)[..., 0]
+            masks = moved = passes.many(source[..., None])[..., 0]
         else:
-            moved = moved_masks(source[near, ..., None], route)[..., 0]
+            moved = passes.many(source[near, ..., None])[..., 0]
             masks = np.zeros((len(source), *moved.shape[1:]), source.dtype)
             masks[near] = moved
         if self.masked.any():
             fitted[near] = around_masks(moved)
         # Counting pixels is coarse, so it is left to the objects that an edge comes near.
-        for row in np.flatnonzero(self.masked & (seen > 0) & (seen < _WHOLE)):
+        for row in np.flatnonzero(self.masked & (seen > 0) & (seen < WHOLE)):
             area, share, final_area = measures[row, [AREA, SHARE, FINAL_AREA]]
             whole = np.count_nonzero(source[row]) * final_area / (area * share)
             seen[row] = min(np.count_nonzero(masks[row]) / whole, 1) if whole else 0

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from ..kernels.arrays import Array
 from .boxes import BoxFormat
-from .checks import checked
+from .checks import standardise
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,7 +51,7 @@ class Sample:
     """The share of an object's area that must stay in view. Some of it always must."""
 
     def __post_init__(self) -> None:
-        vars(self).update(checked(vars(self)))
+        standardise(vars(self))
 
     def replace(self, **changes: Any) -> "Sample":
         """A checked copy with some fields changed."""
@@ -84,7 +84,7 @@ class Sample:
 def unchecked(sample: Sample, changes: Mapping[str, Any]) -> Sample:
     """A copy with changes that are known to be in order."""
     copy = object.__new__(type(sample))
-    vars(copy).update(vars(sample), **changes)
+    object.__setattr__(copy, "__dict__", {**vars(sample), **changes})
     return copy
 
 

@@ -1,0 +1,138 @@
+"""Copy the source pixel that holds each output pixel's centre."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Array
+from ..codes import CONSTANT, EDGE, WRAP
+from .simd import Constant, Pointer, allocate, constant, copy, helper, pointer, release
+
+X, Y = 0.5 + 3e-6, 0.5 + 2e-6
+"""A pixel's centre, nudged so that rounding does not decide between two source pixels."""
+MAP = 12
+"""Columns for each map."""
+BITS = 32
+"""The fraction of a fixed-point position."""
+
+
+@helper
+def _compose(maps: Pointer, columns: int, canvases: Pointer) -> None:
+    """The same maps, each leading all the way from the final output."""
+    copy(maps, canvases, columns)
+    for at in range(MAP, columns, MAP):
+        for k in range(9):
+            row, column = maps + (at + k // 3 * 3), canvases + (at - MAP + k % 3)
+            canvases[at + k] = row[0] * column[0] + row[1] * column[3] + row[2] * column[6]
+
+
+@helper
+def _bordered(position: float, length: float, border: float) -> float:
+    """The position that shows at one outside the image, or NaN for the fill."""
+    if border == CONSTANT:
+        return math.nan
+    if border == WRAP:
+        return position - np.floor(position / length) * length
+    if border == EDGE or length == 1:
+        return 0.5 if position < 0 else length - 0.5
+    period = 2 * length - 2
+    return 0.5 + abs(position - 0.5 - np.floor((position - 0.5) / period + 0.5) * period)
+
+
+@helper
+def _traced(maps: Pointer, columns: int, x: float, y: float) -> tuple[float, float]:
+    """The source position that shows at (x, y), map by map. It has a NaN if the fill shows."""
+    for at in range(0, columns, MAP):
+        m = maps + at
+        depth = m[6] * x + m[7] * y + m[8]
+        x, y = m[0] * x + m[1] * y + m[2], m[3] * x + m[4] * y + m[5]
+        if depth != 1:
+            x, y = x / depth, y / depth
+        x = x if 0 <= x < m[9] else _bordered(x, m[9], m[11])
+        y = y if 0 <= y < m[10] else _bordered(y, m[10], m[11])
+    return x, y
+
+
+@helper
+def _span(canvases: Pointer, columns: int, y: float, width: int) -> tuple[int, int]:
+    """The first column of a row that lands on every canvas, and the column after the last."""
+    low, high = 0.0, width - 1.0
+    for at in range(0, columns, MAP):
+        m = canvases + at
+        depth = m[6] * X + m[7] * y + m[8]
+        for side in range(4):
+            axis = m + side // 2 * 3
+            sign, edge = (-1.0, m[9 + side // 2]) if side % 2 else (1.0, 0.0)
+            slope = sign * (axis[0] - edge * m[6])
+            start = sign * (axis[0] * X + axis[1] * y + axis[2] - edge * depth)
+            if slope > 0 and start + slope * low < 0:
+                low = -start / slope
+            elif slope < 0 and start + slope * high < 0:
+                high = -start / slope
+            elif slope == 0 and start < 0:
+                high = -1.0
+    return (math.ceil(low), math.floor(high) + 1) if low <= high else (0, 0)
+
+
+@helper
+def _within(position: float, length: int) -> float:
+    """Whatever the table says, no read leaves the source."""
+    return 0.0 if not position > 0 else position if position < length - 1e-6 else length - 1e-6
+
+
+@helper
+def _line(first: float, step: float, count: int, length: int) -> tuple[int, int]:
+    """The fixed-point start and step of `count` positions."""
+    start = int(_within(first, length) * (1 << BITS))
+    end = int(_within(first + step * (count - 1), length) * (1 << BITS))
+    return start, int((end - start) / (count - 1)) if count > 1 else 0
+
+
+def nearest(images: Array, out: Array, table: Array, fill: Array, known: Constant) -> None:
+    """`known` is a pixel's size in bytes, or 0 for any size."""
+    count, height, width, size = out.shape
+    size, stride = constant(known) or size, images.strides[1]
+    _, rows, columns, _ = images.shape
+    maps, numbers = pointer(table), table.shape[1]
+    canvases, repeats = allocate(numbers, 0.0), False
+    _compose(maps, numbers, canvases)
+    for at in range(0, numbers, MAP):
+        repeats |= maps[at + 11] != CONSTANT
+    m = canvases + (numbers - MAP)
+    affine = m[6] == 0 and m[7] == 0 and m[8] == 1
+    blank = allocate(width * size, pointer(fill)[0])
+    for i in range(width):
+        copy(pointer(fill), blank + i * size, size)
+    for n in range(count):
+        source = pointer(images) + n * images.strides[0]
+        for row in range(height):
+            line = pointer(out) + (n * height + row) * width * size
+            near, far = _span(canvases, numbers, row + Y, width)
+            copy(blank, line, near * size)
+            copy(blank, line + far * size, (width - far) * size)
+            for k in range(width - (far - near) if repeats else 0):
+                i = k if k < near else k + far - near
+                x, y = _traced(maps, numbers, i + X, row + Y)
+                if not math.isnan(x + y):
+                    u, v = int(_within(x, columns)), int(_within(y, rows))
+                    copy(source + (v * stride + u * size), line + i * size, size)
+            x = m[0] * (near + X) + m[1] * (row + Y) + m[2]
+            y = m[3] * (near + X) + m[4] * (row + Y) + m[5]
+            line = line + near * size
+            if affine:
+                u, along = _line(x, m[0], far - near, columns)
+                v, down = _line(y, m[3], far - near, rows)
+                for i in range(far - near):
+                    copy(
+                        source + ((v >> BITS) * stride + (u >> BITS) * size), line + i * size, size
+                    )
+                    u, v = u + along, v + down
+                continue
+            depth = m[6] * (near + X) + m[7] * (row + Y) + m[8]
+            for i in range(far - near):
+                scale = 1 / (depth + m[6] * i)
+                u = int(_within((x + m[0] * i) * scale, columns))
+                v = int(_within((y + m[3] * i) * scale, rows))
+                copy(source + (v * stride + u * size), line + i * size, size)
+    release(blank)
+    release(canvases)
