@@ -29,6 +29,7 @@ from .taps import find_taps, most_taps
 STRIPE = 512
 """Values of each row that are blended at a time; 16 such stripes stay in the nearest cache."""
 PITCH = STRIPE + LANES
+CACHED_BYTES = 1 << 18
 
 
 @helper
@@ -183,6 +184,8 @@ def resample(
         for top in range(0, height, LANES):
             top = top if top < height - lanes else height - lanes  # The last band overlaps.
             ahead = (down[top + lanes - 1] - down[top] + 1) * stride
+            if (down[top + lanes - 1] - down[top]) * length * images.itemsize > CACHED_BYTES:
+                ahead = STRIPE  # A whole band would be dropped again before it is used.
             for start in range(0, length, STRIPE):
                 start = start if start < length - 64 or length < 64 else length - 64
                 part = length - start if length - start < STRIPE else STRIPE
