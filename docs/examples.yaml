@@ -56,7 +56,7 @@ GridDistortion: [{strength: 0.6}, {cells: 3, fill: 1, border: edge, interpolatio
 LensDistortion: [{k: [-0.3, 0.6]}, {k: 0.2, fill: 1, border: wrap, interpolation: bicubic}]
 
 # erasing
-RandomErasing: [{p: 1}, {p: 0.8, scale: [0.1, 0.2], ratio: [0.5, 2], fill: random}]
+RandomErasing: [{p: 1}, {p: 0.8, scale: [0.1, 0.2], ratio: [0.5, 2], value: random}]
 CoarseDropout: [{}, {holes: 3, extent: 0.3, fill: 1}]
 GridDropout: [{}, {ratio: 0.3, cells: 3, fill: random}]
 

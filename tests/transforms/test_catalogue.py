@@ -82,7 +82,7 @@ def test_a_stated_white_is_honoured():
     }.items():
         for dtype in ("uint16", "int32"):
             result = seeded(step, max_value=4095)(image.astype(dtype))
-            assert np.abs(result[0].astype(int) - expected).max() <= 1, step
+            assert result[0].tolist() == expected, step
 
 
 @given(shapes, dtypes)
@@ -220,7 +220,7 @@ def test_salt_and_pepper(amount):
 def test_erasing_paints_exactly_the_drawn_box(before):
     image = noise((50, 70, 3))
     for key in range(10):
-        result, record = seeded(*before, T.RandomErasing(1, fill=7)).record(image, key=key)
+        result, record = seeded(*before, T.RandomErasing(1, value=7)).record(image, key=key)
         _, x, y, width, height = record.drawn[-1]["RandomErasing"].values()
         assert 0 <= x < x + width <= 70 and 0 <= y < y + height <= 50
         expected = T.Compose(before)(image)
@@ -239,7 +239,7 @@ def test_coarse_dropout_reaches_every_size_and_place():
 
 
 def test_random_fill_is_standard_normal_after_normalize():
-    step = T.RandomErasing(1, (0.3, 0.3), (1, 1), fill="random")
+    step = T.RandomErasing(1, (0.3, 0.3), (1, 1), value="random")
     result = seeded(T.ToTensor(), T.Normalize(0, 0.5), step)(np.zeros((200, 200, 3), np.uint8))
     assert np.allclose([result[result != 0].mean(), result[result != 0].std()], [0, 1], atol=0.03)
 
@@ -362,7 +362,7 @@ def test_an_unknown_white_fails_whatever_is_drawn(step):
         (lambda: T.AutoAugment("cifar"), "Did you mean 'cifar10'"),
         (lambda: T.LensDistortion(-0.5), "-0.3"),
         (lambda: T.JPEG(50)(np.zeros((1, 70_000), np.uint8)), "65500"),
-        (lambda: T.RandomErasing(0, fill=0.5)(noise((4, 4, 3))), "does not fit uint8"),
+        (lambda: T.RandomErasing(0, value=0.5)(noise((4, 4, 3))), "does not fit uint8"),
     ],
 )
 def test_mistakes_name_the_remedy(make, words):

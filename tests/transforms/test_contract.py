@@ -207,9 +207,10 @@ def test_steps_that_move_nothing_leave_alpha_and_masks_alone(step):
     image, mask = pictures(1, 4)[0], pictures(1, 1)[0, ..., 0]
     for key in range(3):
         result, record = seeded(step, alpha=True).record(image, key=key)
+        assert record.alpha or isinstance(step, T.ToRGB)
         effects = [link.effect for link in record._plan.links]
         if all(isinstance(effect, Shade | Paint | Filter) for effect in effects):
-            if not any(getattr(effect, "blends", False) for effect in effects):
+            if record.alpha and not any(getattr(effect, "blends", False) for effect in effects):
                 assert np.array_equal(result[..., -1], image[..., -1])
             if not any(getattr(effect, "scrambles", False) for effect in effects):
                 assert np.array_equal(record.replay(T.Sample(image, mask=mask)).mask, mask)

@@ -4,7 +4,7 @@ Beyond the edge, the image is mirrored about its outermost pixels.
 """
 
 import math
-from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -14,21 +14,26 @@ from .arrays import FLOAT64, UINT8, Array, working_type
 from .compiling import loop
 from .threads import opencv
 
+_NOTHING_ACROSS = np.empty(0)
 
-def _convolve(
-    image: Array, out: Array, across: Sequence[float], taps: Sequence[tuple[int, int, float]]
-) -> None:
+
+def _convolve(image: Array, out: Array, taps: Array, across: Array = _NOTHING_ACROSS) -> None:
     pixels, work = (image.dtype, 3), working_type(image.dtype)
     compiled = loop("convolve.convolve", pixels, pixels, (FLOAT64, 1), (FLOAT64, 2), work)
-    compiled(image, out, np.array(across, float), np.array(taps, float), 0.0)
+    compiled(image, out, across, taps, 0.0)
+
+
+@lru_cache(maxsize=16)
+def _bell(sigma: float, radius: int) -> Array:
+    steps = range(-radius, radius + 1)
+    heights = [math.exp(-(step / sigma) * (step / sigma) / 2) for step in steps]
+    total = sum(heights)
+    return np.array([(step, 0, heights[radius + step] / total) for step in steps])
 
 
 def gaussian(image: Array, out: Array, sigma: float, radius: int) -> None:
-    steps = range(-radius, radius + 1)
-    bell = [math.exp(-(step / sigma) * (step / sigma) / 2) for step in steps]
-    total = sum(bell)
-    weights = [height / total for height in bell]
-    _convolve(image, out, weights, [(step, 0, weights[radius + step]) for step in steps])
+    taps = _bell(sigma, radius)
+    _convolve(image, out, taps, across=taps[:, 2])
 
 
 def box(image: Array, out: Array, size: int) -> None:
@@ -38,14 +43,18 @@ def box(image: Array, out: Array, size: int) -> None:
 def motion(image: Array, out: Array, length: int, degrees: float) -> None:
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     steps = range(-(length // 2), length // 2 + 1)
-    _convolve(image, out, (), [(round(-s * sin), round(s * cos), 1 / length) for s in steps])
+    _convolve(image, out, np.array([(round(-s * sin), round(s * cos), 1 / length) for s in steps]))
+
+
+@lru_cache(maxsize=16)
+def _sharpening(factor: float) -> Array:
+    share, steps = (1 - factor) / 13, (-1, 0, 1)
+    return np.array([(y, x, share if x or y else factor + 5 * share) for y in steps for x in steps])
 
 
 def sharpness(image: Array, out: Array, factor: float) -> None:
     """Pillow's: scale the distance from a slightly smoothed image. The outermost pixels stay."""
-    share = (1 - factor) / 13
-    taps = [(y, x, share if x or y else factor + 5 * share) for y in (-1, 0, 1) for x in (-1, 0, 1)]
-    _convolve(image, out, (), taps)
+    _convolve(image, out, _sharpening(factor))
     out[0], out[-1], out[:, 0], out[:, -1] = image[0], image[-1], image[:, 0], image[:, -1]
 
 

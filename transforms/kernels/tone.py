@@ -41,13 +41,12 @@ def solarize(image: Array, out: Array, threshold: float, white: float) -> None:
         _curve(image.dtype, 0)(image, out, threshold, white, 0)
 
 
-def posterize(image: Array, out: Array, levels: int, white: float) -> None:
-    """Round down to one of `levels` evenly spaced values."""
-    step = white / levels if image.dtype.kind == "f" else (white + 1) / levels
-    if white == largest(image.dtype):
-        _mask_bits(image.dtype)(image, out, 0, 0, int(white) + 1 - math.ceil(step))
+def posterize(image: Array, out: Array, levels: int, span: float) -> None:
+    """Round down to one of `levels` values that divide `span` evenly."""
+    if span - 1 == largest(image.dtype):
+        _mask_bits(image.dtype)(image, out, 0, 0, int(span) - math.ceil(span / levels))
     else:
-        _curve(image.dtype, 1)(image, out, step, levels - 1, 1)
+        _curve(image.dtype, 1)(image, out, span / levels, levels - 1, 1)
 
 
 def scale(image: Array, out: Array, factor: float) -> None:

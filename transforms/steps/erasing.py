@@ -1,7 +1,6 @@
 """Painting over parts of the image. Alpha and labels stay as they are."""
 
-from dataclasses import KW_ONLY
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
 
@@ -19,31 +18,30 @@ _Share = Annotated[Positive, Field(le=1)]
 _Shares = Annotated[tuple[_Share, _Share], Ordered]
 _Count = Annotated[Integer, Field(ge=0, le=10_000)]
 _Cells = Annotated[Integer, Field(ge=1, le=1000)]
+_Fill: TypeAlias = Fill | Annotated[Literal["random"], AnyCase]
 
 _ATTEMPTS = 10
 
 
-class _Erasing(Transform):
-    _: KW_ONLY
-    fill: Fill | Annotated[Literal["random"], AnyCase] = 0
-
-    def _paste(self, frame: Frame) -> damage.Paste:
-        if self.fill == "random":
-            return damage.Noise(frame.colours, None if frame.level is None else frame.white)
-        return frame.pixel(self.fill)[: frame.colours]
+def _paste(frame: Frame, fill: _Fill) -> damage.Paste:
+    frame.require_numbers()
+    if fill == "random":
+        return damage.Noise(frame.colours, None if frame.level is None else frame.white)
+    return frame.pixel(fill)[: frame.colours]
 
 
-class RandomErasing(_Erasing):
-    """With probability `p`, paint one box with `fill`.
+class RandomErasing(Transform):
+    """With probability `p`, paint one box with `value`.
 
     `scale` is the box's share of the area, and `ratio` its width over its height. If ten tries
-    give none that fits, nothing is erased. `fill="random"` paints normal noise: the standard one
+    give none that fits, nothing is erased. `value="random"` paints normal noise: the standard one
     after `Normalize`, and otherwise about mid-grey.
     """
 
     p: Probability = 0.5
     scale: Annotated[tuple[Probability, Probability], Ordered] = (0.02, 0.33)
     ratio: PositiveRange = (0.3, 3.3)
+    value: _Fill = 0
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
         if not agreed(draws.chance(self.p)):
@@ -62,39 +60,41 @@ class RandomErasing(_Erasing):
         return {"seed": seed, "x": x, "y": y, "width": width, "height": height}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        paste = self._paste(frame)
+        paste = _paste(frame, self.value)
         if not drawn:
             return None
         box = drawn["x"], drawn["y"], drawn["width"], drawn["height"]
         return Paint(damage.erase_box, (paste, drawn["seed"], *box))
 
 
-class CoarseDropout(_Erasing):
+class CoarseDropout(Transform):
     """Paint `holes` boxes with `fill`. Each side of a box is a share `extent` of the image's.
 
-    `holes` and `extent` are numbers or ranges, and `fill` is as for `RandomErasing`.
+    `holes` and `extent` are numbers or ranges, and `fill` may be "random", as in `RandomErasing`.
     """
 
     holes: _Count | Annotated[tuple[_Count, _Count], Ordered] = (1, 8)
     extent: _Share | _Shares = (0.05, 0.2)
+    fill: _Fill = 0
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
         return {"seed": draws.seed(), "holes": draws.integer(*pair(self.holes))}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         holes = drawn["seed"], drawn["holes"], *pair(self.extent)
-        return Paint(damage.erase_holes, (self._paste(frame), *holes))
+        return Paint(damage.erase_holes, (_paste(frame, self.fill), *holes))
 
 
-class GridDropout(_Erasing):
+class GridDropout(Transform):
     """Paint a square with `fill` in each cell of a grid that lies at a random offset.
 
     The short side holds `cells` cells, a number or a range. `ratio` is a square's side as a share
-    of a cell's, and `fill` is as for `RandomErasing`.
+    of a cell's, and `fill` may be "random", as in `RandomErasing`.
     """
 
     ratio: Probability = 0.5
     cells: _Cells | Annotated[tuple[_Cells, _Cells], Ordered] = (4, 10)
+    fill: _Fill = 0
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
         pitch = maximum(minimum(frame.width, frame.height) // draws.integer(*pair(self.cells)), 2)
@@ -103,4 +103,4 @@ class GridDropout(_Erasing):
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         grid = drawn["x"], drawn["y"], drawn["pitch"], nearest(drawn["pitch"] * self.ratio)
-        return Paint(damage.erase_grid, (self._paste(frame), drawn["seed"], *grid))
+        return Paint(damage.erase_grid, (_paste(frame, self.fill), drawn["seed"], *grid))

@@ -48,7 +48,8 @@ def solarize(frame: Frame, threshold: float) -> Effect:
 
 
 def posterize(frame: Frame, bits: int) -> Effect:
-    return pointwise(frame, tone.posterize, 2**bits, frame.white)
+    span = frame.white if frame.dtype.kind == "f" else frame.white + 1
+    return pointwise(frame, tone.posterize, 2**bits, span)
 
 
 def invert(frame: Frame) -> Effect:
