@@ -12,10 +12,11 @@ from .arguments import Flag, Integer, Positive
 from .base import Choice, Steps, Transform
 from .draw.streams import Streams
 from .errors import TransformError
-from .kernels.arrays import DType
+from .kernels.arrays import Array, DType
 from .record import Record
 from .run.engine import Engine, Keys
 from .run.planner import Planner
+from .run.pulling import Fetch, pull
 from .run.walk import FUNCTION, all_nodes, nodes_of
 from .steps.values import Normalize
 
@@ -67,6 +68,28 @@ class Compose(Transform):
         None if a step has to see the data, mixes samples or makes several views.
         """
         return self._engine.draw(_hwc(shape), np.dtype(dtype), key, epoch)
+
+    def pull(
+        self,
+        fetch: Fetch,
+        shapes: Iterable[Sequence[int]],
+        dtype: Any,
+        *,
+        out: Array,
+        key: Keys = None,
+        epoch: int = 0,
+    ) -> None:
+        """Transform a batch into `out` without ever holding more than one of its images.
+
+        `fetch(index, window)` gives an HWC image, of which only the (x, y, width, height) `window`
+        is read, or None to leave that result out. It takes pipelines that have a `fixed_output`.
+        """
+        engine, sizes = self._engine, list(map(_hwc, shapes))
+        if engine.channels_first or not self.fixed_output(sizes[:1], dtype):
+            raise TransformError("Only a pipeline with a fixed_output can pull its images.")
+        pull(
+            engine, fetch, sizes, np.dtype(dtype), engine.streams.many(key, epoch, len(sizes)), out
+        )
 
     def fixed_output(
         self, shapes: Iterable[Sequence[int]], dtype: Any

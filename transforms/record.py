@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,13 +16,16 @@ from .labels import Sample, follow
 from .labels.inverse import Inverse
 from .plan.backward import backward
 from .plan.folding import folded
-from .plan.folding.moves import crop_window, is_crop
+from .plan.folding.moves import source_window
 from .plan.frame import Frame, usual_level
 from .plan.passes import Pass, run_passes
 from .plan.plan import Plan
 from .run.carrier import Carrier
 from .run.inputs import Inputs, parse
 from .run.outputs import as_hwc, as_tensors, copied, output, shown
+
+_LONGEST_STRIDE = 32
+"""Past this, a small array is more likely a few boxes than a heat map."""
 
 
 class Traced(NamedTuple):
@@ -79,8 +81,7 @@ class Record:
     @property
     def window(self) -> tuple[int, ...]:
         """The x, y, width and height of the only source pixels that `replay` reads."""
-        crops = list(takewhile(is_crop, self._plan.links))
-        return crop_window(crops, crops[-1].after if crops else self._plan.source) or ()
+        return source_window(self._plan.links, self._plan.source)
 
     @property
     def shrink(self) -> float:
@@ -215,7 +216,7 @@ class Record:
         fitting = []
         for inputs in (parse(image, each, False) for each in tried):
             height, width, _ = inputs.images[0].shape
-            stride = frame.width // width if strided else 1
+            stride = min(frame.width // width, _LONGEST_STRIDE) if strided else 1
             if (width * stride, height * stride) == frame[:2]:
                 if stride == 1:
                     return inputs
@@ -226,9 +227,10 @@ class Record:
 
     def _misfit(self, image: Any, method: str) -> TransformError:
         found = tuple(image.shape) if hasattr(image, "shape") else type(image).__name__
+        hint = " Boxes and points go in a Sample(None, ...)." * (method == "invert")
         return TransformError(
             f"{method} takes one array the size of the result, {self.output_shape}, not {found}. "
-            "Take a batch one image at a time, and resize a map of another size first."
+            f"Take a batch one image at a time, and resize a map of another size first.{hint}"
         )
 
     def to_json(self) -> str:

@@ -25,9 +25,8 @@ _MOST_ROWS = 64
 """Of one task. Planning costs much the same for one sample as for this many."""
 _ARRAY_BYTES = 1 << 21
 """What a task takes of an array at least, so that small images are not all overhead."""
-_OPENED_BYTES = 1 << 21
-"""Files are opened and planned in groups this large: decoding in between would empty the
-processor's caches of that code, which then takes twice as long."""
+_OPENED_BYTES = 1 << 23
+"""Files are opened and planned in groups of about this size."""
 
 
 class _Held(NamedTuple):
@@ -178,34 +177,50 @@ class Filler:
 
     def _finish_files(self, batch: Batch, files: list[_Opened]) -> None:
         """Draw from the headers, decode what each plan reads, and transform it while it is warm."""
-        plans = [self._plan(batch, row, header) for row, header, *_ in files]
-        for (row, header, item, _), (record, window, out) in zip(files, plans, strict=True):
-            if batch.abandoned:
-                return
-            try:
-                image = header.decode(self.mode, window)
-                data = item.annotate(image) if item.annotate else image
-            except _UNREADABLE as error:
-                self._fail(batch, row, error)
+        for _, header, *_ in files:
+            batch.note_source(header.shape(self.mode), header.dtype)
+        if not files or self._pull(batch, files):
+            return
+        for file in files:
+            row, header, record = file.row, file.header, None
+            with suppress(T.TransformError):  # It comes again, unless the file is skipped.
+                record = self._each.draw_ahead(
+                    header.shape(self.mode), header.dtype, key=batch.keys(row), epoch=batch.epoch
+                )
+            if (data := self._decode(batch, file, record and record.window)) is None:
                 continue
             if record is None:
                 self._alone(batch, row, header.name, data)
                 continue
+            out = batch.space(row, record.output_shape, record.output_dtype, header.name)
             with _about(header.name):
                 batch.store(row, record.replay(data, out), header.name, in_place=out is not None)
 
-    def _plan(self, batch: Batch, row: int, header: Header) -> tuple[T.Record | None, Any, Any]:
-        """Give a file's record, the window to decode and the memory for the result."""
-        shape, dtype = header.shape(self.mode), header.dtype
-        batch.note_source(shape, dtype)
-        record = None
-        with suppress(T.TransformError):  # It comes again with the pixels, unless they are skipped.
-            record = self._each.draw_ahead(shape, dtype, key=batch.keys(row), epoch=batch.epoch)
-        if record is None:
-            return None, None, None
-        out = batch.space(row, record.output_shape, record.output_dtype, header.name)
-        # Whether a damaged file is skipped must not depend on the crop.
-        return record, None if self._skip else record.window, out
+    def _pull(self, batch: Batch, files: list[_Opened]) -> bool:
+        """Plan adjacent files without objects or masks in one go; tell whether that was done."""
+        rows, first = range(files[0].row, files[-1].row + 1), files[0].header
+        alike = all(file.header.dtype == first.dtype and not file.item.annotate for file in files)
+        if not alike or len(rows) > len(files):
+            return False
+
+        def fetch(index: int, window: Any) -> Any:
+            return self._decode(batch, files[index], window)
+
+        shapes = [file.header.shape(self.mode) for file in files]
+        call = partial(self._each.pull, fetch, shapes, first.dtype)
+        return self._in_place(batch, rows, call, shapes[0], first.dtype, first.name)
+
+    def _decode(self, batch: Batch, file: _Opened, window: Any) -> Any:
+        """Give an image or a `Sample`, or None if it is skipped or no longer wanted."""
+        if batch.abandoned:
+            return None
+        try:
+            # Whether a damaged file is skipped must not depend on the crop.
+            image = file.header.decode(self.mode, None if self._skip else window)
+            return file.item.annotate(image) if file.item.annotate else image
+        except _UNREADABLE as error:
+            self._fail(batch, file.row, error)
+            return None
 
     def _alone(self, batch: Batch, row: int, name: str, data: Any) -> None:
         with _about(name):
@@ -213,18 +228,23 @@ class Filler:
         batch.store(row, result, name)
 
     def _together(self, batch: Batch, rows: range, images: Any, name: str) -> bool:
-        """Plan plain arrays in one go and write them in place; tell whether that could be done."""
+        """Plan plain arrays in one go; tell whether that could be done."""
+        plain = not isinstance(images, list) or all(
+            type(image) is np.ndarray and image.ndim == 3 for image in images
+        )
+        call = partial(self._each, images)
+        return plain and self._in_place(batch, rows, call, images[0].shape, images[0].dtype, name)
+
+    def _in_place(
+        self, batch: Batch, rows: range, call: Any, shape: Any, dtype: Any, name: str
+    ) -> bool:
+        """Have `call` fill these rows, if their result follows from the first one's source."""
         if not self._stacks_rows or self.layout:
-            return False
-        if isinstance(images, list) and any(
-            type(image) is not np.ndarray or image.ndim != 3 for image in images
-        ):
             return False
         part = slice(rows.start, rows.stop)
         try:
-            if kind := self._each.fixed_output([images[0].shape], images[0].dtype):
-                out = batch.space(part, *kind, name)
-                self._each(images, key=batch.keys(part), epoch=batch.epoch, out=out)
+            if kind := self._each.fixed_output([shape], dtype):
+                call(key=batch.keys(part), epoch=batch.epoch, out=batch.space(part, *kind, name))
         except T.TransformError:  # Going one at a time finds the sample at fault.
             return False
         return kind is not None

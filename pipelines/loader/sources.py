@@ -74,6 +74,8 @@ class Arrays(Source):
             raise PipelineError(f"An array of images is NHWC or NHW, not of shape {images.shape}.")
         self.array = images if images.ndim == 4 else images[..., None]
         super().__init__(self.array, labels)
+        if labels is not None and len(images):
+            _refuse_placed(images[0], self.labels[0])
 
 
 class Folder(Source):
@@ -155,7 +157,9 @@ class Indexed(Source):
                 f"Item {index} should be an image, a path, a Sample, a pair (image, label), "
                 'or a dict with "image" and "label".'
             )
-        return Item(self._image(data), own if label is None else label)
+        data, label = self._image(data), own if label is None else label
+        _refuse_placed(data, label)
+        return Item(data, label)
 
     def _turn(self) -> AbstractContextManager[object]:
         """A source may read through one file handle, so threads ask it one at a time."""
@@ -177,6 +181,21 @@ class Indexed(Source):
         if pillow and isinstance(data, pillow.Image):
             return _from_pillow(data, self.mode)
         return data
+
+
+def _refuse_placed(image: Any, label: Any) -> None:
+    """A plain label comes back untouched, so a mask or boxes would no longer fit the image."""
+    if isinstance(label, Mapping):
+        placed = not {"boxes", "bboxes", "keypoints", "mask", "masks"}.isdisjoint(label)
+    elif len(shape := getattr(label, "shape", ())) >= 2:
+        placed = set(shape) >= set(getattr(image, "shape", shape)[:2]) - {1, 3}
+    else:
+        placed = hasattr(label, "getpixel")
+    if placed:
+        raise PipelineError(
+            "A label that is a mask or holds boxes would not move with its image. "
+            "Have the source give T.Sample(image, mask=..., boxes=...) instead."
+        )
 
 
 def _from_pillow(image: Any, mode: Mode) -> Any:
@@ -214,10 +233,11 @@ def open_source(
         source, labels = source
     if isinstance(source, np.ndarray) and source.dtype.kind in "biuf":
         return Arrays(source, labels)
-    if not (hasattr(source, "__len__") and hasattr(source, "__getitem__")):
+    indexable = hasattr(source, "__len__") and hasattr(source, "__getitem__")
+    if not indexable or (isinstance(source, Mapping) and 0 not in source):
         raise PipelineError(
-            f"A source is a folder, or has a length and can be indexed; a {type(source).__name__} "
-            "is neither. Pass list(source)."
+            f"A source is a folder, or has a length and items numbered from 0. This "
+            f"{type(source).__name__} is neither: pass a list of its items."
         )
     return Indexed(source, labels, mode, thread_safe)
 
@@ -226,7 +246,9 @@ def _is_images_and_labels(source: Any) -> bool:
     if not isinstance(source, tuple) or len(source) != 2:
         return False
     images, labels = source
-    return isinstance(images, list) or getattr(images, "ndim", 0) > max(2, np.ndim(labels))
+    if isinstance(images, list) or (isinstance(images, np.ndarray) and images.dtype.kind in "OU"):
+        return True
+    return bool(getattr(images, "ndim", 0) > max(2, np.ndim(labels)))
 
 
 def _open_folder(

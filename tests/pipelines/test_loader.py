@@ -57,6 +57,31 @@ def test_each_sample_is_the_keyed_call_on_a_full_decode(tmp_path, paths, workers
     assert loader.indices(0) != loader.indices(1)
 
 
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [T.RandomFlipTopBottom(), T.RandomCrop(24)],
+        [T.RandomCrop(32), T.RandomRot90(), T.RandomCrop(20, pad=3)],
+        [T.OneOf([T.CenterCrop(30), T.RandomRotation((-9, 9))]), T.Resize(12), T.RandomErasing()],
+        [T.Resize(36, keep_ratio=True), T.CenterCrop(24), T.RandAugment(), T.ToTensor()],
+    ],
+)
+def test_a_batch_planned_from_headers_reads_only_its_windows(paths, steps):
+    pipe, images = T.Compose(steps, seed=0), [read_image(path) for path in paths * 3]
+    expected = pipe(images, key=range(66))
+    assert (next(iter(Loader(paths * 3, pipe, 66, shuffle=False, workers=1)))[0] == expected).all()
+
+    def fetch(index, window):
+        x, y, width, height = window
+        spoilt = ~images[index]
+        spoilt[y : y + height, x : x + width] ^= 255
+        return spoilt
+
+    out = np.empty_like(expected)
+    pipe.pull(fetch, [image.shape for image in images], np.uint8, key=range(66), out=out)
+    assert (out == expected).all()
+
+
 @pytest.mark.skipif(not PHOTOS.is_dir(), reason="needs the shared photos")
 def test_partial_decoding_of_photos_with_profiles_is_exact():
     pipe = T.Compose([T.RandomResizedCrop(224)], seed=1)
@@ -88,6 +113,7 @@ def test_every_kind_of_source_gives_the_same_stream(tmp_path):
     sources = [
         (images, np.array(labels)),
         (files, list(labels)),
+        (np.array(files), np.array(labels)),
         [(str(file), n) for n, file in enumerate(files)],
         [(file.read_bytes(), n) for n, file in enumerate(files)],
         [{"image": Image.fromarray(image), "label": n} for n, image in enumerate(images)],
@@ -322,6 +348,16 @@ def test_bad_arguments_are_named(tmp_path, paths, options, message):
         Loader(tmp_path, **options)
 
 
+def test_labels_that_would_have_to_move_are_refused():
+    images, masks = np.zeros((2, 8, 9, 3), np.uint8), np.zeros((2, 8, 9), np.uint8)
+    for label in (masks[0], masks[:1], Image.fromarray(masks[0]), {"boxes": [[0, 0, 1, 1]]}):
+        with pytest.raises(PipelineError, match=r"T\.Sample"):
+            list(Loader([(images[0], label)]))
+    with pytest.raises(PipelineError, match=r"T\.Sample"):
+        Loader(images, labels=masks)
+    assert next(iter(Loader(images, labels=np.zeros((2, 4, 10)))))[1].shape == (2, 4, 10)
+
+
 def test_bad_sources_are_named(tmp_path, paths):
     (tmp_path / "ant" / "empty").mkdir()
     shutil.copy(paths[0], tmp_path / "loose.jpg")
@@ -330,6 +366,7 @@ def test_bad_sources_are_named(tmp_path, paths):
         (tmp_path / "dog", "not a folder"),
         (tmp_path / "ant" / "empty", "no images"),
         (iter(paths), "list"),
+        ({"a": paths[0]}, "list"),
         ((paths, [1, 2]), "as many labels"),
     ]:
         with pytest.raises(PipelineError, match=message):

@@ -1,6 +1,8 @@
 """Folding moves and pointwise colour."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import takewhile
 
 import numpy as np
 
@@ -8,7 +10,7 @@ from ...kernels import codes
 from ...kernels.arrays import UINT8
 from ...kernels.move import move, move_and_shade
 from ...kernels.shade import copy, shade
-from ..columns import Column, agreed, table
+from ..columns import Column, Diverged, agreed, table
 from ..effects import Link, Move, Resample, Shade, ceiling
 from ..frame import Frame
 from ..passes import Pass
@@ -98,6 +100,15 @@ def crop_window(links: Sequence[Link], frame: Frame) -> tuple[Column, ...] | Non
         assert isinstance(link.effect, Move)
         x, y = x + link.effect.x, y + link.effect.y
     return x, y, frame.width, frame.height
+
+
+def source_window(links: Sequence[Link], source: Frame) -> tuple[Column, ...]:
+    """The x, y, width and height that hold every source pixel which `links` read."""
+    crops = []
+    with suppress(Diverged):  # A move that crops some samples only is taken for no crop.
+        for link in takewhile(is_crop, links):
+            crops.append(link)
+    return crop_window(crops, crops[-1].after if crops else source) or ()
 
 
 def is_crop(link: Link) -> bool:
