@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -48,6 +50,7 @@ def _before_any_command(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line. A mistake of the user's ends it with a message and status 2."""
+    atexit.register(gc.freeze)  # collecting Numba's objects on the way out takes 0.3 s
     try:
         app(arguments, prog_name="gluonaug")
     except (PipelineError, T.TransformError) as error:

@@ -13,7 +13,7 @@ from . import shapes
 from .coco_file import CocoFile, find_files, number_text
 from .labels import Labels, Size
 from .shapes import Array
-from .tree import Files, Json, Tree, beside, stem
+from .tree import Files, Json, Tree, beside, splits_called, stem
 
 _TWINS = {"left": "right", "l": "r"}
 _STALE_IMAGE_FIELDS = {"id", "coco_url", "flickr_url"}
@@ -62,6 +62,8 @@ class Coco(Labels):
             for names, slot in self._skeletons.items()
             for left, right in flip_pairs(names)
         )
+        if any(len(names) > 1 and not any(names) for names in self._skeletons):
+            self.unknown_twins = "name the keypoints in their category, as left_eye and right_eye"
 
     def _add_skeleton(self, file: CocoFile, category: object, names: tuple[str, ...]) -> None:
         if (file.path, number_text(category)) not in self._slots:
@@ -74,7 +76,8 @@ class Coco(Labels):
     def find(cls, tree: Tree, split: str | None) -> Self | None:
         """Find COCO files, or those of one split, and keep the images that they list."""
         files = [file for file in find_files(tree) if file.images]
-        chosen = [file for file in files if _split_name(file) == split] or files
+        names = splits_called(split, [_split_name(file) for file in files])
+        chosen = [file for file in files if _split_name(file) in names] or files
         if not chosen:
             return None
         listed = {image for file in files for image in file.images}

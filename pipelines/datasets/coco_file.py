@@ -27,7 +27,11 @@ class CocoFile:
         self.annotations: dict[str, list[Json]] = defaultdict(list)
         paths: dict[str, str | None] = {}
         absent = []
-        for record in self._records(document, "images", "id"):
+        records, home = self._records(document, "images", "id"), beside(path, "")
+        # A file that lies among its images does not mean another folder's image of the same name.
+        namesakes = (by_name.get(fold(str(record.get("file_name"))), ()) for record in records)
+        self._home = home if any(p.startswith(home) for found in namesakes for p in found) else ""
+        for record in records:
             written = record.get("file_name") or record.get("coco_url")
             if not isinstance(written, str):
                 raise DatasetError(f"{self.name}: image {record['id']} has no file_name")
@@ -72,6 +76,8 @@ class CocoFile:
             return len(common), inside, named, -len(own), path.endswith(parts[-1])
 
         ranked = sorted((fit(path), path) for path in by_name.get(fold(parts[-1]), ()))
+        if len(parts) == 1:
+            ranked = [(score, path) for score, path in ranked if path.startswith(self._home)]
         if not ranked:
             return None, written
         score, path = ranked[-1]

@@ -1,5 +1,6 @@
 """A labelled dataset: its images, and every kind of labels found for them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
@@ -8,13 +9,14 @@ from ..errors import DatasetError
 from ..storage import Location, Storage, open_storage
 from .coco import Coco
 from .labels import Labels, Size
-from .masks import Masks
+from .masks import Masks, check_no_stray_masks
 from .shapes import Array
-from .tree import Files, Json, Tree
+from .tree import Files, Json, Tree, splits_called
 from .yolo import Yolo
 
 Kind = Literal["auto", "yolo", "coco", "masks", "none"]
 
+_MIRRORS = re.compile(r"\w*(Flip|Symmetry|Transpose|TenCrop)\w*")
 _EXPECTED = {
     "yolo": "labels/NAME.txt for images/NAME.jpg, or NAME.txt beside NAME.jpg",
     "coco": "a JSON file whose `images` are in this folder",
@@ -34,12 +36,21 @@ class Dataset:
         self.names = dict(parts[0].names)
         self.splits = parts[0].splits(self.images)
         if split is not None:
-            if split not in self.splits:
+            if not (chosen := splits_called(split, self.splits)):
                 raise DatasetError(
                     f"{tree.storage.name}: no split {split!r}.{T.suggest(split, self.splits)} "
                     f"It has: {', '.join(self.splits) or 'none'}."
                 )
-            self.images = self.splits[split]
+            self.images = sorted({image for name in chosen for image in self.splits[name]})
+
+    def check(self, pipe: T.Transform) -> None:
+        """Refuse a pipeline that would make the labels wrong."""
+        problem = next((part.unknown_twins for part in self._parts if part.unknown_twins), "")
+        if problem and (mirror := _MIRRORS.search(repr(pipe))):
+            raise DatasetError(
+                f"{self.storage.name}: {mirror[0]} mirrors poses, but it is not known which "
+                f"keypoints are left and right. Take that step out, or {problem}."
+            )
 
     def label_files(self, image: str) -> list[str]:
         """List the files that an image's labels are read from."""
@@ -104,6 +115,8 @@ def open_dataset(
             f"{storage.name}: it has both YOLO and COCO labels; choose the dataset 'yolo' or 'coco'"
         )
     parts = [part for part in (yolo, coco, masks) if part]
+    if not parts:
+        check_no_stray_masks(tree)
     if kind != "auto" and kind not in (part.kind for part in parts):
         raise DatasetError(f"{storage.name}: found no {kind} labels. Expected {_EXPECTED[kind]}.")
     return Dataset(tree, parts, split) if parts else None

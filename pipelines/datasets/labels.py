@@ -37,6 +37,7 @@ class Labels(ABC):
 
     kind: str
     files: set[str]  # all that this reads
+    unknown_twins = ""  # if keypoints do not say which are left and right: how to declare that
 
     @property
     def names(self) -> Mapping[int, str]:

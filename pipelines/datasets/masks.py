@@ -11,12 +11,26 @@ from ... import transforms as T
 from ..errors import DatasetError, ImageError
 from ..images import Source, encode_mask, open_image
 from .labels import Labels, Size
-from .tree import Files, Json, Tree, beside, extension, find_role, identity, pair, read, stem
+from .tree import (
+    IMAGE_FOLDERS,
+    Files,
+    Json,
+    Tree,
+    beside,
+    extension,
+    find_role,
+    identity,
+    pair,
+    read,
+    stem,
+)
 
 _FOLDERS = {
     *("masks", "mask", "labels", "label", "annotations", "ann_dir", "gt", "trimaps"),
     *("segmentations", "segmentationclass", "segmentationobject"),
+    *("annot", "ground_truth", "groundtruth", "gtfine", "gtcoarse"),
 }
+_LOSSLESS = (".png", ".tif", ".tiff")
 _SUFFIX = re.compile(r"[_.-](mask|label|seg|segmentation|gt)$", re.IGNORECASE)
 
 
@@ -35,7 +49,7 @@ class Masks(Labels):
         for path in tree.images:
             if role := find_role(path, _FOLDERS):
                 groups[role.name].append(path)
-            elif _SUFFIX.search(stem(path)) and extension(path) in (".png", ".tif", ".tiff"):
+            elif _SUFFIX.search(stem(path)) and extension(path) in _LOSSLESS:
                 groups[""].append(path)
         if not groups:
             return None
@@ -93,3 +107,17 @@ class Masks(Labels):
 
     def _open(self, path: str) -> Source:
         return open_image(read(self._storage, path), self._storage.describe(path))
+
+
+def check_no_stray_masks(tree: Tree) -> None:
+    """Refuse masks whose names match no image: as pictures, they would get draws of their own."""
+    roles = {path: find_role(path, _FOLDERS) for path in tree.images}
+    pictures = [path for path, role in roles.items() if not role]
+    is_laid_out = any(find_role(path, IMAGE_FOLDERS) for path in pictures)
+    for path, role in roles.items() if pictures else ():
+        if role and (is_laid_out or role.split) and extension(path) in _LOSSLESS:
+            raise DatasetError(
+                f"{tree.storage.describe(path)} looks like a mask, but no image has its name. Name "
+                "masks as their images, such as masks/a.png for images/a.jpg, or give the dataset "
+                "as 'none' to treat all as pictures."
+            )

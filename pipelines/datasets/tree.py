@@ -13,9 +13,12 @@ from ..storage import Storage
 Files = dict[str, bytes]  # by relative path
 Json = dict[str, Any]
 
-IMAGE_FOLDERS = {"images", "image", "imgs", "img", "jpegimages", "img_dir", "photos", "frames"}
-_SPLIT = "(?:train|training|val|valid|validation|test)"
-_SPLIT_AFFIX = re.compile(f"^{_SPLIT}[_-]|[_-]{_SPLIT}$")
+IMAGE_FOLDERS = {
+    *("images", "image", "imgs", "img", "img_dir", "photos", "frames"),
+    *("jpegimages", "leftimg8bit"),
+}
+_SPLIT = "(?:training|train|validation|valid|val|test)"
+_SPLIT_AFFIX = re.compile(f"^{_SPLIT}[_-]?|[_-]{_SPLIT}$")
 _MAX_FILE_SIZE = 2**32
 
 
@@ -80,6 +83,16 @@ def pair(images: dict[str, str], companions: dict[str, str]) -> dict[str, str]:
     folded = {fold(key): path for key, path in exact.items() if key not in taken}
     found = {image: exact.get(key) or folded.get(fold(key)) for image, key in images.items()}
     return {image: path for image, path in found.items() if path}
+
+
+def splits_called(name: str | None, splits: Collection[str]) -> list[str]:
+    """Find a split by its name, or else all that have it as a word.
+
+    >>> splits_called("train", ["instances_train2017", "instances_val2017"])
+    ['instances_train2017']
+    """
+    exact = [split for split in splits if split == name]
+    return exact or [split for split in splits if name in re.findall("[a-z]+", split.lower())]
 
 
 class Tree:

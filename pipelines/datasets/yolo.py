@@ -1,5 +1,7 @@
 """YOLO labels: a text file for each image, with a box, a polygon or a pose on each line."""
 
+import contextlib
+import itertools
 import math
 import posixpath
 from collections.abc import Mapping, Sequence
@@ -27,6 +29,7 @@ from .yolo_description import Description
 
 _SLACK = 0.01  # labelling tools overshoot the frame a little
 _PROBED_FILES = 20
+_OTHER_FOLDERS = {*IMAGE_FOLDERS, "annotations", "label"}
 
 
 class Yolo(Labels):
@@ -37,23 +40,30 @@ class Yolo(Labels):
     def __init__(self, tree: Tree, labels: dict[str, str], description: Description) -> None:
         self._storage, self._labels, self._description = tree.storage, labels, description
         self.files = {*labels.values(), *description.files}
+        self.unknown_twins = description.unknown_twins
 
     @classmethod
     def find(cls, tree: Tree, required: bool) -> Self | None:
-        """Find label files. Those beside the images may be captions, so a few are looked into."""
+        """Find label files. Outside `labels/` they may be captions, so a few are looked into."""
         texts = tree.ending_in(".txt")
         if not texts:
             return None
         apart = {p: identity(p, {"labels"}) for p in texts if find_role(p, {"labels"})}
-        near = {path: identity(path) for path in texts if path not in apart}
+        others = {p: identity(p, _OTHER_FOLDERS) for p in texts if p not in apart}
         images = {path: identity(path) for path in tree.images}
         labels = pair(images, apart)
+        more = pair({path: key for path, key in images.items() if path not in labels}, others)
+        if (required and not labels) or any(len(row) >= 5 for row in _probe(tree, more)):
+            labels |= more
         if not labels:
-            labels = pair(images, near)
-            probed = list(labels.values())[:_PROBED_FILES]
-            if not labels or not (required or any(_starts_like_a_row(tree, p) for p in probed)):
-                return None
-        found = cls(tree, labels, Description(tree))
+            return None
+        description = Description(tree)
+        if not description.keypoints and _are_poses(_probe(tree, labels)):
+            raise DatasetError(
+                f"{tree.storage.name}: its labels look like poses, not polygons. Put a data.yaml "
+                "with their kpt_shape and flip_idx in this folder."
+            )
+        found = cls(tree, labels, description)
         tree.note(apart.keys() - found.files, "Label files without an image are left out")
         return found
 
@@ -139,7 +149,7 @@ class Yolo(Labels):
             words = (f"{number:.6f}".rstrip("0").rstrip(".") for number in (numbers + 0.0).tolist())
             lines.append(f"{label} {' '.join(words)}\n")
         name = beside(self._labels.get(image) or _label_path(image), f"{stem(output)}.txt")
-        files = {name: "".join(lines).encode()} if lines or image in self._labels else {}
+        files = {name: "".join(lines).encode()}  # even if empty, to replace an earlier run's
         classes = int(sample.labels.max(initial=-1)) + 1
         return files, {"source": image, "output": output, "classes": classes}
 
@@ -153,11 +163,29 @@ def _label_path(image: str) -> str:
     return posixpath.join(role.before, "labels", role.split, role.after) if role else image
 
 
-def _starts_like_a_row(tree: Tree, path: str) -> bool:
-    try:
-        return len([_number(word) for word in read_text(tree.storage, path).split()[:5]]) == 5
-    except ValueError:
+def _probe(tree: Tree, labels: Mapping[str, str]) -> list[list[float]]:
+    """Give the rows of numbers that the first few label files start with."""
+    rows = []
+    for path in itertools.islice(labels.values(), _PROBED_FILES):
+        with contextlib.suppress(ValueError):
+            for line in read_text(tree.storage, path).splitlines():
+                if words := line.split():
+                    rows.append([_number(word) for word in words])
+    return rows
+
+
+def _are_poses(rows: list[list[float]]) -> bool:
+    """A pose reads as a polygon too. But poses are all as long, and have their points in a box."""
+    if len({tuple(row) for row in rows}) < 4 or len(set(map(len, rows))) > 1:
         return False
+    if len(rows[0]) < 11 or len(rows[0]) % 2 == 0:
+        return False
+    points = np.array(rows)[:, 1:].reshape(len(rows), -1, 2)
+    centres, sizes, rest = points[:, :1], points[:, 1:2], points[:, 2:]
+    is_inside = (abs(rest - centres) <= sizes / 2 + _SLACK).all(axis=2) | ~rest.any(axis=2)
+    # A small outline lies in the box that its first two corners would mean too, but fills little.
+    filled = np.ptp(rest, axis=1, keepdims=True) > sizes / 2
+    return bool(is_inside.mean() > 0.95 and filled.mean() > 0.75)
 
 
 def _number(word: str) -> float:

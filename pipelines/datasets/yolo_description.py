@@ -12,6 +12,7 @@ from .tree import Files, Json, Tree, read, read_text, stem
 
 _SPLITS = ("train", "val", "test")
 _NAME_LISTS = {"classes.txt", "obj.names", "classes.names", "_darknet.labels"}
+_MEANINGS = ("names", "kpt_shape", "flip_idx")
 _YAML_LIMIT = 2**22
 
 
@@ -26,6 +27,7 @@ class Description:
         self.names: dict[int, str] = {}
         self.keypoints, self.keypoint_depth = 0, 3
         self.flip_pairs: tuple[tuple[int, int], ...] = ()
+        self.unknown_twins = ""
         self.layout_files: list[str] = []  # what decides how a label file is read
         # For each split, the folders and the lists of images that make it up.
         self._places: dict[str, list[str]] = {}
@@ -33,13 +35,15 @@ class Description:
         self.files = set(self._name_lists)
         if found := _find_document(tree):
             self._path, self._document = found
+            if "/" in self._path:  # its splits are relative to somewhere else
+                self._document = {k: v for k, v in self._document.items() if k not in _SPLITS}
             self.files.add(self._path)
             self.layout_files.append(self._path)
             self._read_names()
             self._read_keypoints()
             self._read_splits(tree)
             if self.keypoints > 1 and "flip_idx" not in self._document:
-                tree.note([self._path], "No flip_idx, so a mirror exchanges no keypoints")
+                self.unknown_twins = f"add flip_idx to {self._path} (0, 1, 2... exchanges none)"
         if not any(split in self._document for split in _SPLITS):
             self._places = _guess_splits(tree.images)
         if not self.names and self._name_lists:
@@ -127,13 +131,28 @@ class Description:
         elif "nc" not in document:
             document["nc"] = max((entry["classes"] for entry in entries), default=0)
         text = yaml.safe_dump(document, sort_keys=False, allow_unicode=True)
-        return files | {self._path: text.encode()}
+        return files | {posixpath.basename(self._path): text.encode()}
 
 
 def _find_document(tree: Tree) -> tuple[str, Json] | None:
-    """Find the YAML file on top that describes a dataset; a pipeline's config may lie there too."""
-    candidates = [path for path in tree.ending_in(".yaml", ".yml") if "/" not in path]
-    for path in sorted(candidates, key=lambda path: stem(path).lower() not in ("data", "dataset")):
+    """Find the YAML file that describes the dataset: on top, or else the only one further down."""
+    paths = tree.ending_in(".yaml", ".yml")
+    paths.sort(key=lambda path: stem(path).lower() not in ("data", "dataset"))
+    if on_top := next(_documents(tree, [path for path in paths if "/" not in path]), None):
+        return on_top
+    below = list(_documents(tree, [path for path in paths if "/" in path]))
+    for path, document in below[1:]:
+        if any(document.get(key) != below[0][1].get(key) for key in _MEANINGS):
+            raise DatasetError(
+                f"{tree.storage.name}: {below[0][0]} and {path} describe different datasets. "
+                "Give the folder of one of them."
+            )
+    return below[0] if below else None
+
+
+def _documents(tree: Tree, paths: Sequence[str]) -> Iterator[tuple[str, Json]]:
+    """Read descriptions, passing over other YAML files such as a pipeline's config."""
+    for path in paths:
         text = read_text(tree.storage, path, _YAML_LIMIT)
         if not re.search(r"\b(names|nc|kpt_shape)\W?\s*:", text):
             continue
@@ -142,13 +161,12 @@ def _find_document(tree: Tree) -> tuple[str, Json] | None:
             if isinstance(document, dict):
                 if document.get("names"):  # as text, or a class called "no" would become False
                     document["names"] = yaml.load(text, yaml.BaseLoader).get("names")
-                return path, document
+                yield path, document
         except (yaml.YAMLError, RecursionError, ValueError) as error:
             problem = " ".join(str(error).split())
             raise DatasetError(
                 f"{tree.storage.describe(path)}: not valid YAML: {problem}"
             ) from None
-    return None
 
 
 def _folders_of(path: str) -> Iterator[str]:

@@ -8,7 +8,14 @@ from .formats import EXTENSIONS, FORMATS, Format, find_format, sniff
 from .metadata import Metadata
 from .reading import open_image, read_image
 from .source import MAX_PIXELS, Mode, Source
-from .writing import Background, background_rgb, encode_image, encode_mask, write_image
+from .writing import (
+    Background,
+    background_rgb,
+    encode_image,
+    encode_mask,
+    is_stretched,
+    write_image,
+)
 
 __all__ = [
     "EXTENSIONS",
@@ -23,6 +30,7 @@ __all__ = [
     "encode_image",
     "encode_mask",
     "find_format",
+    "is_stretched",
     "open_image",
     "read_image",
     "sniff",

@@ -13,6 +13,7 @@ import numpy as np
 import simplejpeg
 from PIL.JpegImagePlugin import JpegImageFile
 
+from ... import transforms as T
 from .metadata import Metadata, orientation
 from .pixels import ORIENTATIONS, Array, Window, with_channels
 from .source import TRUNCATED, Source
@@ -30,6 +31,7 @@ _PICTURE_LIST = 0xB002
 _COLOURSPACES = {1: "GRAY", 3: "RGB", 4: "CMYK"}
 
 _STRAY_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0x(..)")
+_HOLE = bytes(256)  # what a lost disk sector leaves
 
 # For each reduction, how much shrinking must be left after it for photos to stay within 45 dB of
 # their full decode. Small photos have been shrunk and sharpened once already, so they need more.
@@ -134,7 +136,7 @@ class JpegSource(Source):
     def _read_pixels(self, mask: bool, window: Window | None, reduction: int) -> Array:
         height, width = self._size
         shape = (-(-height // reduction), -(-width // reduction), self._components)
-        image = np.empty(shape, np.uint8)
+        image = T.empty(shape, self.dtype)
         rows = self._rows_for(window, reduction) if window and self._one_scan else height
         if rows >= height or not self._decode_top(image[: rows // reduction], rows):
             self._decode_all(image, reduction)
@@ -183,10 +185,24 @@ class JpegSource(Source):
         except ValueError as error:
             if "subsampling" in str(error):  # a rare layout that only the lower-level API takes
                 image[:] = _decompress_with_pillow(stream, reduction)
-            elif _is_padding(str(error)):
+            elif (stray := _STRAY_BYTES.search(str(error))) and self._tolerates(*stray.groups()):
                 _decompress(stream, image, strict=False)
             else:
                 raise
+
+    def _tolerates(self, number: str, marker: str) -> bool:
+        """Tell the stray bytes that cameras and editors leave from those that damage leaves."""
+        count = int(number)
+        if marker != "d9":  # in mid-picture, where the decoder would not report further trouble
+            return count <= 4
+        coded, stray = (
+            self._data[self._scan : self._end - count],
+            self._data[self._end - count : self._end],
+        )
+        if count <= 32 or len(set(stray)) <= 2:  # padding
+            return True
+        self.is_suspect = True
+        return count <= len(coded) // 10 and _HOLE not in coded + stray
 
     def _stream(self, rows: int, end: int) -> bytes:
         frame = self._frame_header[:5] + rows.to_bytes(2) + self._frame_header[7:]
@@ -214,12 +230,6 @@ def _decompress_with_pillow(stream: bytes, reduction: int) -> Array:
     file.draft(None, (file.width // reduction, file.height // reduction))
     image = with_channels(np.asarray(file))
     return ~image if file.mode == "CMYK" else image
-
-
-def _is_padding(complaint: str) -> bool:
-    """Tell the few stray bytes that some cameras leave from the many that damage leaves."""
-    match = _STRAY_BYTES.search(complaint)
-    return bool(match and int(match[1]) <= (32 if match[2] == "d9" else 4))
 
 
 def encode(image: Array, quality: int, profile: bytes, exif: bytes) -> bytes:

@@ -20,6 +20,8 @@ class NpySource(Source):
             shape, fortran, dtype = np.lib.format.read_array_header_2_0(file)
         if len(shape) not in (2, 3) or dtype.kind not in "biuf":
             raise ValueError(f"it holds {dtype} of shape {shape}, not an HW or HWC image")
+        if len(shape) == 3 and shape[0] in (1, 3) and min(shape[1:]) > 16:
+            raise ValueError(f"its shape {shape} is that of a CHW tensor; transpose it to HWC")
         if file.tell() + math.prod(shape) * dtype.itemsize > len(self._data):
             raise ValueError(TRUNCATED)
         stored = np.ndarray(shape, dtype, self._data, file.tell(), order="F" if fortran else "C")

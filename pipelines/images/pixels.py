@@ -105,22 +105,25 @@ def unpremultiplied(image: Array) -> Array:
     return image
 
 
+def value_range(image: Array) -> tuple[float, float]:
+    """Give black and white. Measurements have neither, so the range widens to hold them all."""
+    if image.dtype in (np.uint8, np.uint16):
+        return 0, white_of(image.dtype)
+    finite = np.isfinite(image)
+    return float(image.min(initial=0, where=finite)), float(image.max(initial=1, where=finite))
+
+
 def to_depth(image: Array, dtypes: Sequence[str]) -> Array:
     """Scale an image to one of the unsigned `dtypes`, which go from shallow to deep.
 
     >>> to_depth(np.array([0, 32896, 65535], np.uint16), ["uint8"]).tolist()
     [0, 128, 255]
     """
-    if image.dtype.name in dtypes:
+    if image.dtype == np.uint8 or image.dtype.name in dtypes:
         return image
     if image.dtype == bool:
         return image * np.uint8(255)
-    low, high = 0.0, white_of(image.dtype)
-    if image.dtype != np.uint16:
-        # Measurements have no black or white, so the scale widens to hold all of them.
-        finite = np.isfinite(image)
-        low = float(image.min(initial=0, where=finite))
-        high = float(image.max(initial=1, where=finite))
+    low, high = value_range(image)
     if image.dtype.kind != "f" and low == 0:
         for dtype in dtypes:
             if high <= white_of(np.dtype(dtype)):

@@ -29,6 +29,7 @@ class Source(ABC):
 
     # A subclass sets these in `_read_header`.
     alpha = False  # whether the last channel is alpha in mode "keep"
+    is_suspect = False  # set by `decode` if the file has a flaw that may or may not show
     dtype: np.dtype[Any] = np.dtype(np.uint8)
     _size: tuple[int, int]  # height and width as stored
     _channels: int  # in mode "keep"

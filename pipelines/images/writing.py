@@ -84,6 +84,15 @@ def encode_image(
         raise ImageError(f"cannot be written as {target.name.upper()}: {error}") from error
 
 
+def is_stretched(image: Array, format: str) -> bool:
+    """Tell whether `encode_image` scales by this image's own range, unlike that of any other."""
+    dtypes = find_format(format).dtypes
+    if not dtypes or image.dtype in (np.uint8, np.uint16):
+        return False
+    low, high = pixels.value_range(image)
+    return low < 0 or high > (1 if image.dtype.kind == "f" else np.iinfo(dtypes[-1]).max)
+
+
 def encode_mask(mask: Array, format: str = "png", palette: bytes | None = None) -> bytes:
     """Give the bytes of a PNG, TIFF or .npy file that holds exactly the values of `mask`."""
     target = find_format(format)

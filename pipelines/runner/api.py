@@ -6,6 +6,8 @@ import os
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
+
 from ... import transforms as T
 from ..config import OutputSettings, load
 from ..errors import PipelineError
@@ -56,6 +58,10 @@ def run(
     gives a warning and an entry in the summary's `failures`, and the others are still done.
     Calling again does only what is missing or out of date.
     """
+    if not isinstance(config, T.Transform | str | os.PathLike):
+        raise PipelineError(
+            f"config is a {type(config).__name__}; give a Compose, a YAML file or a ready config."
+        )
     steps = config if isinstance(config, T.Transform) else load(config)
     settings = _settings(
         getattr(steps, "output", OutputSettings()),
@@ -113,7 +119,11 @@ def convert(
 
 
 def _settings(configured: OutputSettings, **options: Any) -> OutputSettings:
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {
+        name: value.item() if isinstance(value, np.generic) else value
+        for name, value in options.items()
+        if value is not None
+    }
     return OutputSettings(**(configured.given() | given))
 
 

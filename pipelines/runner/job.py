@@ -78,6 +78,7 @@ class Note(NamedTuple):
     """Something to tell at the end, with the number of files that it applies to."""
 
     text: str
+    file: str = ""  # to name at once, if the user should have a look at it
 
 
 class Finished(NamedTuple):

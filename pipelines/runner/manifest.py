@@ -6,6 +6,7 @@ Runs append to parts of their own (see `journal`), which are merged into the one
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import sqlite3
@@ -56,6 +57,18 @@ class Row(TypedDict):
 
 def to_line(record: Header | Row) -> bytes:
     return json.dumps(record).encode() + b"\n"
+
+
+def outputs_made_from(storage: Storage, manifest: str) -> Iterator[tuple[str, str]]:
+    """Yield each output and source, in a manifest inside `storage`, that was made from there."""
+    jobs = set()
+    damage = OSError, ValueError, KeyError, TypeError, AttributeError
+    with contextlib.suppress(*damage), storage.open(manifest) as stream:
+        for record in map(json.loads, stream):
+            if record.get("input") == storage.address:
+                jobs.add(record["job"])
+            elif "output" in record and record["job"] in jobs:
+                yield record["output"], record["source"]
 
 
 def list_parts(output: Storage) -> list[File]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..storage import fingerprint
+
+_PARTS = re.compile(r"(?:_(?:frame|crop)\d+)+$", re.IGNORECASE)
 
 
 def fold(name: str) -> str:
@@ -38,12 +41,14 @@ class Name(NamedTuple):
 
     stem: str
     exceptions: tuple[str, ...] = ()  # whole names; the first that has the extension is used
+    parts_are_taken: bool = False  # another source is called as this one's frames or crops would be
 
-    def with_suffix(self, suffix: str) -> str:
-        for name in self.exceptions:
-            if name.endswith(suffix):
-                return name
-        return self.stem + suffix
+    def with_suffix(self, suffix: str, part: str = "") -> str:
+        """Give the whole name, or that of a further `part`, such as "_frame002"."""
+        name = next((name for name in self.exceptions if name.endswith(suffix)), self.stem + suffix)
+        if not part:
+            return name
+        return (name if self.parts_are_taken else split_suffix(name)[0]) + part + suffix
 
 
 class Namer:
@@ -64,19 +69,22 @@ class Namer:
         wholes = np.fromiter(map(_hash, sources), np.int64)
         self._shared_stems = _repeated(stems)
         self._shared_wholes = _repeated(wholes) | set(np.intersect1d(stems, wholes).tolist())
+        found = (_PARTS.subn("", split_suffix(path)[0]) for path in sources)
+        self._stems_of_parts = {_hash(stem) for stem, parts in found if parts}
 
     def name(self, source: str, tag: str, earlier: Sequence[str] = ()) -> Name:
         """Name one copy of a source. Names that it had `earlier` are kept."""
         stem, suffix = split_suffix(source)
-        taken = self._taken(stem + tag, source)
+        taken, exceptions = self._taken(stem + tag, source), tuple(earlier)
         if not taken and _hash(stem) not in self._shared_stems:
-            return Name(stem + tag, tuple(earlier))
-        if _hash(source) in self._shared_wholes or self._taken(source + tag, source):
-            return Name(f"{stem}-{fingerprint(source):016x}{tag}", tuple(earlier))
-        own = stem + tag + suffix  # a.jpg stays a.jpg beside a.png, if it stays a JPEG
-        if self._unique_stems or fold(own) in map(fold, taken):
-            return Name(source + tag, tuple(earlier))
-        return Name(source + tag, (*earlier, own))
+            chosen = stem + tag
+        elif _hash(source) in self._shared_wholes or self._taken(source + tag, source):
+            chosen = f"{stem}-{fingerprint(source):016x}{tag}"
+        else:
+            chosen, own = source + tag, stem + tag + suffix
+            if not self._unique_stems and fold(own) not in map(fold, taken):
+                exceptions += (own,)  # a.jpg stays a.jpg beside a.png, if it stays a JPEG
+        return Name(chosen, exceptions, _hash(stem + tag) in self._stems_of_parts)
 
 
 def _hash(name: str) -> int:

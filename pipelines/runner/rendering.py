@@ -9,7 +9,15 @@ import numpy as np
 
 from ... import transforms as T
 from ..errors import ImageError
-from ..images import EXTENSIONS, FORMATS, Source, encode_image, encode_mask, open_image
+from ..images import (
+    EXTENSIONS,
+    FORMATS,
+    Source,
+    encode_image,
+    encode_mask,
+    is_stretched,
+    open_image,
+)
 from .job import Job, Note
 from .naming import split_suffix
 from .pacing import Pacer
@@ -75,17 +83,18 @@ def _render_frame(
     frame = f"_frame{source.frame + 1:03d}" if source.frame else ""
     decoded_as, image = None, np.empty(0)
     for copy, key in keys.items():
-        # Drawn from the header alone, so that no more is decoded than the draw will read.
+        # Drawn from the header alone, to know how far the decoder may shrink. All rows are
+        # decoded whatever the crop, since damage may show only at the end.
         record = pipe.draw_ahead(source.shape(), source.dtype, key=key)
         reduction = 1
-        window: Any = None
-        if record and not label:
-            reduction = 1 if job.settings.full_decode else source.reduction_for(record.shrink)
-            window = record.window if len(keys) == 1 else None
+        if record and not label and not job.settings.full_decode:
+            reduction = source.reduction_for(record.shrink)
         source.keep_profile = record is not None and _profile_can_travel(job, source, record)
         if decoded_as != (reduction, source.keep_profile):
+            image = source.decode(reduction=reduction)
+            if source.is_suspect and not decoded_as:
+                yield Note("JPEGs with stray data at the end, which damage can leave", source.name)
             decoded_as = reduction, source.keep_profile
-            image = source.decode("keep", window, reduction)
         subject = label(image) if label else image
         outcome: T.Record | _Views
         if record:
@@ -106,6 +115,10 @@ def _render_frame(
                 data = encode_mask(source.decode("mask"), format, source.palette)
             else:
                 data = _encode(job, source, pixels, format, outcome.alpha)
+                if is_stretched(pixels, format):
+                    yield Note(
+                        f"images whose values {format} cannot hold, each scaled by its range"
+                    )
             ending = output_suffix(suffix, format, job.settings.format)
             yield Rendered(copy, frame + part, ending, data, key, outcome.drawn, sample, size)
 
@@ -125,7 +138,10 @@ def _choose_format(job: Job, source: Source, record: T.Record | _Views) -> str:
         is_picture = record.white == 1 or (record.white and asked_for == "tiff")
         if not is_picture or not (asked_for or source.dtype.kind == "f"):
             return "npy"
-    return asked_for or source.format
+    format = asked_for or source.format
+    # Cast to 16 bits keeps white at 255, which scaling back to 8 would turn black.
+    is_dim = record.output_dtype == np.uint16 and record.white == 255
+    return "npy" if is_dim and FORMATS[format].dtypes == ("uint8",) else format
 
 
 def _profile_can_travel(job: Job, source: Source, record: T.Record) -> bool:

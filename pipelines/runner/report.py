@@ -31,7 +31,7 @@ class Watcher:
     """Hears of a run's progress, from one thread at a time. Subclass it to show some."""
 
     def note(self, text: str) -> None:
-        """Something that the user should know before the work starts."""
+        """Something that the user should know now."""
 
     def start(self, sources: int) -> None:
         """The work is planned: this many sources are to be done."""

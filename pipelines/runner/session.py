@@ -99,7 +99,8 @@ class Session:
                 self._summary.written = foresee(job, planner.tasks(), self.watcher, self._report)
             else:
                 self._work(job, header, planner, manifest)
-                if sources.is_folder and self.shard.total == 1 and self._summary.ok:
+                is_whole = sources.is_folder and self.shard.total == 1 and not self.split
+                if is_whole and self._summary.ok:
                     self._note_leftovers(manifest)
 
     def _open_dataset(self, sources: Sources) -> Dataset | None:
@@ -122,6 +123,7 @@ class Session:
                 "Add --dataset none to pack the images alone."
             )
         if dataset:
+            dataset.check(self.pipe)
             for note in (f"Found labels: {dataset.kind}.", *dataset.notes):
                 self.watcher.note(note)
         return dataset
@@ -136,7 +138,8 @@ class Session:
         pipe = self.pipe.replace(seed=seed, threads=1)
         settings = self.settings.given()
         settings.pop("copies", None)  # more copies leave the earlier ones as they are
-        extras = {"unpack": self.unpack, "mask_fill": self.mask_fill}
+        extras: dict[str, object] = {"unpack": self.unpack, "mask_fill": self.mask_fill}
+        extras["labels"] = dataset.kind if dataset else None
         settings |= {name: value for name, value in extras.items() if value}
         header = describe(pipe, sources.storage.address, settings)
         waiting = REQUESTS_IN_FLIGHT if sources.storage.is_remote or self.output.is_remote else 0
@@ -193,8 +196,10 @@ class Session:
         match event:
             case Finished(sources):
                 self.watcher.advance(sources)
-            case Note(text):
+            case Note(text, file):
                 self._summary.notes[text] += 1
+                if file:
+                    self.watcher.note(f"{file} is one of the {text}.")
             case Failure():
                 self._summary.failures.append(event)
                 self.watcher.fail(event)

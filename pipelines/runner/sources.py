@@ -17,6 +17,7 @@ from ..errors import PipelineError
 from ..images import EXTENSIONS, sniff
 from ..storage import File, Location, Storage, fingerprint, open_storage
 from .job import Failure
+from .manifest import MANIFEST, STATE, outputs_made_from
 from .naming import split_suffix
 from .tars import is_tar
 
@@ -40,6 +41,8 @@ class Sources:
             stamps.append(file.stamp)
             identities.append(file.identity)
         order = np.argsort(np.array(paths, object))
+        if earlier := self._earlier_outputs(paths):
+            order = order[[paths[place] not in earlier for place in order]]
         self.paths = [paths[place] for place in order]
         self._stamps = np.asarray(stamps)[order]
         self._identities = np.asarray(identities)[order]
@@ -70,10 +73,24 @@ class Sources:
         files = self.storage.walk(depth=depth, on_skip=self._skip)
         return (file for file in files if _matches(file.path.split("/"), pattern))
 
+    def _earlier_outputs(self, paths: list[str]) -> set[str]:
+        """Find manifests, and what other runs on this input wrote to folders inside it."""
+        manifests = {path for path in paths if path.rpartition("/")[2] == MANIFEST}
+        nested = manifests - {MANIFEST}
+        present, outputs = set(paths if nested else ()), set()
+        for manifest in nested:
+            for output, source in outputs_made_from(self.storage, manifest):
+                # Once its source is gone, an output is the only copy. A dataset's files have none.
+                if source in present or not source:
+                    outputs.add(manifest.removesuffix(MANIFEST) + output)
+        if outputs := outputs & present:
+            self.skipped["written by earlier runs"] = len(outputs)
+        return outputs | manifests
+
     def _skip(self, path: str, error: OSError | None) -> None:
         if error:
             self.failures.append(Failure(path, f"{self.storage.describe(path)}: {error.strerror}"))
-        elif self.is_folder:
+        elif self.is_folder and STATE not in path.split("/"):
             self.skipped["hidden"] += 1
 
     def identities(self, paths: Iterable[str]) -> np.ndarray:

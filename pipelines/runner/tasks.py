@@ -8,7 +8,6 @@ from collections.abc import Iterator
 
 from .failures import as_failure
 from .job import Event, Finished, Job, Note, Task
-from .naming import split_suffix
 from .pacing import Pacer, Stopped
 from .placing import place
 from .rendering import render
@@ -36,10 +35,7 @@ def _one_image(job: Job, task: Task, pacer: Pacer) -> Iterator[Event]:
         if isinstance(result, Note):
             yield result
             continue
-        name = task.names[result.copy]
-        path = name.with_suffix(result.suffix)
-        if result.part:
-            path = split_suffix(path)[0] + result.part + result.suffix
+        path = task.names[result.copy].with_suffix(result.suffix, result.part)
         files: dict[str, bytes] = {}
         entry = None
         if job.dataset and result.sample:

@@ -84,6 +84,7 @@ def test_the_samples_come_out_with_boxes_on_their_masks(tmp_path):
         ("train/images/a.jpg", "train/labels/a.txt"),
         ("Images/a.JPG", "Labels/A.TXT"),
         ("obj/a.jpg", "obj/a.txt"),
+        ("images/a.jpg", "annotations/a.txt"),
     ],
 )
 def test_yolo_layouts(tmp_path, image, label):
@@ -123,7 +124,8 @@ def test_yolo_mistakes_name_their_line(tmp_path, line, message):
 def test_yolo_background_lost_objects_and_orphans(tmp_path):
     files = {"images/a.png": None, "images/b.png": None, "labels/a.txt": BOX, "labels/c.txt": BOX}
     out = augment(make(tmp_path, files), T.Crop(50, 0, 50, 50))
-    assert {path.name: path.read_text() for path in (out / "labels").iterdir()} == {"a_0.txt": ""}
+    written = {path.name: path.read_text() for path in (out / "labels").iterdir()}
+    assert written == {"a_0.txt": "", "b_0.txt": ""}
     assert load(tmp_path, "images/b.png").boxes.shape == (0, 4)
     assert "labels/c.txt" in open_dataset(tmp_path).notes[0]
 
@@ -192,7 +194,77 @@ def test_data_yaml_mistakes(tmp_path, text, message):
         open_dataset(make(tmp_path, {"images/a.png": None, "labels/a.txt": BOX, "data.yaml": text}))
 
 
+def test_a_deleted_label_file_leaves_no_stale_label(tmp_path):
+    files = {"images/a.png": None, "images/b.png": None, "labels/a.txt": BOX, "labels/b.txt": BOX}
+    run(FLIP, root := make(tmp_path / "in", files), tmp_path / "out")
+    (root / "labels/a.txt").unlink()
+    assert run(FLIP, root, tmp_path / "out").written == 1
+    assert (tmp_path / "out/labels/a.txt").read_text() == ""
+
+
+def test_labels_beside_some_images_and_apart_from_others_are_all_found(tmp_path):
+    files = {"images/a.png": None, "labels/a.txt": BOX, "val/b.png": None, "val/b.txt": BOX}
+    assert len(load(make(tmp_path, files), "val/b.png").boxes) == 1
+
+
+def test_an_earlier_output_inside_a_dataset_is_not_part_of_it(tmp_path):
+    make(tmp_path, {"images/a.png": None, "labels/a.txt": BOX})
+    run(FLIP, tmp_path, tmp_path / "one")
+    summary = run(FLIP, tmp_path, tmp_path / "two")
+    assert (summary.written, summary.skipped) == (1, {"written by earlier runs": 3})
+
+
+POSES = {
+    "images/a.png": None,
+    "labels/a.txt": "".join(f"0 0.5 0.5 0.6 0.6 0.2{n} 0.3 0.7 0.4 0.5 0.7\n" for n in range(4)),
+}
+
+
+@pytest.mark.parametrize("step", [T.RandomFlipLeftRight(), T.RandomSymmetry(), T.TenCrop(9)])
+def test_poses_are_mirrored_only_if_their_twins_are_known(tmp_path, step):
+    root = make(tmp_path / "in", POSES | {"data.yaml": "kpt_shape: [3, 2]"})
+    with pytest.raises(DatasetError, match=f"{type(step).__name__} mirrors poses.*flip_idx"):
+        run(T.Compose([T.Rot90(), T.Compose([step])]), root, tmp_path / "out")
+    assert run(T.Rot90(), root, tmp_path / "out").ok
+    make(root, {"data.yaml": "kpt_shape: [3, 2]\nflip_idx: [0, 1, 2]"})
+    assert run(step, root, tmp_path / "out").ok
+
+
+def test_poses_are_not_taken_for_polygons(tmp_path):
+    root = make(tmp_path / "one", POSES)
+    with pytest.raises(DatasetError, match="look like poses"):
+        open_dataset(root)
+    make(root, {"data.yaml": "kpt_shape: [3, 2]\nflip_idx: [1, 0, 2]\nval: images"})
+    assert load(tmp_path).flip_pairs == ((0, 1),)
+    make(tmp_path / "two", POSES | {"data.yaml": "names: [other]"})
+    with pytest.raises(DatasetError, match="different datasets"):
+        open_dataset(tmp_path)
+
+
+@pytest.mark.parametrize("radius", [0.02, 0.2, 0.45])
+def test_polygons_of_one_length_are_not_taken_for_poses(tmp_path, radius):
+    angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
+    ring = radius * np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    lines = [f"0 {' '.join(map(str, (ring + 0.5 + n / 100).ravel()))}\n" for n in range(5)]
+    files = {"images/a.png": None, "labels/a.txt": "".join(lines)}
+    assert len(load(make(tmp_path, files)).polygons) == 5
+
+
 # Masks
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("images/img_1.png", "masks/mask_1.png"),
+        ("train/a.png", "train_labels/a_L.png"),
+        ("leftImg8bit/val/a_leftImg8bit.png", "gtFine/val/a_gtFine_labelIds.png"),
+    ],
+)
+def test_masks_that_match_no_image_are_not_taken_for_pictures(tmp_path, names):
+    with pytest.raises(DatasetError, match=f"{names[1]} looks like a mask"):
+        open_dataset(make(tmp_path, dict.fromkeys(names)))
+    assert open_dataset(tmp_path, "none") is None
 
 
 @pytest.mark.parametrize(
@@ -201,6 +273,8 @@ def test_data_yaml_mistakes(tmp_path, text, message):
         ("images/a.jpg", "masks/a.png", "masks/a_0.png"),
         ("a.jpg", "masks/a_mask.bmp", "masks/a_0_mask.png"),
         ("train_images/a.jpg", "train_masks/a.png", "train_masks/a_0.png"),
+        ("train/a.png", "trainannot/a.png", "trainannot/a_0.png"),
+        ("images/a.png", "ground_truth/a.png", "ground_truth/a_0.png"),
         ("x/a.jpg", "x/a_mask.png", "x/a_0_mask.png"),
         ("JPEGImages/a.jpg", "SegmentationClass/a.tif", "SegmentationClass/a_0.png"),
     ],
@@ -347,3 +421,24 @@ def test_a_remote_root():
     system.pipe({"/labelled/images/a.png": b"", "/labelled/labels/a.txt": BOX.encode()})
     sample = open_dataset("memory://labelled").sample("images/a.png", np.zeros((50, 100, 3)))
     assert_allclose(sample.boxes, [[10, 15, 40, 35]])
+
+
+def test_a_missing_image_does_not_take_another_splits_namesake(tmp_path):
+    both = coco({})
+    both["images"].append({"id": 41, "file_name": "b.png"})
+    files = {"train/a.png": None, "train/coco.json": coco({}), "val/b.png": None}
+    dataset = open_dataset(make(tmp_path, files | {"val/coco.json": both}))
+    assert dataset.splits == {"train": ["train/a.png"], "val": ["val/b.png"]}
+    assert dataset.notes == ["Images that val/coco.json lists are not in the folder: a.png"]
+
+
+def test_a_coco_split_is_found_by_a_word_of_its_name(tmp_path):
+    files = {"train2017/a.png": None, "annotations/instances_train2017.json": coco({})}
+    files |= {"val2017/b.png": None, "annotations/instances_val2017.json": coco({}, name="b.png")}
+    assert open_dataset(make(tmp_path, files), split="val").images == ["val2017/b.png"]
+
+
+def test_unnamed_coco_keypoints_are_not_mirrored(tmp_path):
+    make(tmp_path, {"a.png": None, "coco.json": coco({"keypoints": [11, 16, 2, 20, 20, 2]})})
+    with pytest.raises(DatasetError, match="name the keypoints"):
+        run(FLIP, tmp_path, tmp_path / "out")

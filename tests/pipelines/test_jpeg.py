@@ -84,10 +84,18 @@ def test_a_hole_in_the_data_is_an_error():
         read_image(data[:3000] + bytes(3000) + data[6000:])
 
 
+def test_a_picture_that_ends_long_before_its_data_is_an_error():
+    data = photo()
+    with pytest.raises(ImageError, match="extraneous bytes"):
+        read_image(data[:-2] + bytes(range(200)) * 20 + data[-2:])
+
+
 def test_harmless_quirks_are_not_damage(capfd):
     data = photo()
     quirks = [
         data[:-2] + bytes(12) + data[-2:],
+        data[:-2] + bytes(9000) + data[-2:],
+        data[:-2] + bytes(range(200)) * 2 + data[-2:],
         data.replace(b"\xff\xdb", b"\0\0\0\xff\xff\xdb", 1),
         data.replace(b"JFIF\0\1", b"JFIF\0\2"),
         data.replace(b"\x03\x11\0\x3f\0", b"\x03\x11\0\0\0"),

@@ -12,6 +12,7 @@ from PIL import Image, ImageCms, ImageFilter
 from gluonaug import pipelines
 from gluonaug import transforms as T
 from gluonaug.pipelines import PipelineError, convert, run
+from gluonaug.pipelines.runner import Watcher
 from gluonaug.pipelines.runner.naming import Namer, copy_tag, fold
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -371,3 +372,67 @@ def test_wrong_places_are_explained(src, out):
         convert(src, src / "a.png")
     with pytest.raises(PipelineError, match="Not a directory"):
         convert(src, src / "a.png" / "out")
+
+
+def test_frames_make_way_for_a_source_of_their_name(src, out):
+    first, second = (Image.fromarray(noise(seed)) for seed in (5, 6))
+    first.save(src / "a.tif", save_all=True, append_images=[second])
+    make_images(src, ["a_frame002.tif"])
+    assert convert(src, out, overwrite=True).ok
+    expected = {"a.tif": 5, "a.tif_frame002.tif": 6, "a_frame002.tif": 0}
+    assert contents(out).keys() == expected.keys()
+    for name, data in contents(out).items():
+        np.testing.assert_array_equal(decoded(data), noise(expected[name]))
+
+
+def test_other_outputs_inside_the_input_are_not_read_back_unless_they_are_the_only_copy(src):
+    make_images(src, ["a.png", "b.png"])
+    convert(src, src / "small", max_size=8)
+    make_images(src, ["small/mine.png"])
+    (src / "b.png").unlink()
+    assert convert(src, src / "medium", max_size=16).skipped == {"written by earlier runs": 1}
+    assert sorted(contents(src / "medium")) == ["a.png", "small/b.png", "small/mine.png"]
+
+
+def test_damage_below_a_crop_is_still_a_failure(src, out):
+    data = encoded(noise(0, (200, 200, 3)), "JPEG")
+    (src / "a.jpg").write_bytes(data[: len(data) // 2] + b"\xff\xd9")
+    (failure,) = run(T.Crop(0, 0, 16, 16), src, out).failures
+    assert "premature end" in failure.message
+
+
+def test_a_jpeg_with_stray_data_is_done_and_named(src, out):
+    data = encoded(noise(0, (200, 200, 3)), "JPEG")
+    (src / "a.jpg").write_bytes(data[:-2] + bytes(range(200)) + data[-2:])
+    watcher, said = Watcher(), []
+    watcher.note = said.append
+    summary = convert(src, out, format="png", watcher=watcher)
+    np.testing.assert_array_equal(decoded((out / "a.png").read_bytes()), decoded(data))
+    assert summary.notes.total() == 1 and "a.jpg is one of the JPEGs with stray data" in said[0]
+
+
+def test_values_scaled_by_their_own_range_are_reported(src, out):
+    for name, scale in {"unit": 1, "metres": 300}.items():
+        np.save(src / name, np.linspace(0, scale, 64, dtype=np.float32).reshape(8, 8))
+    assert not convert(src, out).notes
+    ((note, count),) = convert(src, out / "png", format="png").notes.items()
+    assert "scaled by its range" in note and count == 1
+
+
+def test_a_saved_tensor_is_not_taken_for_a_picture_of_three_rows(src, out):
+    np.save(src / "a.npy", np.zeros((3, 32, 32), np.float32))
+    (failure,) = convert(src, out, max_size=8).failures
+    assert "CHW tensor" in failure.message
+
+
+def test_a_cast_to_16_bits_does_not_come_out_black(src, out):
+    make_images(src, ["a.bmp"])
+    run(T.Cast("uint16"), src, out)
+    np.testing.assert_array_equal(np.load(out / "a.npy"), noise(0).astype(np.uint16), strict=True)
+
+
+def test_python_arguments(src, out):
+    make_images(src, 1)
+    assert run(T.Rot90(), src, out, copies=np.int64(2)).written == 2
+    with pytest.raises(PipelineError, match="config is a list; give a Compose"):
+        run([T.Rot90()], src, out)
