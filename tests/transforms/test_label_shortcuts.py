@@ -33,6 +33,13 @@ def test_mask_is_rounded_once(steps, key):
     assert seen[found < 0].sum() <= 2 * max(out.mask.shape) / 3
 
 
+@pytest.mark.parametrize("border", ["reflect", "wrap", "edge"])
+def test_border_between_two_resizes(border):
+    steps = [T.Resize((224, 192)), T.Pad(400, border=border), T.Resize((2048, 992))]
+    expected = np.pad(IDS.repeat(2, 0).repeat(2, 1), 400, border).repeat(2, 1)
+    assert_array_equal(T.Compose(steps)(T.Sample(IMAGE, IDS)).mask, expected)
+
+
 def test_what_a_crop_removed_stays_out_of_a_composed_mask():
     steps = [T.Resize((224, 192)), T.Crop(40, 40, 100, 80), T.Pad(20), T.Rotate(90, expand=True)]
     expected = IDS.repeat(2, 0).repeat(2, 1)[40:120, 40:140]

@@ -356,3 +356,35 @@ def test_dense_field_is_inverted():
 
 def test_sample_pickles():
     assert repr(pickle.loads(pickle.dumps(two_objects()))) == repr(two_objects())
+
+
+def test_collate_refuses_what_would_mix_silently():
+    with pytest.raises(T.TransformError, match="sample 0 is uint8 and sample 1 is float64"):
+        T.collate([T.Sample(IMAGE), T.Sample(IMAGE / 255)])
+    with pytest.raises(T.TransformError, match="boxes as xyxy and yolo"):
+        T.collate([T.Sample(IMAGE, boxes=[], box_format=name) for name in ("xyxy", "yolo")])
+    with pytest.raises(T.TransformError, match="a list of one or more"):
+        T.collate(T.Sample(IMAGE))
+    assert T.collate(T.Sample(IMAGE) for _ in range(2))["image"].shape == (2, *IMAGE.shape)
+
+
+@pytest.mark.parametrize(
+    ("fields", "remedy"),
+    [
+        ({"box_format": "COCO"}, "COCO boxes are 'xywh'"),
+        ({"polygons": [{"counts": "0", "size": [40, 60]}]}, "instance_masks="),
+        ({"polygons": [[[1, 2, 30, 4, 5, 30]]]}, "np.reshape"),
+        ({"polygons": 3}, "for each object"),
+        ({"mask": np.zeros((1, 40, 60))}, "channels last"),
+    ],
+)
+def test_habits_from_other_libraries_get_a_remedy(fields, remedy):
+    with pytest.raises(T.TransformError, match=remedy):
+        T.FlipLeftRight()(T.Sample(IMAGE, **fields))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "u8", "f2", ">f4"])
+def test_boxes_of_any_number_type_neither_round_nor_overflow(dtype):
+    boxes = np.array([[201, 9, 150, 7]], dtype)
+    out = T.Resize(200)(T.Sample(np.zeros((400, 400)), boxes=boxes, box_format="xywh"))
+    assert out.boxes.tolist() == [[100.5, 4.5, 75, 3.5]]

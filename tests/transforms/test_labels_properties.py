@@ -58,6 +58,20 @@ def test_blob_through_chains(steps, key, fuse):
     assume(blob_stays_labelled(steps, key, fuse))
 
 
+@pytest.mark.parametrize("key", range(10))
+def test_wide_blob_has_the_centroid_of_its_mapped_points(key):
+    """A curved map takes a wide blob's centroid off its centre, but only as far as points say."""
+    sample = G.blob(52.3, 47.8, sigma=3)
+    out, record = recorded([T.Elastic(), T.Elastic()], sample, key)
+    offsets = np.dstack(np.meshgrid(*[np.arange(-15, 15, 0.75)] * 2))
+    cloud = T.Sample(sample.image, keypoints=np.add(offsets, (52.3, 47.8)).reshape(1, -1, 2))
+    points = record.replay(cloud).keypoints.reshape(offsets.shape)
+    (b, a), (d, c) = np.gradient(points[..., 0]), np.gradient(points[..., 1])
+    weights = np.exp(-(offsets**2).sum(axis=2) / 18) * (a * d - b * c)
+    expected = np.average(points.reshape(-1, 2), axis=0, weights=weights.ravel())
+    assert_allclose(G.centroid(out.image), expected, atol=0.05)
+
+
 @pytest.mark.parametrize("step", G.DISTORTIONS, ids=G.name)
 def test_keypoint_lands_on_the_pixel_that_shows_it(step):
     """Each pixel holds its own position, so the result says where a point came from."""

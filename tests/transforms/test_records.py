@@ -134,6 +134,8 @@ def test_detections_and_heat_maps_come_back_from_a_letterbox():
         assert_allclose(record.invert(np.full(shape, -7.0)), np.full(expected, -7.0), strict=True)
     with pytest.raises(T.TransformError, match=r"\(3, 224, 224\), not \(57, 57\)"):
         record.invert(np.zeros((57, 57)))
+    with pytest.raises(T.TransformError, match="Boxes and points go in a Sample"):
+        record.invert(np.array(boxes * 2))
     with pytest.raises(T.TransformError, match=r"not \(56, 56\)"):
         record.invert(T.Sample(np.zeros((56, 56)), boxes=boxes))
 

@@ -1,6 +1,6 @@
 """Turn the labels that a user gives into arrays, or say what is wrong with them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
@@ -17,6 +17,7 @@ _FORMATS = {
     "yolo": "centre x, centre y, width, height as shares of the image",
 }
 _BOX_FORMATS = tuple(_FORMATS)
+_KNOWN_AS = {"coco": "xywh", "pascal_voc": "xyxy", "voc": "xyxy"}
 _YOLO_SLACK = 0.01
 """How far outside 0..1 a YOLO number may lie, as a matter of rounding."""
 _SCALARS = (int, float, np.number, np.bool_)
@@ -55,7 +56,8 @@ def standardise(fields: dict[str, Any]) -> None:
 
 def _one_of(name: str, value: object, options: tuple[str, ...]) -> None:
     if value not in options:
-        hint = suggest(value, options)
+        known = _KNOWN_AS.get(str(value).lower())
+        hint = f" {value} boxes are {known!r}." if known in options else suggest(value, options)
         raise TransformError(f"{name} is {value!r}; use one of {', '.join(options)}.{hint}")
 
 
@@ -63,6 +65,11 @@ def _array(name: str, value: Any) -> Array:
     try:
         return np.asarray(value)
     except (ValueError, TypeError, RuntimeError) as error:
+        if hasattr(value, "detach"):
+            raise TransformError(
+                f"{name} is a tensor that NumPy cannot read. Use .detach().cpu(), and .float() "
+                "for bfloat16."
+            ) from None
         raise TransformError(
             f"{name} should be an array with rows of one length: {error}"
         ) from None
@@ -81,7 +88,8 @@ def _positions(name: str, value: Any) -> Array:
 
 
 def _column(name: str, value: Any) -> Array:
-    return np.zeros(0, np.int64) if isinstance(value, list) and not value else _array(name, value)
+    is_empty = isinstance(value, (list, tuple)) and not value
+    return np.zeros(0, np.int64) if is_empty else _array(name, value)
 
 
 def _picture(name: str, value: Any) -> Array:
@@ -156,9 +164,16 @@ def _instance_masks(value: Any) -> Array:
 
 
 def _polygons(value: Any) -> list[list[Array]]:
+    if not isinstance(value, Iterable):
+        raise TransformError("polygons should have a list of (P, 2) outlines for each object.")
     objects = []
     for index, parts in enumerate(value):
         name = f"polygons[{index}]"
+        if parts is None or isinstance(parts, Mapping):
+            raise TransformError(
+                f"{name} should be a list of (P, 2) outlines, or [] for none. "
+                "Decode a run-length mask, and pass it in instance_masks=."
+            )
         if not hasattr(parts, "__len__") or not all(hasattr(p, "__len__") for p in parts[:1]):
             raise TransformError(f"{name} should be a list of (P, 2) outlines, not flat numbers.")
         is_one_outline = len(parts) and len(parts[0]) == 2 and np.isscalar(parts[0][0])
@@ -166,7 +181,8 @@ def _polygons(value: Any) -> list[list[Array]]:
         for outline in outlines:
             if outline.ndim != 2 or outline.shape[1] != 2 or len(outline) < 3:
                 raise TransformError(
-                    f"{name} has an outline of shape {outline.shape}; give (P, 2), with P ≥ 3."
+                    f"{name} has an outline of shape {outline.shape}; give (P, 2), with P ≥ 3. "
+                    "For COCO's flat lists, use np.reshape(outline, (-1, 2))."
                 )
             if not np.isfinite(outline).all():
                 raise TransformError(f"{name} has a point that is not finite.")

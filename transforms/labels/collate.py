@@ -1,6 +1,6 @@
 """Gather samples for a training loop."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from .sample import Sample
 _PER_OBJECT = ("boxes", "labels", "keypoints", "instance_masks", "polygons")
 
 
-def collate(samples: Sequence[Sample]) -> dict[str, Any]:
+def collate(samples: Iterable[Sample]) -> dict[str, Any]:
     """One dict for a batch, with a key for each field that is given.
 
     `image`, `mask` and each of `images` are stacked. Labels of objects stay in lists with an entry
@@ -22,8 +22,14 @@ def collate(samples: Sequence[Sample]) -> dict[str, Any]:
     >>> batch["image"].shape, [len(boxes) for boxes in batch["boxes"]]
     ((2, 4, 6, 3), [1, 0])
     """
+    samples = list(samples) if isinstance(samples, Iterable) else []
     if not samples or not all(isinstance(sample, Sample) for sample in samples):
         raise TransformError("collate takes a list of one or more Samples.")
+    formats = sorted({sample.box_format for sample in samples if sample.boxes is not None})
+    if len(formats) > 1:
+        raise TransformError(
+            f"The batch has boxes as {' and '.join(formats)}. Give every Sample one box_format."
+        )
     batch: dict[str, Any] = {}
     for name in ("image", "mask", *_PER_OBJECT):
         values = [getattr(sample, name) for sample in samples]
@@ -39,6 +45,7 @@ def collate(samples: Sequence[Sample]) -> dict[str, Any]:
 
 
 def _stacked(name: str, values: list[Any]) -> Any:
+    values = [v if v is None or hasattr(v, "shape") else np.asarray(v) for v in values]
     for index, value in enumerate(values):
         if value is None:
             blank = (
@@ -53,6 +60,11 @@ def _stacked(name: str, values: list[Any]) -> Any:
                 f"Cannot stack {name}: sample 0 has shape {tuple(values[0].shape)} and sample "
                 f"{index} has {tuple(value.shape)}. Add a step that fixes the size, such as "
                 "Letterbox."
+            )
+        if name != "mask" and value.dtype != values[0].dtype:
+            raise TransformError(
+                f"Cannot stack {name}: sample 0 is {values[0].dtype} and sample {index} is "
+                f"{value.dtype}, so their ranges may differ. Convert them to one type."
             )
     if isinstance(values[0], np.ndarray):
         return np.stack(values)

@@ -68,9 +68,11 @@ def scrambles(link: Link) -> bool:
 def _require_size(name: str, shape: tuple[int, ...], journey: Journey) -> None:
     width, height = journey.size
     if shape[0] != height or shape[1] != width:
+        channels_first = shape[1:] == (height, width)
+        remedy = "Put its channels last." if channels_first else "Give them the same size."
         raise TransformError(
             f"{name} is {shape[1]} wide and {shape[0]} high, but the image is {width} wide "
-            f"and {height} high. Give them the same size."
+            f"and {height} high. {remedy}"
         )
 
 
@@ -83,8 +85,8 @@ def _follow_objects(sample: Sample, journey: Journey, changes: dict[str, Any]) -
     boxes, keypoints = sample.boxes, None
     if sample.keypoints is not None:
         keypoints = Keypoints(sample.keypoints, journey.courses, sample.flip_pairs)
-    only_boxes = sample.polygons is sample.instance_masks is None and sample.box_fit == "corners"
-    if boxes is not None and only_boxes and journey.tables:
+    only_boxes = sample.polygons is None and sample.instance_masks is None
+    if boxes is not None and only_boxes and sample.box_fit == "corners" and journey.tables:
         corners = to_corners(boxes, sample.box_format, *journey.size)
         corners, rows, taken = carry_boxes(corners, *journey.tables, sample.min_visibility)
         shapeless: Array = np.zeros(len(rows) if keypoints else 0, bool)

@@ -105,7 +105,8 @@ def _worth_composing(run: Sequence[Link]) -> tuple[int, int]:
     places = [at for at, link in enumerate(run) if not isinstance(link.effect, Move)]
     if not places or not _composes(run[0]):
         return 0, 0
-    if len(places) == 1 and isinstance(run[places[0]].effect, Resample):
+    first = run[places[0]].effect
+    if len(places) == 1 and getattr(first, "border", None) not in ("constant", "edge"):
         return 0, 0
     # Moves that repeat pixels are exact anyway, and quicker by themselves.
     start, end = places[0], places[-1] + 1

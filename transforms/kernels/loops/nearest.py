@@ -32,11 +32,11 @@ def _bordered(position: float, length: float, border: float) -> float:
     if border == CONSTANT:
         return math.nan
     if border == WRAP:
-        return position - np.floor(position / length) * length
+        return position - float(np.floor(position / length)) * length
     if border == EDGE or length == 1:
         return 0.5 if position < 0 else length - 0.5
     period = 2 * length - 2
-    return 0.5 + abs(position - 0.5 - np.floor((position - 0.5) / period + 0.5) * period)
+    return 0.5 + abs(position - 0.5 - float(np.floor((position - 0.5) / period + 0.5)) * period)
 
 
 @helper
@@ -100,7 +100,8 @@ def nearest(images: Array, out: Array, table: Array, fill: Array, known: Constan
         repeats |= maps[at + 11] != CONSTANT
     m = canvases + (numbers - MAP)
     affine = m[6] == 0 and m[7] == 0 and m[8] == 1
-    blank = allocate(width * size, pointer(fill)[0])
+    across, downward, deeper = m[0], m[3], m[6]
+    blank, offsets = allocate(width * size, pointer(fill)[0]), allocate(width, 0)
     for i in range(width):
         copy(pointer(fill), blank + i * size, size)
     for n in range(count):
@@ -130,9 +131,12 @@ def nearest(images: Array, out: Array, table: Array, fill: Array, known: Constan
                 continue
             depth = m[6] * (near + X) + m[7] * (row + Y) + m[8]
             for i in range(far - near):
-                scale = 1 / (depth + m[6] * i)
-                u = int(_within((x + m[0] * i) * scale, columns))
-                v = int(_within((y + m[3] * i) * scale, rows))
-                copy(source + (v * stride + u * size), line + i * size, size)
+                scale = 1 / (depth + deeper * i)
+                u = int(_within((x + across * i) * scale, columns))
+                v = int(_within((y + downward * i) * scale, rows))
+                offsets[i] = v * stride + u * size
+            for i in range(far - near):  # Kept apart, so that the loop above runs on vectors.
+                copy(source + offsets[i], line + i * size, size)
     release(blank)
+    release(offsets)
     release(canvases)
