@@ -26,7 +26,9 @@ def count_of(sample: Sample) -> int:
 
 def rasters_of(sample: Sample) -> dict[str | None, Array]:
     """The further images by name, and the mask under None."""
-    return {**({} if sample.mask is None else {None: sample.mask}), **sample.images}
+    rasters: dict[str | None, Array] = {} if sample.mask is None else {None: sample.mask}
+    rasters.update(sample.images.items())
+    return rasters
 
 
 def with_rasters(sample: Sample, rasters: dict[str | None, Array]) -> Sample:
@@ -138,7 +140,8 @@ def covered(sample: Sample, region: Array) -> Sample:
             kept[row] = False
         elif left < area:
             if sample.boxes is not None:
-                _shrink(sample, row, *around_masks(np.stack([whole, rest])), width, height)
+                before, after = around_masks(np.stack([whole, rest]))
+                _shrink(sample, row, before, after, width, height)
             if sample.polygons and (parts := sample.polygons[row]):
                 sample.polygons[row] = [each.astype(parts[0].dtype) for each in _outlines(rest)]
     if sample.instance_masks is not None:

@@ -38,7 +38,8 @@ def _partners(draws: Draws, count: int, wanted: int = 1) -> Array:
         for earlier in np.sort(steps, axis=0) if steps else ():
             step += step >= earlier
         steps.append(step)
-    return (np.arange(count) + np.array((steps * wanted)[:wanted])) % count
+    partners: Array = (np.arange(count) + np.array((steps * wanted)[:wanted])) % count
+    return partners
 
 
 def _beta(draws: Draws, alpha: float) -> Array:
