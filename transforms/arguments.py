@@ -28,15 +28,23 @@ def _size_by_name(value: object) -> object:
 
 
 def _flat_padding(value: object) -> object:
-    if isinstance(value, tuple) and all(isinstance(pair, tuple) for pair in value):
-        rows_and_columns = value[:2] if value[2:] == ((0, 0),) else value
-        return tuple(side for pair in rows_and_columns for side in pair)
+    """NumPy's (before, after) for both axes, or for each axis of an HW, HWC or NHWC array."""
+    match value:
+        case (
+            ((top as left, bottom as right),)
+            | ((top, bottom), (left, right))
+            | ((top, bottom), (left, right), (0, 0))
+            | ((0, 0), (top, bottom), (left, right), (0, 0))
+        ):
+            return top, bottom, left, right
+        case (side,):
+            return side
     return value
 
 
 def _interpolation_name(value: object) -> object:
-    if type(value) is int and 0 <= value < len(_GLUON_CODES):
-        return _GLUON_CODES[value]
+    if isinstance(value, int | float) and value in range(len(_GLUON_CODES)):
+        return _GLUON_CODES[value] if type(value) is int else str(value)
     name = _lowered(value)
     return _ALIASES.get(name, name) if isinstance(name, str) else name
 
@@ -96,14 +104,15 @@ Border: TypeAlias = Annotated[Literal["constant", "edge", "reflect", "wrap"], An
 _GluonName: TypeAlias = Literal[
     "opencv-nearest", "opencv-bilinear", "opencv-bicubic", "opencv-area", "opencv-lanczos"
 ]
-_GLUON_CODES = get_args(_GluonName)
+_GLUON_CODES = (*get_args(_GluonName), "opencv-bilinear")
+"""Code 5 is OpenCV's bit-exact bilinear."""
 _ALIASES = {
     "opencv-linear": "opencv-bilinear",
     "opencv-cubic": "opencv-bicubic",
     "opencv-lanczos4": "opencv-lanczos",
 }
 Interpolation: TypeAlias = Annotated[
-    Literal["nearest", "bilinear", "bicubic", "lanczos", "box", _GluonName, 0, 1, 2, 3, 4],
+    Literal["nearest", "bilinear", "bicubic", "lanczos", "box", _GluonName, 0, 1, 2, 3, 4, 5],
     BeforeValidator(_interpolation_name),
 ]
 WarpInterpolation: TypeAlias = Annotated[Literal["nearest", "bilinear", "bicubic"], AnyCase]

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 Drawn: TypeAlias = dict[str, Column]
 """A step's drawn parameters, by name: numbers, flags, strings or tuples of them."""
 
+_DEEPEST = 100
+
 _registry: dict[str, type["Transform"]] = {}
 registry: Mapping[str, type["Transform"]] = MappingProxyType(_registry)
 """Every transform class by name. Defining a subclass of `Transform` adds it."""
@@ -50,7 +52,7 @@ class Transform:
     vectorised: ClassVar[bool] = False
     """Whether `draw` and `plan` take a whole batch at once, as columns. Built-in steps do."""
     draws_size: ClassVar[bool] = False
-    """Whether the size of the result can depend on the draw."""
+    """Whether the size of the result can depend on the draw. For users' steps, it is assumed."""
     views: ClassVar[int] = 1
     """How many results the step makes of each image; `draws.view` numbers them."""
 
@@ -104,13 +106,15 @@ class Transform:
         built_in = _is_built_in(cls)
         if "vectorised" not in vars(cls) and (built_in or {"draw", "plan"} & set(vars(cls))):
             cls.vectorised = built_in
+        if not built_in and "draw" in vars(cls) and "draws_size" not in vars(cls):
+            cls.draws_size = True
         name = cls.__name__
         taken = name in _registry and _is_built_in(_registry[name])
         if register and not name.startswith("_") and not taken:
             _registry[name] = cls
         cls.__signature__ = _signature(cls._parameters.values())  # type: ignore[attr-defined]
 
-    def __init__(self, *values: Any, **named: Any) -> None:
+    def __init__(self, /, *values: Any, **named: Any) -> None:
         step, parameters = type(self).__name__, self._parameters
         positional = [name for name, p in parameters.items() if not p.keyword_only]
         if len(values) > len(positional):
@@ -144,7 +148,7 @@ class Transform:
         values = {name: getattr(self, name) for name in self._parameters}
         return {name: v for name, v in values.items() if v != self._parameters[name].default}
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, /, **changes: Any) -> Self:
         """A copy with some arguments changed."""
         return type(self)(**{**self.arguments(), **changes})
 
@@ -205,8 +209,22 @@ class Function(Transform, register=False):
 
     function: Callable[..., Any]
 
+    @cached_property
+    def needs_extras(self) -> bool:
+        """Whether it must get a call's further arguments, like Gluon's `f(image, label)`."""
+        try:
+            parameters = inspect.signature(self.function).parameters.values()
+        except (TypeError, ValueError):
+            return False
+        return sum(p.kind < p.VAR_POSITIONAL and p.default is p.empty for p in parameters) > 1
+
     def __repr__(self) -> str:
         return getattr(self.function, "__name__", None) or repr(self.function)
+
+
+def _held_by(step: Transform) -> list[Transform]:
+    names = (name for name, parameter in step.parameters().items() if parameter.holds_steps)
+    return [held for name in names for held in getattr(step, name)]
 
 
 def _as_steps(value: object) -> tuple[Transform, ...]:
@@ -219,7 +237,12 @@ def _as_steps(value: object) -> tuple[Transform, ...]:
             raise ValueError(f"{step.__name__} is a class, so write {step.__name__}()")
         if not callable(step):
             raise ValueError(f"{step!r} is neither a transform nor a function")
-    return tuple(step if isinstance(step, Transform) else Function(step) for step in steps)
+    steps = tuple(step if isinstance(step, Transform) else Function(step) for step in steps)
+    level = steps
+    for _ in range(_DEEPEST):
+        if not (level := tuple(held for step in level for held in _held_by(step))):
+            return steps
+    raise ValueError(f"steps nest more than {_DEEPEST} deep, so flatten the pipeline")
 
 
 Steps: TypeAlias = Annotated[Any, PlainValidator(_as_steps), HOLDS_STEPS]

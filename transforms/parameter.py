@@ -7,7 +7,6 @@ from functools import cache
 from inspect import Parameter as _Signature
 from typing import Any, Literal, get_args, get_origin
 
-import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from .errors import SpecError, suggest
@@ -52,8 +51,8 @@ def _adapter(annotation: Any) -> TypeAdapter[Any]:
 
 
 def _plain(value: object) -> object:
-    """NumPy's numbers as Python's, and lists as tuples, so that steps compare and hash."""
-    if isinstance(value, np.ndarray | np.generic):
+    """Arrays, tensors and lists as tuples of Python's numbers, so that steps compare and hash."""
+    if hasattr(value, "tolist") and not isinstance(value, type):
         value = value.tolist()
     if isinstance(value, list | tuple):
         return tuple(map(_plain, value))
@@ -70,7 +69,8 @@ def _names(annotation: Any) -> list[str]:
 
 def _reason(error: ValidationError, value: object) -> str:
     """Of a union's complaints, those about the form that the user evidently meant."""
-    problems = error.errors()
+    # A list whose items are all refused is also said to be too short.
+    problems = [p for p in error.errors() if p["type"] != "too_short" or not len(p["input"])]
     meant = [p for p in problems if not p["type"].endswith("_type")]
     if not meant and isinstance(value, list | tuple):
         meant = [p for p in problems if any(isinstance(part, int) for part in p["loc"])]

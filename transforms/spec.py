@@ -76,7 +76,7 @@ def _build(cls: type[Transform], given: object, depth: int) -> Transform:
     if given is None:
         return cls()
     if not isinstance(given, Mapping) or (
-        set(given) == {"width", "height"} and "size" in parameters
+        {str(key).lower() for key in given} == {"width", "height"} and "width" not in parameters
     ):
         if not parameters:
             raise SpecError(f"{cls.__name__} takes no arguments, so write its name alone.")

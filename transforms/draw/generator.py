@@ -4,11 +4,14 @@ The same arithmetic serves one sample, as a Python int, and a batch, as a uint64
 """
 
 import math
+from collections.abc import Sequence
 from hashlib import blake2b
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..plan.columns import Column, apply, floor
+from ..errors import TransformError
+from ..plan.columns import Column, apply, floor, looked_up
 
 MASK = (1 << 64) - 1
 GAMMA = 0x9E3779B97F4A7C15
@@ -16,6 +19,10 @@ _MIXING: tuple[Column, ...] = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB, MASK, 30,
 _MIXING_ARRAYS = tuple(np.array(number, np.uint64) for number in _MIXING)
 """The same numbers, which NumPy would otherwise convert at each use."""
 _MOST_TRIES = 20
+
+Place: TypeAlias = tuple[int, Column, int]
+"""Which view is being made, of which sample, in a batch of how many."""
+ALONE: Place = (0, 0, 1)
 
 
 def mixed(x: Column) -> Column:
@@ -38,11 +45,26 @@ class Draws:
     Each call advances a counter, so the calls before a draw must not depend on other samples.
     """
 
-    __slots__ = ("_state", "view")
+    __slots__ = ("_place", "_state")
 
-    def __init__(self, stream: Column, salt: int, view: int = 0) -> None:
+    def __init__(self, stream: Column, salt: int, place: Place = ALONE) -> None:
         self._state = stream ^ salt
-        self.view = view
+        self._place = place
+
+    @property
+    def view(self) -> int:
+        """Which of a step's several results is being made."""
+        return self._place[0]
+
+    def own(self, values: Sequence[Any]) -> Column:
+        """This sample's entry in a list that has one for each image of the batch."""
+        _, index, count = self._place
+        if len(values) != count:
+            raise TransformError(
+                f"{len(values)} values are one for each image, but the call has {count} image(s). "
+                "Give one value, or use the step's random form to draw from a range."
+            )
+        return looked_up(values, index)
 
     def unit(self) -> Column:
         """Uniform in [0, 1)."""

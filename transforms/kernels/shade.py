@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from .arrays import FLOAT32, FLOAT64, NATIVE, UINT8, Array, DType, through_floats, working_type
-from .codes import SCALE
+from .codes import CONTRAST, SCALE
 from .compiling import loop
 from .tables import RAMP, look_up, looks_up_in_blocks
 
@@ -49,6 +49,8 @@ def _tables(code: float, ceiling: float, *operands: float) -> Array:
 def shade(images: Array, out: Array, table: Array) -> None:
     """Run the colour program in `table`. Both sides may have any layout."""
     channels = out.shape[3]
+    if images.dtype.kind == "f" and table.size and table.item(0) == CONTRAST:
+        images = images.ravel().reshape(images.shape)  # A sum of floats depends on their order.
     if out.size > _WORTH_A_TABLE and _scales_bytes(images, out, table):
         look_up(images, out, _tables(*table[0].tolist()))
     elif compiled := _loop(images.dtype, out.dtype, channels):

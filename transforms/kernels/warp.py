@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from . import codes
+from .adapters import MOST_CHANNELS
 from .arrays import (
     FLOAT32,
     FLOAT64,
@@ -146,10 +147,14 @@ def _sample_by_opencv(
     while first < channels:  # OpenCV's precise code takes 1, 3 or 4 channels.
         left = channels - first
         count = 3 if left % 3 == 0 else 4 if left >= 4 else 1
-        part = np.empty((*image.shape[:2], count), image.dtype)
-        cv2.mixChannels([image], [part], [n for c in range(count) for n in (first + c, c)])
-        part = sample(part, None, values[first : first + count])
-        cv2.mixChannels([part], [out], [n for c in range(count) for n in (c, first + c)])
+        some = slice(first, first + count)
+        if channels > MOST_CHANNELS:
+            out[..., some] = np.atleast_3d(sample(image[..., some].copy(), None, values[some]))
+        else:
+            part = np.empty((*image.shape[:2], count), image.dtype)
+            cv2.mixChannels([image], [part], [n for c in range(count) for n in (first + c, c)])
+            part = sample(part, None, values[some])
+            cv2.mixChannels([part], [out], [n for c in range(count) for n in (c, first + c)])
         first += count
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ..errors import SizeError
 from ..kernels import codes
-from ..kernels.arrays import Array
+from ..kernels.arrays import Array, largest
 from ..kernels.warp import LONGEST_SIDE
 from .columns import Column, every, where
 from .frame import Frame
@@ -163,15 +163,18 @@ class Shade(NamedTuple):
         return Shade(codes.CONTRAST, (*blend.operands, *weights, *[0] * frame.alpha))
 
     def after(self, frame: Frame) -> Frame:
-        result = self.result or frame
-        result.require_numbers()
-        ceiling(result)
+        if frame.dtype.kind == "c":
+            frame.require_numbers()
+        ceiling(result := self.result or frame)
         return result
 
 
 def ceiling(frame: Frame) -> float:
     """Where colour operations clip. Floats are not clipped."""
-    return float("inf") if frame.dtype.kind == "f" else frame.white
+    if frame.dtype.kind == "f":
+        return float("inf")
+    frame.require_numbers()
+    return min(frame.white, largest(frame.dtype))
 
 
 class Filter(NamedTuple):

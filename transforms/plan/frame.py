@@ -66,7 +66,10 @@ class Frame(NamedTuple):
 
     def require_numbers(self) -> None:
         if self.dtype.kind not in "iuf":
-            raise TransformError(f"it cannot compute on {self.dtype} values. Put a Cast before it.")
+            remedy = "Put a Cast before it" if self.dtype.kind == "b" else "Pass real numbers"
+            raise TransformError(f"it cannot compute on {self.dtype} values. {remedy}.")
+        if self.alpha and self.dtype.kind != "f":
+            _ = self.white  # That is also the value of opaque.
 
 
 def usual_level(dtype: DType) -> float:
@@ -98,6 +101,8 @@ def _pixel(
                 f"the fill {fill} does not fit {dtype}. "
                 f"Use whole numbers from {limits.min} to {limits.max}."
             )
+    elif dtype.kind in "fc" and max(map(abs, values)) > float(np.finfo(dtype).max):
+        raise TransformError(f"the fill is too large for {dtype}. Use a smaller one.")
     return values
 
 

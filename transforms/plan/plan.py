@@ -66,7 +66,7 @@ class Plan:
         memory, values = self._memory, drawn.values()
         if not memory or len(drawn) > 2 or not _DISCRETE.issuperset(map(type, values)):
             return self.extended(step, drawn, self._stated(step, drawn))
-        outcome = (id(step), *values)
+        outcome = (id(step), *drawn, *values)
         if self._next and (known := self._next.get(outcome)):
             return known
         if len(drawn) > 1:

@@ -59,8 +59,8 @@ def grouped(
                 for label in labels:
                     yield from grouped(indices[split.labels == label], together, alone)
                 return
-        except TransformError:
-            pass  # The sample at fault raises it again, with its own numbers.
+        except (TransformError, OverflowError):
+            pass  # The sample at fault raises it again, or copes in Python's own numbers.
         else:
             yield Group(indices, plan)
             return

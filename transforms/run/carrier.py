@@ -1,5 +1,7 @@
 """One image or Sample on its way through a plan that is made while it runs."""
 
+from typing import Any, TypeAlias
+
 import numpy as np
 
 from ..base import Function
@@ -11,6 +13,8 @@ from ..plan.frame import UNKNOWN, Frame, usual_level
 from ..plan.plan import Plan
 from .inputs import as_image, plainly_exceeds_one
 
+Extras: TypeAlias = tuple[Any, ...]
+
 
 def blank(frame: Frame) -> Array:
     """A stand-in for an image, which takes no memory."""
@@ -20,8 +24,12 @@ def blank(frame: Frame) -> Array:
 class Carrier:
     """Holds the pixels as they stand after the first `done` links."""
 
-    def __init__(self, image: Array, sample: Sample | None, flat: bool) -> None:
+    def __init__(
+        self, image: Array, sample: Sample | None, flat: bool, extras: Extras | None = None
+    ) -> None:
         self.image, self.sample, self.flat = image, sample, flat
+        self.extras = extras
+        """The further arguments, in a call that has only this image."""
         self.done = 0
 
     def finish(self, plan: Plan) -> Array | Sample:
@@ -37,7 +45,7 @@ class Carrier:
 
     def call(self, plan: Plan, step: Function) -> Plan:
         """Run a plain function, and go on from whatever it returns."""
-        before, result = plan.frame, step.function(self.pixels(plan))
+        before, result = plan.frame, self._returned(step, self.pixels(plan))
         try:
             self.image, self.flat = as_image(result, before.channels_first)
         except TransformError as error:
@@ -51,11 +59,30 @@ class Carrier:
             level = 1.0 if not exceeds else level if level > 1 else UNKNOWN
         alpha = before.alpha and channels == before.channels
         after = before._replace(channels=channels, dtype=dtype, level=level, alpha=alpha)
-        after = after.sized(width, height)
+        after = after._replace(
+            width=width, height=height, channels_first=before.channels_first and not self.flat
+        )
         effect = Filter(step.function, result=after, scrambles=after[:2] != before[:2])
         plan = plan.extended(step, {}, [Link(effect, before, after, step, len(plan.taken))])
         self.done = len(plan.links)
         return plan
+
+    def _returned(self, step: Function, image: Array) -> Any:
+        """As in Gluon, whatever a function returns after the image becomes the extras."""
+        if step.needs_extras and not self.extras:
+            raise TransformError(
+                f"{step!r} takes more than an image, so call the pipeline on one image, "
+                "followed by the other arguments."
+            )
+        result = step.function(image, *(self.extras or ()) if step.needs_extras else ())
+        rest: list[Any] = []
+        if isinstance(result, tuple | list) and result:
+            result, *rest = result
+        if rest and self.extras is None:
+            raise TransformError(f"{step!r} returns more than an image, so pass one image a call.")
+        if rest or step.needs_extras:
+            self.extras = tuple(rest)
+        return result
 
     def pixels(self, plan: Plan, out: Array | None = None) -> Array:
         """The image as it stands after `plan`, in fresh memory or in `out`."""

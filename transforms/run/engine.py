@@ -15,7 +15,7 @@ from ..plan.frame import Frame
 from ..plan.plan import Plan
 from ..record import Record
 from .batches import run_task, tasks
-from .carrier import Carrier
+from .carrier import Carrier, Extras
 from .inputs import Inputs, parse
 from .mixing import Mixing
 from .outputs import UNSTACKABLE, as_hwc, as_tensors, copied, delivered, only, output, shown
@@ -49,7 +49,7 @@ class Engine:
     def call(
         self,
         data: Any,
-        extras: tuple[Any, ...],
+        extras: Extras,
         key: Keys,
         epoch: int,
         out: Any,
@@ -66,8 +66,8 @@ class Engine:
         result: Any
         if inputs.single and out is None and not self.mixes and self.views == 1:
             stream = self.streams.one(key, epoch) if self.planner.is_random else 0
-            carrier, plan = self._planned(inputs, 0, stream, stream, 0)
-            result = carrier.finish(plan)
+            carrier, plan = self._planned(inputs, 0, stream, stream, 0, extras)
+            result, extras = carrier.finish(plan), carrier.extras or ()
         elif self.mixing:
             result, extras = self.mixing.call(
                 inputs, self._streams(inputs, key, epoch), extras, out
@@ -178,15 +178,22 @@ class Engine:
         return results, plans
 
     def _planned(
-        self, inputs: Inputs, index: int, stream: int, first_stream: int, view: int
+        self,
+        inputs: Inputs,
+        index: int,
+        stream: int,
+        first_stream: int,
+        view: int,
+        extras: Extras | None = None,
     ) -> tuple[Carrier, Plan]:
         planner, image = self.planner, inputs.images[index]
         sample = inputs.samples[index] if inputs.samples else None
-        carrier = Carrier(image, sample, bool(inputs.flat and inputs.flat[index]))
+        carrier = Carrier(image, sample, bool(inputs.flat and inputs.flat[index]), extras)
         root = planner.root(image.shape, image.dtype, inputs.channels_first)
         if sample and sample.has_geometry:
             planner.check_labels()
-        plan = walk(planner.nodes, root, stream, first_stream, view, carrier)
+        place = view, index, len(inputs.images)
+        plan = walk(planner.nodes, root, stream, first_stream, place, carrier)
         _ = carrier.done or plan.passes
         return carrier, plan
 
@@ -194,7 +201,7 @@ class Engine:
         images, planner = inputs.images, self.planner
         if not len(images):
             frame = self.fixed(inputs) if self.stacks(inputs) else None
-            return np.empty((0, *frame.shape), frame.dtype) if frame else images[:0]
+            return copied(np.empty((0, *frame.shape), frame.dtype), out) if frame else images[:0]
         if inputs.samples or planner.sees_data:
             stacks = inputs.single or self.stacks(inputs)
             return delivered(inputs, self.each(inputs, streams, view)[0], out, stacks)
@@ -203,7 +210,7 @@ class Engine:
         frame = only([frame for group in groups for frame in group.frames()]) if stacks else None
         flat = inputs.flat or [False]
         result: Any
-        if frame and (len(set(flat)) == 1 or frame.channels > 1 or frame.channels_first):
+        if frame and _alike(inputs, frame):
             shape = shown(frame.shape, frame, flat[0])
             result = output(out, shape if inputs.single else (len(images), *shape), frame, images)
             targets: Any = as_hwc(result.reshape(len(images), *frame.shape), frame)
@@ -222,7 +229,7 @@ class Engine:
 
     def _all_views(self, inputs: Inputs, streams: Array, out: Any) -> Any:
         frame = self.fixed(inputs) if len(inputs.images) else None
-        if frame and not (inputs.samples or self.planner.sees_data):
+        if frame and not (inputs.samples or self.planner.sees_data) and _alike(inputs, frame):
             shape = (self.views, *shown(frame.shape, frame, all(inputs.flat or [False])))
             shape = shape if inputs.single else (len(inputs.images), *shape)
             result = output(out, shape, frame, inputs.images)
@@ -241,3 +248,8 @@ class Engine:
             each = [list(parts) for parts in zip(*views, strict=True)]
             return each if inputs.samples else [np.stack(parts) for parts in each]
         return copied(np.stack(views, 0 if inputs.single else 1), out)
+
+
+def _alike(inputs: Inputs, frame: Frame) -> bool:
+    """Whether results of one frame also agree on having a channel axis."""
+    return frame.channels > 1 or frame.channels_first or len(set(inputs.flat or ())) < 2

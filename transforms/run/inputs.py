@@ -33,7 +33,7 @@ def parse(data: Any, layout: str | None, channels_first: bool) -> Inputs:
     samples = items if items and all(isinstance(item, Sample) for item in items) else None
     if samples:
         items = [sample.image for sample in samples]
-    tensor = bool(items) and _is_tensor(items[0])
+    tensor = any(map(_is_tensor, items))
     if layout is not None:
         layout = _checked(layout, None if many or samples else np.ndim(items[0]))
         channels_first = "CHW" in layout
@@ -47,7 +47,7 @@ def parse(data: Any, layout: str | None, channels_first: bool) -> Inputs:
         return Inputs(batch, None, None, False, channels_first, tensor)
     parsed = [as_image(item, channels_first) for item in items]
     images, flat = [image for image, _ in parsed], [flat for _, flat in parsed]
-    return Inputs(images, samples, flat, not many, channels_first and not any(flat), tensor)
+    return Inputs(images, samples, flat, not many, channels_first and not all(flat), tensor)
 
 
 def as_image(value: Any, channels_first: bool) -> tuple[Array, bool]:
@@ -102,7 +102,10 @@ def _converted(value: Any) -> Any:
                 "A tensor must be on the CPU and need no gradient. Use .detach().cpu(), "
                 "or gluonaug.pipelines.torch to let gradients flow."
             )
-        return value.numpy()
+        try:
+            return value.numpy()
+        except TypeError:
+            raise TransformError(f"NumPy has no {value.dtype}. Pass tensor.float().") from None
     if "PIL.Image" in sys.modules and isinstance(value, sys.modules["PIL.Image"].Image):
         if value.mode in ("P", "PA", "CMYK", "YCbCr", "HSV", "LAB"):
             return value.convert("RGBA" if value.has_transparency_data else "RGB")

@@ -29,7 +29,7 @@ class Planner:
         self.is_random = any(node.kind not in (FIXED, FUNCTION) for node in every)
         self.sees_data = any(node.kind in (FUNCTION, LABEL_AWARE) for node in every)
         self.steady = not any(n.kind in (CHOICE, FUNCTION) or n.step.draws_size for n in every)
-        self._outlook, self._memory = Outlook(), Memory()
+        self._outlook, self._memory = Outlook(nodes), Memory()
         self._roots: dict[tuple[object, ...], Plan] = {}
         self._complaints: dict[tuple[object, ...], str] = {}
 
@@ -74,9 +74,9 @@ class Planner:
             self._complaints[kind] = complaint
         return complaint
 
-    def frames(self, frame: Frame) -> list[Frame]:
+    def frames(self, frame: Frame) -> Sequence[Frame]:
         """Every frame that can result from this one."""
-        return self._outlook.frames(self.nodes, frame)
+        return self._outlook.frames(frame)
 
     def groups(self, inputs: Inputs, streams: Array, view: int) -> Iterator[Group]:
         """Plan a whole batch."""
@@ -89,7 +89,7 @@ class Planner:
 
         def alone(index: int) -> Plan:
             root = self.root(images[index].shape, images[index].dtype, inputs.channels_first)
-            return walk(self.nodes, root, streams.item(index), first, view)
+            return walk(self.nodes, root, streams.item(index), first, (view, index, len(images)))
 
         def together(indices: Array) -> Plan:
             image = images[indices[0]]
@@ -99,7 +99,7 @@ class Planner:
                 root = Plan(frame, self.fuse, len(indices))
             elif self.is_random:
                 root = Plan(root.frame, self.fuse, len(indices))
-            return walk(self.nodes, root, streams[indices], first, view)
+            return walk(self.nodes, root, streams[indices], first, (view, indices, len(images)))
 
         for indices in map(np.array, kinds.values()) if kinds else [np.arange(len(images))]:
             yield from grouped(indices, together, alone)

@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-from ..base import Choice, Drawn, Function, LabelAware, Mixer, Transform
-from ..draw.generator import Draws, hashed
+from ..base import Choice, Function, LabelAware, Mixer, Transform
+from ..draw.generator import ALONE, Draws, Place, hashed
 from ..errors import TransformError
 from ..plan.columns import Column, Diverged
-from ..plan.frame import Frame
 from ..plan.plan import Plan, named
 from .carrier import Carrier
 
@@ -58,13 +57,6 @@ def all_nodes(nodes: Sequence[Node]) -> Iterator[Node]:
             yield from all_nodes(child)
 
 
-def drawn_by(step: Transform, frame: Frame, draws: Draws) -> Drawn:
-    try:
-        return step.draw(frame, draws)
-    except TransformError as error:
-        raise named(step, error) from None
-
-
 def by_name(step: Transform, method: Callable[..., Result], *arguments: object) -> Result:
     """Call a method of `step`, whose errors then name it."""
     try:
@@ -78,7 +70,7 @@ def walk(
     plan: Plan,
     stream: Column,
     first_stream: int,
-    view: int = 0,
+    place: Place = ALONE,
     carrier: Carrier | None = None,
 ) -> Plan:
     """Extend `plan` by `nodes`. Steps that must see the data need a `carrier`."""
@@ -88,20 +80,20 @@ def walk(
         if kind == FIXED:
             plan = plan.then(step, {})
             continue
-        draws = Draws(first_stream if shared else stream, salt, view)
+        draws = Draws(first_stream if shared else stream, salt, place)
         if kind == RANDOM:
-            plan = plan.then(step, drawn_by(step, plan.frame, draws))
-        elif isinstance(step, Choice):
-            for index in step.choose(draws):
-                plan = walk(children[index], plan, stream, first_stream, view, carrier)
-        elif isinstance(step, LabelAware):
-            assert carrier is not None
-            labels = carrier.labels(plan)
-            try:
-                drawn = step.draw_for(labels, plan.frame, draws)
+            try:  # Spelt out, as `by_name` costs a small image several percent.
+                drawn = step.draw(plan.frame, draws)
             except TransformError as error:
                 raise named(step, error) from None
             plan = plan.then(step, drawn)
+        elif isinstance(step, Choice):
+            for index in step.choose(draws):
+                plan = walk(children[index], plan, stream, first_stream, place, carrier)
+        elif isinstance(step, LabelAware):
+            assert carrier is not None
+            labels = carrier.labels(plan)
+            plan = plan.then(step, by_name(step, step.draw_for, labels, plan.frame, draws))
         else:
             assert carrier is not None and isinstance(step, Function)
             plan = carrier.call(plan, step)

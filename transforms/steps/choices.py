@@ -1,7 +1,7 @@
 """Steps that choose among other steps."""
 
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, islice, permutations
+from itertools import accumulate, combinations, islice, permutations
 from typing import Annotated
 
 from pydantic import Field
@@ -86,7 +86,8 @@ class SomeOf(Choice):
 
     def ways(self) -> Iterable[Sequence[int]]:
         (low, high), among = pair(self.n), len(self.transforms)
-        return [sorted(way) for n in range(low, high + 1) for way in _rotations(n, among)] or [[]]
+        every = (way for n in range(low, high + 1) for way in combinations(range(among), n))
+        return [*islice(every, _MOST_WAYS), *map(sorted, _rotations(high, among))]
 
 
 class RandomOrder(Choice):

@@ -10,7 +10,9 @@ from ..arguments import (
     Flag,
     Interpolation,
     Length,
+    NonNegative,
     Offset,
+    Ordered,
     Padding,
     Positive,
     PositiveRange,
@@ -181,8 +183,8 @@ class RandomResizedCrop(Transform):
     """
 
     size: Size
-    scale: Positive | PositiveRange = (0.08, 1.0)
-    ratio: PositiveRange = (3 / 4, 4 / 3)
+    scale: NonNegative | Annotated[tuple[NonNegative, Positive], Ordered] = (0.08, 1.0)
+    ratio: Positive | PositiveRange = (3 / 4, 4 / 3)
     interpolation: Interpolation = "bilinear"
 
     def check(self) -> None:
@@ -192,10 +194,10 @@ class RandomResizedCrop(Transform):
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
         across, down = draws.unit(), draws.unit()
         scale = self.scale if isinstance(self.scale, tuple) else (self.scale, 1.0)
-        width = height = 0
+        ratios, width, height = pair(self.ratio), 0, 0
         for _ in range(_ATTEMPTS):
             area = draws.uniform(*scale) * frame.width * frame.height
-            ratio = draws.log_uniform(*self.ratio)
+            ratio = draws.log_uniform(*ratios)
             w, h = nearest(sqrt(area * ratio)), nearest(sqrt(area / ratio))
             take = (width == 0) & (w > 0) & (w <= frame.width) & (h > 0) & (h <= frame.height)
             width, height = where(take, w, width), where(take, h, height)

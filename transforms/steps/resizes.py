@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY
 from typing import ClassVar
 
-from ..arguments import Fill, Flag, Interpolation, PositiveRange, Size, pair
+from ..arguments import Fill, Flag, Interpolation, Positive, PositiveRange, Size, pair
 from ..base import Drawn, Transform
 from ..draw.generator import Draws
 from ..plan.columns import Column, agreed, maximum, minimum, nearest
@@ -11,6 +11,8 @@ from ..plan.effects import Effect, Effects, Move, Resample
 from ..plan.frame import Frame
 
 __all__ = ["Letterbox", "Resize", "ResizeToFit", "ScaleJitter"]
+
+_LARGEST_FACTOR = 1000
 
 
 def resized(frame: Frame, width: Column, height: Column, interpolation: object) -> list[Effect]:
@@ -82,11 +84,15 @@ class ScaleJitter(Transform):
 
     draws_size: ClassVar[bool] = True
     size: Size | None = None
-    scale: PositiveRange = (0.1, 2.0)
+    scale: Positive | PositiveRange = (0.1, 2.0)
     interpolation: Interpolation = "bilinear"
 
+    def check(self) -> None:
+        if pair(self.scale)[1] > _LARGEST_FACTOR:
+            raise ValueError(f"scale={self.scale} is a factor, of at most {_LARGEST_FACTOR}.")
+
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
-        return {"scale": draws.uniform(*self.scale)}
+        return {"scale": draws.uniform(*pair(self.scale))}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         fit = _fitting_scale(frame, self.size) if self.size else 1

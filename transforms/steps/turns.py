@@ -109,11 +109,10 @@ class RandomRot90(Transform):
     """Turn counter-clockwise by a number of quarter turns drawn from the range `k`."""
 
     draws_size: ClassVar[bool] = True
-    k: IntegerRange = (0, 3)
+    k: Integer | IntegerRange = (0, 3)
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
-        low, high = self.k
-        return {"k": draws.integer(low, high)}
+        return {"k": draws.integer(*pair(self.k))}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         return _quarter_turns(frame, drawn["k"])

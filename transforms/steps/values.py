@@ -36,6 +36,8 @@ class Cast(Transform):
         dtype, level = np.dtype(self.dtype), frame.level
         if dtype == frame.dtype:
             return None
+        if frame.dtype.kind == "c":
+            frame.require_numbers()
         if dtype.kind == "f":
             result = frame._replace(dtype=dtype)
             if frame.dtype.kind in "iuf" and dtype.itemsize > 2:

@@ -79,10 +79,10 @@ class Rotate(_Rotation):
     """Rotate counter-clockwise about the centre.
 
     `zoom_in` enlarges until no fill shows, `zoom_out` shrinks until nothing is cut off, and
-    `expand` grows the canvas instead.
+    `expand` grows the canvas instead. A batch may take one angle for each image.
     """
 
-    rotation_degrees: Number
+    rotation_degrees: Number | Annotated[tuple[Number, ...], Field(min_length=1)]
     zoom_in: Flag = False
     zoom_out: Flag = False
     _: KW_ONLY
@@ -90,9 +90,20 @@ class Rotate(_Rotation):
 
     def check(self) -> None:
         _require_one_framing(self.zoom_in, self.zoom_out, self.expand)
+        if self.expand and self.is_random:
+            raise ValueError("expand takes one angle. Rotate the images one at a time.")
+
+    @property
+    def is_random(self) -> bool:
+        return isinstance(self.rotation_degrees, tuple)
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        angles = self.rotation_degrees
+        return {"degrees": draws.own(angles)} if isinstance(angles, tuple) else {}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        return self._rotated(frame, self.rotation_degrees, self.zoom_in, self.zoom_out, self.expand)
+        degrees = drawn["degrees"] if self.is_random else self.rotation_degrees
+        return self._rotated(frame, degrees, self.zoom_in, self.zoom_out, self.expand)
 
 
 class RandomRotation(_Rotation):
@@ -108,6 +119,8 @@ class RandomRotation(_Rotation):
 
     def check(self) -> None:
         _require_one_framing(self.zoom_in, self.zoom_out, self.expand)
+        if isinstance(self.angle_limits, tuple) and len(set(self.angle_limits)) == 1:
+            raise ValueError(f"angle_limits={self.angle_limits} holds one angle, so use Rotate.")
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
         degrees = draws.uniform(*limits(self.angle_limits))

@@ -137,9 +137,10 @@ def _run(program: Pointer, length: int, planes: Pointer, count: int, channels: i
                 share = load(planes + ((channels - 1) * PITCH + x), low) / v[0]
                 if code != PREMULTIPLY:
                     share = if_less(1e-6, share, 1 / share, 0)
-                for c in range(channels - 1):
+                for c in range(channels):
                     plane = planes + (c * PITCH + x)
-                    store(plane, load(plane, low) * share)
+                    value = load(plane, low) * share if c < channels - 1 else load(plane, low)
+                    store(plane, clip(value, low, high))
             at += 3
 
 

@@ -15,6 +15,7 @@ from .moves import Moves, crop_window
 
 SAME_SCALE = 1.001
 _SMOOTH = ("bilinear", "bicubic", "lanczos")
+_MOST_WEIGHTS = 1 << 20
 _TIE = 2**-12
 """Added to a resized integer, so that halves round up as in Pillow."""
 
@@ -44,7 +45,7 @@ class Resize(Moves):
 
     def join(self, link: Link) -> Fold | None:
         effect = link.effect
-        if isinstance(effect, Move) and agreed(effect.swap):
+        if isinstance(effect, Move) and (agreed(effect.swap) or self._outgrown(effect)):
             return None
         if isinstance(effect, Shade) and (
             effect.code != codes.SCALE or link.after.dtype.kind != "f"
@@ -54,6 +55,13 @@ class Resize(Moves):
             alike = not self.program and effect.interpolation == self.interpolation
             return self._resize_again(link) if alike else None
         return super().join(link)
+
+    def _outgrown(self, move: Move) -> bool:
+        """Whether padding has too many lines for each to get room for a resized line's weights."""
+        if move.border is None:
+            return False
+        (_, _, wide, high), (width, height) = self.box, self.size
+        return bool(agreed(move.width * wide / width + move.height * high / height > _MOST_WEIGHTS))
 
     def _resize_again(self, link: Link) -> Fold | None:
         crop = crop_window(self.links[self.later :], link.before)

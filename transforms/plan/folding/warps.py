@@ -1,11 +1,12 @@
 """Folding warps and resizes into one sampling."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from ...kernels.arrays import Array
 from ...kernels.warp import warp
-from ..columns import agreed, maximum, minimum, nearest, table
+from ..columns import Column, agreed, maximum, minimum, nearest, table
 from ..effects import Link, Move, Resample, Warp, linked
 from ..frame import Frame
 from ..matrices import IDENTITY, Matrix, product, scaling, stretch
@@ -15,7 +16,13 @@ from .moves import Moves, only_reorders
 from .resize import SAME_SCALE, Resize
 
 _ALIASING_SCALE = 1.25
-"""How much a warp may shrink before it is given a filtered source."""
+"""How much a lone warp may shrink before it is given a filtered source."""
+_FOLDED_ALIASING_SCALE = 1.04
+"""The same for several steps, which one by one would have blurred each other."""
+_UNEVEN = 1.5
+"""A source filtered for a more uneven shrinking would be blurred in the wrong direction too."""
+_THINNEST = 8
+"""A thinner image is mostly edge, and each step blends its edges in its own way."""
 _MARGIN = 3
 """Edge pixels repeated around an enlarged source, which is as far as a warp's taps reach."""
 
@@ -28,7 +35,8 @@ class Warps(Fold):
         self.links, self.crops, self.first = [*crops, link], list(crops), link
         self.matrix: Matrix = link.effect.matrix_from(link.before)
         self.interpolation: str = link.effect.interpolation
-        self.antialias = isinstance(link.effect, Warp) and link.effect.antialias
+        antialias = isinstance(link.effect, Warp) and link.effect.antialias
+        self.unfiltered_up_to = _ALIASING_SCALE if antialias else math.inf
         self.canvases: list[tuple[Matrix, Frame, Array]] = []
 
     @staticmethod
@@ -42,7 +50,9 @@ class Warps(Fold):
             return None
         later = fold.links[fold.later :]
         shrinks = (fold.box[2] > fold.size[0]) | (fold.box[3] > fold.size[1])
-        if agreed(shrinks) or not all(map(_keeps_everything, later)):
+        if agreed(shrinks | _is_thin(fold.links[fold.later - 1].before)) or not all(
+            map(_keeps_everything, later)
+        ):
             return None
         warps = Warps(fold.links[fold.later - 1], crops=fold.links[: fold.later - 1])
         for following in (*later, link):
@@ -56,8 +66,10 @@ class Warps(Fold):
         if self.interpolation == "nearest" or getattr(effect, "border", "constant") != "constant":
             return None
         shrink = maximum(*stretch(self.matrix, *link.before[:2]))
-        enlarge = minimum(*stretch(effect.matrix_from(link.before), *link.after[:2]))
-        if agreed((shrink > SAME_SCALE) & (enlarge < 1 / SAME_SCALE)):
+        x, y = stretch(effect.matrix_from(link.before), *link.after[:2])
+        restores = (shrink > SAME_SCALE) & (minimum(x, y) < 1 / SAME_SCALE)
+        uneven = maximum(x, y) > _UNEVEN * maximum(minimum(x, y), 1)
+        if agreed(restores | uneven | _is_thin(self.first.before) | _is_thin(link.after)):
             return None
         self.extend(link)
         return self
@@ -68,7 +80,7 @@ class Warps(Fold):
             self.canvases.append((IDENTITY, link.before, fill_of(link.effect.fill, link.before)))
         step = link.effect.matrix_from(link.before)
         self.canvases = [(product(onto, step), size, fill) for onto, size, fill in self.canvases]
-        self.matrix, self.antialias = product(self.matrix, step), True
+        self.matrix, self.unfiltered_up_to = product(self.matrix, step), _FOLDED_ALIASING_SCALE
         self.links.append(link)
 
     def passes(self, count: int) -> list[Pass]:
@@ -96,16 +108,20 @@ class Warps(Fold):
         return [*(preparing.passes(count) if lead else ()), sampling]
 
     def _filtered(self, source: Frame, result: Frame) -> Resample | Move | None:
-        if not self.antialias or self.interpolation == "nearest":
+        if self.unfiltered_up_to == math.inf or self.interpolation == "nearest":
             return None
         x, y = stretch(self.matrix, result.width, result.height)
-        if not agreed(maximum(x, y) > _ALIASING_SCALE):
+        if not agreed(maximum(x, y) > self.unfiltered_up_to):
             return None
         width, height = (
             nearest(source.width / maximum(x, 1)),
             nearest(source.height / maximum(y, 1)),
         )
         return Resample(maximum(width, 1), maximum(height, 1), self.interpolation)
+
+
+def _is_thin(frame: Frame) -> Column:
+    return minimum(frame.width, frame.height) < _THINNEST
 
 
 def _keeps_everything(link: Link) -> bool:
