@@ -79,7 +79,7 @@ def test_mask_takes_the_pixels_of_an_image_sampled_by_nearest():
 
 def test_without_fusing_a_mask_goes_step_by_step():
     steps, sample = [T.Resize(70), T.Rotate(25), T.Resize(99)], T.Sample(IMAGE, IDS)
-    T.Compose(steps)(sample)
+    T.Compose(steps)([sample] * 2)
     out = T.Compose(steps, fuse=False)(sample)
     assert_array_equal(out.mask, steps[2](steps[1](steps[0](sample))).mask)
 
@@ -99,7 +99,7 @@ def test_bare_boxes_go_as_those_beside_polygons(steps, key, least):
 
 def test_one_geometry_serves_every_kind_of_label():
     pad = T.Pad(2)
-    for mask, fill in [(IDS, 0), (IDS, 7), (IDS > 50, 1), (IDS[:9], 7), (IMAGE, 7)] * 2:
+    for mask, fill in [(IDS, 0), (IDS, 7), (IDS > 50, 1), (IDS[:9], 7), (IMAGE, 7)] * 3:
         out = pad(T.Sample(mask, mask, mask_fill=fill)).mask
         widths = [(2, 2), (2, 2), (0, 0)][: mask.ndim]
         assert_array_equal(out, np.pad(mask, widths, constant_values=fill), strict=True)

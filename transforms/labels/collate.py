@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import TransformError
+from ..kernels.memory import empty
 from .sample import Sample
 
 _PER_OBJECT = ("boxes", "labels", "keypoints", "instance_masks", "polygons")
@@ -67,7 +68,8 @@ def _stacked(name: str, values: list[Any]) -> Any:
                 f"{value.dtype}, so their ranges may differ. Convert them to one type."
             )
     if isinstance(values[0], np.ndarray):
-        return np.stack(values)
+        out = empty((len(values), *values[0].shape), np.result_type(*{v.dtype for v in values}))
+        return np.stack(values, out=out)
     import torch
 
     return torch.stack(values)

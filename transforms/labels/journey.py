@@ -45,6 +45,8 @@ class Journey:
 
 
 _known: dict[tuple[object, ...], Journey] = {}
+_met: set[int] = set()
+"""Hashes. Keeping journeys that never repeat would only burden the garbage collector."""
 
 
 def journey_of(sample: Sample, links: Sequence[Link], size: _Size, fuse: bool) -> Journey:
@@ -58,10 +60,17 @@ def journey_of(sample: Sample, links: Sequence[Link], size: _Size, fuse: bool) -
     if journey is None:
         journey = Journey(links, routes_of(links) if objects else [], size, fuse, mask)
         if keeps and not journey.dense and len(journey.routes) <= _MOST_ROUTES:
-            if len(_known) >= _MOST_JOURNEYS:
-                _known.clear()
-            _known[key] = journey
+            _remember(key, journey)
     return journey
+
+
+def _remember(key: tuple[object, ...], journey: Journey) -> None:
+    if len(_met) >= _MOST_JOURNEYS:
+        _met.clear()
+        _known.clear()
+    if (number := hash(key)) in _met:
+        _known[key] = journey
+    _met.add(number)
 
 
 def mask_kind(sample: Sample) -> _MaskKind | None:
