@@ -12,7 +12,7 @@ import numpy as np
 
 from .arrays import Array, DType
 
-_SMALLEST = 1 << 19
+_SMALLEST = 1 << 18
 _LINE = 64
 """Vectors that start on a cache line are written more quickly."""
 _MOST_IDLE = 1 << 29
