@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -107,6 +107,13 @@ class Masks(Labels):
 
     def _open(self, path: str) -> Source:
         return open_image(read(self._storage, path), self._storage.describe(path))
+
+
+def role_of(path: str) -> Literal["images", "labels"] | None:
+    """Tell what a file's folder says that it is."""
+    if find_role(path, _FOLDERS):
+        return "labels"
+    return "images" if find_role(path, IMAGE_FOLDERS) else None
 
 
 def check_no_stray_masks(tree: Tree) -> None:

@@ -1,10 +1,11 @@
 """JPEG, the format that has to be fast.
 
 simplejpeg decodes as fast as OpenCV does, but reports damage as an error where OpenCV prints a
-warning and pads the picture with grey. The header is read here, and the decoder is handed only the
-segments that it needs, so that harmless quirks in the rest never count as damage.
+warning and pads the picture with grey. The header is read here, and a decoder that complains is
+handed only the segments that it needs, so that harmless quirks in the rest never count as damage.
 """
 
+import contextlib
 import io
 import re
 import struct
@@ -13,7 +14,6 @@ import numpy as np
 import simplejpeg
 from PIL.JpegImagePlugin import JpegImageFile
 
-from ... import transforms as T
 from .metadata import Metadata, orientation
 from .pixels import ORIENTATIONS, Array, Window, with_channels
 from .source import TRUNCATED, Source
@@ -136,7 +136,7 @@ class JpegSource(Source):
     def _read_pixels(self, mask: bool, window: Window | None, reduction: int) -> Array:
         height, width = self._size
         shape = (-(-height // reduction), -(-width // reduction), self._components)
-        image = T.empty(shape, self.dtype)
+        image = np.empty(shape, np.uint8)
         rows = self._rows_for(window, reduction) if window and self._one_scan else height
         if rows >= height or not self._decode_top(image[: rows // reduction], rows):
             self._decode_all(image, reduction)
@@ -179,6 +179,9 @@ class JpegSource(Source):
         return self._scan + int(markers[index]) if index < len(markers) else None
 
     def _decode_all(self, image: Array, reduction: int) -> None:
+        if not self.frame:  # most files have no quirks, and need no tidied copy
+            with contextlib.suppress(ValueError):
+                return _decompress(self._data, image)
         stream = self._stream(self._size[0], self._end)
         try:
             _decompress(stream, image)

@@ -30,6 +30,7 @@ class Job:
     input: Storage
     output: Storage
     dataset: Dataset | None
+    ignores_labels: bool
     overwrite: bool
     unpack: bool
     identities: np.ndarray  # of the input files, sorted

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
@@ -27,6 +28,12 @@ class Planner:
         self._units = list(self._packs) or paths
         taken = (lambda stem, source: ()) if pack else manifest.taken
         self._namer = Namer(paths, taken, unique_stems=job.dataset is not None)
+        # An input that is still there was not moved here, whatever its files' sizes and times.
+        self._foreign = {
+            id
+            for id, header in manifest.jobs.items()
+            if header["input"] != job.input.address and os.path.isdir(header["input"])  # noqa: PTH112 (never raises)
+        }
         self._todo: list[str] = []
         self.total = 0  # sources to do
         self.up_to_date = 0  # outputs that need nothing
@@ -78,7 +85,7 @@ class Planner:
 
     def _done(self, source: str, rows: list[tuple[Row, int]]) -> set[int]:
         """Return the copies whose files are all current and intact."""
-        current = self._current(source, rows)
+        current = [row for row in self._current(source, rows) if row["job"] not in self._foreign]
         intact = {
             row["output"] for row, recorded in rows if current and self._intact(row, recorded)
         }
@@ -122,6 +129,7 @@ class Planner:
         }
         # A file of the same name in another input folder is another picture, unless it was moved.
         jobs = {row["job"] for row, _ in rows if row.get("stamp") == stamp or self._same_input(row)}
+        jobs -= self._foreign
         ours = {row["output"]: row["crc32"] for row, _ in rows if row["job"] in jobs}
         members = tuple(map(self._task, self._packs.get(source, ())))
         return Task(source, stamp, names, ours, members)

@@ -148,7 +148,7 @@ class Session:
         inputs = sources.identities(sources.paths if dataset else paths)
         job = Job(
             header["job"], pipe, self.settings, sources.storage, self.output, dataset,
-            self.overwrite, self.unpack, np.sort(inputs), waiting,
+            self.dataset_kind == "none", self.overwrite, self.unpack, np.sort(inputs), waiting,
         )  # fmt: skip
         return job, header
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ... import transforms as T
+from ..errors import PipelineError
 from ..images import EXTENSIONS, encode_mask, open_image
 from ..storage import REQUESTS_IN_FLIGHT, LocalStorage, fingerprint
 from .failures import as_failure
@@ -49,13 +50,22 @@ def pack_images(job: Job, task: Task, pacer: Pacer) -> Iterator[Event]:
 
 
 def _tar_members(job: Job, tar: str, pacer: Pacer) -> Members:
+    from ..datasets import role_of
+
     seen: set[str] = set()
+    roles: set[str | None] = set()
     with job.input.open(tar) as stream:
         for number, sample in enumerate(read_samples(stream)):
             if isinstance(sample, Refused):
                 yield Failure(tar, f"{job.input.describe(tar)}: {sample.name}: {sample.reason}")
                 continue
             key = sample.key
+            roles.add(None if job.ignores_labels else role_of(key))
+            if roles >= {"images", "labels"}:
+                raise PipelineError(
+                    "it holds a labelled dataset in folders, whose labels would not follow their "
+                    "images. Extract it first, or add --dataset none."
+                )
             if fold(key) in seen:
                 key += f"-{fingerprint(key, number):016x}"
             seen.add(fold(key))

@@ -4,7 +4,17 @@ import os
 
 import numpy as np
 import pytest
-from folders import MANIFEST, contents, decoded, encoded, make_images, manifest, noise, random_pipe
+from folders import (
+    MANIFEST,
+    contents,
+    decoded,
+    encoded,
+    make_images,
+    manifest,
+    noise,
+    random_pipe,
+    write_tar,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageFilter
@@ -436,3 +446,19 @@ def test_python_arguments(src, out):
     assert run(T.Rot90(), src, out, copies=np.int64(2)).written == 2
     with pytest.raises(PipelineError, match="config is a list; give a Compose"):
         run([T.Rot90()], src, out)
+
+
+def test_another_folders_file_of_the_same_size_and_time_is_not_up_to_date(tmp_path, out):
+    for seed, name in enumerate(["train", "val"]):
+        os.utime(make_images(tmp_path / name, ["a.bmp"], seed=seed) / "a.bmp", (1e9, 1e9))
+    convert(tmp_path / "train", out)
+    (failure,) = convert(tmp_path / "val", out).failures
+    assert "--overwrite" in failure.message
+    np.testing.assert_array_equal(decoded(contents(out)["a.bmp"]), noise(0))
+
+
+def test_a_tar_of_a_dataset_in_folders_is_refused(src, out):
+    write_tar(src / "a.tar", dict.fromkeys(["images/a.png", "masks/a.png"], encoded(noise(0))))
+    (failure,) = run(random_pipe(), src, out).failures
+    assert "Extract it first" in failure.message and not contents(out)
+    assert run(random_pipe(), src, out, dataset="none").written == 1
