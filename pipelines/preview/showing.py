@@ -82,6 +82,8 @@ def show(
     labels = None
     if sources.is_folder:
         labels = open_dataset(sources.storage, dataset, paths=sources.paths)
+    if labels:
+        labels.check(pipe)
     paths = [path for path in sources.select(labels) if not is_tar(path)]
     if not paths:
         raise PipelineError(f"{sources.name}: there are no loose images here to preview.")

@@ -13,6 +13,7 @@ from PIL import Image
 from gluonaug import transforms as T
 from gluonaug.pipelines import DatasetError, read_image, run, write_image
 from gluonaug.pipelines.datasets import open_dataset, shapes
+from gluonaug.pipelines.preview import show
 
 BOX = "1 0.25 0.5 0.3 0.4\n"
 FLIP = T.FlipLeftRight()
@@ -225,6 +226,8 @@ def test_poses_are_mirrored_only_if_their_twins_are_known(tmp_path, step):
     root = make(tmp_path / "in", POSES | {"data.yaml": "kpt_shape: [3, 2]"})
     with pytest.raises(DatasetError, match=f"{type(step).__name__} mirrors poses.*flip_idx"):
         run(T.Compose([T.Rot90(), T.Compose([step])]), root, tmp_path / "out")
+    with pytest.raises(DatasetError, match="mirrors poses"):
+        show(T.Compose([step]), root)
     assert run(T.Rot90(), root, tmp_path / "out").ok
     make(root, {"data.yaml": "kpt_shape: [3, 2]\nflip_idx: [0, 1, 2]"})
     assert run(step, root, tmp_path / "out").ok
