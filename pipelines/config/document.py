@@ -251,7 +251,7 @@ def write(data: dict[str, Any]) -> str:
     """
     node = _Dumper(None, sort_keys=False).represent_data(data)  # type: ignore[arg-type]
     _lay_out(node, depth=0)
-    text: str = yaml.serialize(node, Dumper=_Dumper, width=math.inf, allow_unicode=True)
+    text: str = yaml.serialize(node, Dumper=_Dumper, width=math.inf, allow_unicode=False)
     return text
 
 

@@ -17,7 +17,7 @@ from ..images.pixels import Array
 from .batch import Batch, gathered
 from .cache import Cache, key_of
 from .order import whole_number
-from .sources import ImageFile, Item, Source
+from .sources import ImageFile, Item, Labelled, Source
 
 _UNREADABLE = (ImageError, DatasetError)
 
@@ -71,6 +71,8 @@ class Filler:
             transform = load(transform)
         # Nested, a leading Normalize does not take images for CHW.
         pipe = T.Compose(T.Compose([] if transform is None else transform))
+        if isinstance(source, Labelled):
+            source.dataset.check(pipe)
         composed = list(_composes(pipe))
         if seed is None:
             seed = next((inner.seed for inner in composed if inner.seed is not None), 0)

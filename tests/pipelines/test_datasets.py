@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from gluonaug import transforms as T
-from gluonaug.pipelines import DatasetError, read_image, run, write_image
+from gluonaug.pipelines import DatasetError, Loader, read_image, run, write_image
 from gluonaug.pipelines.datasets import open_dataset, shapes
 from gluonaug.pipelines.preview import show
 
@@ -228,6 +228,8 @@ def test_poses_are_mirrored_only_if_their_twins_are_known(tmp_path, step):
         run(T.Compose([T.Rot90(), T.Compose([step])]), root, tmp_path / "out")
     with pytest.raises(DatasetError, match="mirrors poses"):
         show(T.Compose([step]), root)
+    with pytest.raises(DatasetError, match="mirrors poses"):
+        Loader(root, step)
     assert run(T.Rot90(), root, tmp_path / "out").ok
     make(root, {"data.yaml": "kpt_shape: [3, 2]\nflip_idx: [0, 1, 2]"})
     assert run(step, root, tmp_path / "out").ok

@@ -176,3 +176,9 @@ def test_random_crop_reaches_every_offset_on_every_axis():
 def test_random_crop_refuses_a_shape_that_does_not_fit(shape):
     with pytest.raises(T.TransformError):
         F.random_crop(np.zeros((3, 3, 3)), shape, 0)
+
+
+@pytest.mark.parametrize("width", [640, 641])
+def test_to_tensor_of_a_large_image(width):
+    image = np.random.default_rng(0).integers(0, 256, (700, width, 3), np.uint8)
+    np.testing.assert_allclose(T.ToTensor()(image), image.transpose(2, 0, 1) / 255, atol=1e-6)

@@ -234,3 +234,10 @@ def test_no_matrix_makes_a_warp_read_outside(border, value):
         Mapped((value, 1, 0, 0, value, value, 0, 0, value), border)(surrounded[40:50, 30:60]).max()
         <= 7
     )
+
+
+def test_a_repeated_edge_is_not_taken_from_a_filtered_source():
+    image = np.zeros((120, 120), np.uint8)
+    image[0] = 255
+    steps = [T.Rotate(30, border="edge"), T.Resize(30)]
+    np.testing.assert_array_equal(T.Compose(steps)(image), T.Compose(steps, fuse=False)(image))

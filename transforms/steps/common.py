@@ -1,4 +1,4 @@
-"""What the families of tone, filter and damage steps share."""
+"""What several families of steps share."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -16,7 +16,7 @@ from ..kernels.adapters import (
     on_colours,
 )
 from ..kernels.arrays import NATIVE, Array, largest
-from ..plan.columns import Column, agreed
+from ..plan.columns import Column, agreed, every, floor, nearest, sqrt, where
 from ..plan.effects import Effects, Filter, linked
 from ..plan.folding import passes_of
 from ..plan.frame import Frame
@@ -80,6 +80,31 @@ def filtered(
 def pointwise(frame: Frame, function: ImageFunction, *arguments: Column) -> Filter:
     """`filtered`, for a function of each pixel alone."""
     return filtered(frame, function, *arguments)._replace(pointwise=True)
+
+
+def random_window(
+    frame: Frame,
+    draws: Draws,
+    scale: tuple[float, float],
+    ratio: tuple[float, float],
+    spare: int = 0,
+) -> tuple[Column, Column, Column, Column]:
+    """The x, y, width and height of a window of random area and aspect.
+
+    It leaves at least `spare` pixels of each side. Its size is 0 if ten tries give none that fits.
+    """
+    across, down = draws.unit(), draws.unit()
+    widest, highest, width, height = frame.width - spare, frame.height - spare, 0, 0
+    for _ in range(10):
+        area = draws.uniform(*scale) * frame.width * frame.height
+        aspect = draws.log_uniform(*ratio)
+        w, h = nearest(sqrt(area * aspect)), nearest(sqrt(area / aspect))
+        take = (width == 0) & (w * h > 0) & (w <= widest) & (h <= highest)
+        width, height = where(take, w, width), where(take, h, height)
+        if every(width > 0):
+            break
+    x, y = floor(across * (frame.width - width + 1)), floor(down * (frame.height - height + 1))
+    return x, y, width, height
 
 
 def frame_of(image: Array, white: float | None = None) -> Frame:

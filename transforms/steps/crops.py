@@ -23,9 +23,10 @@ from ..arguments import (
 from ..base import Drawn, Transform
 from ..draw.generator import Draws
 from ..errors import SizeError
-from ..plan.columns import Column, agreed, every, floor, maximum, minimum, nearest, sqrt, where
+from ..plan.columns import Column, agreed, every, floor, maximum, minimum, nearest, where
 from ..plan.effects import Effect, Effects, Move
 from ..plan.frame import Frame
+from .common import random_window
 from .resizes import resized
 
 __all__ = [
@@ -39,8 +40,6 @@ __all__ = [
 ]
 
 IfSmaller = Annotated[Literal["error", "pad", "resize"], AnyCase]
-
-_ATTEMPTS = 10
 
 
 def _window(frame: Frame, x: int, y: int, width: int, height: int) -> Move:
@@ -192,18 +191,8 @@ class RandomResizedCrop(Transform):
             raise ValueError(f"scale={self.scale} is a share of the area, so start at or below 1.")
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
-        across, down = draws.unit(), draws.unit()
         scale = self.scale if isinstance(self.scale, tuple) else (self.scale, 1.0)
-        ratios, width, height = pair(self.ratio), 0, 0
-        for _ in range(_ATTEMPTS):
-            area = draws.uniform(*scale) * frame.width * frame.height
-            ratio = draws.log_uniform(*ratios)
-            w, h = nearest(sqrt(area * ratio)), nearest(sqrt(area / ratio))
-            take = (width == 0) & (w > 0) & (w <= frame.width) & (h > 0) & (h <= frame.height)
-            width, height = where(take, w, width), where(take, h, height)
-            if every(width > 0):
-                break
-        x, y = floor(across * (frame.width - width + 1)), floor(down * (frame.height - height + 1))
+        x, y, width, height = random_window(frame, draws, scale, pair(self.ratio))
         if not every(found := width > 0):
             w, h = _shrunk_to_fit(frame, *pair(self.size))
             x, y = where(found, x, (frame.width - w) // 2), where(found, y, (frame.height - h) // 2)

@@ -8,9 +8,10 @@ from ..arguments import AnyCase, Fill, Integer, Ordered, Positive, PositiveRange
 from ..base import Drawn, Transform
 from ..draw.generator import Draws
 from ..kernels import damage
-from ..plan.columns import agreed, every, floor, maximum, minimum, nearest, sqrt, where
+from ..plan.columns import agreed, maximum, minimum, nearest
 from ..plan.effects import Effects, Paint
 from ..plan.frame import Frame
+from .common import random_window
 
 __all__ = ["CoarseDropout", "GridDropout", "RandomErasing"]
 
@@ -19,8 +20,6 @@ _Shares = Annotated[tuple[_Share, _Share], Ordered]
 _Count = Annotated[Integer, Field(ge=0, le=10_000)]
 _Cells = Annotated[Integer, Field(ge=1, le=1000)]
 _Fill: TypeAlias = Fill | Annotated[Literal["random"], AnyCase]
-
-_ATTEMPTS = 10
 
 
 def _paste(frame: Frame, fill: _Fill) -> damage.Paste:
@@ -46,17 +45,8 @@ class RandomErasing(Transform):
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
         if not agreed(draws.chance(self.p)):
             return {}
-        seed, across, down = draws.seed(), draws.unit(), draws.unit()
-        width = height = 0
-        for _ in range(_ATTEMPTS):
-            area = draws.uniform(*self.scale) * frame.width * frame.height
-            ratio = draws.log_uniform(*self.ratio)
-            w, h = nearest(sqrt(area * ratio)), nearest(sqrt(area / ratio))
-            take = (width == 0) & (w < frame.width) & (h < frame.height)
-            width, height = where(take, w, width), where(take, h, height)
-            if every(width > 0):
-                break
-        x, y = floor(across * (frame.width - width + 1)), floor(down * (frame.height - height + 1))
+        seed = draws.seed()
+        x, y, width, height = random_window(frame, draws, self.scale, self.ratio, spare=1)
         return {"seed": seed, "x": x, "y": y, "width": width, "height": height}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:

@@ -20,12 +20,16 @@ from .simd import (
     release,
     splat,
     split,
+    starts_line,
     store,
     store_first,
+    stream,
 )
 
 SPAN = 512
 PITCH = SPAN + LANES
+UNCACHED_BYTES = 1 << 22
+"""Planes larger than this together would only push everything else out of the caches."""
 
 
 @helper
@@ -65,6 +69,7 @@ def _write(
     count: int,
     channels: int,
     known: Constant,
+    large: bool,
 ) -> None:
     last = count - LANES
     if last >= 0 and pixel == constant(known) == channels and plane == 1:
@@ -74,7 +79,10 @@ def _write(
         return
     for c in range(channels):
         values, line = planes + c * PITCH, target + c * plane
-        if last >= 0 and pixel == 1:
+        if large and pixel == 1 and count % LANES == 0 and starts_line(line):
+            for x in range(0, count, LANES):
+                stream(line + x, load(values + x, planes[0]))
+        elif last >= 0 and pixel == 1:
             for x in range(0, count, LANES):
                 x = x if x < last else last
                 prefetch(line + (x + 2 * SPAN))
@@ -193,6 +201,7 @@ def shade(images: Array, out: Array, table: Array, zero: float, known: Constant)
         height, width = 1, height * width
     packed = pixel == channels and (plane == 1 or channels == 1)
     both_packed = packed and out_pixel == channels and (out_plane == 1 or channels == 1)
+    large = out_plane * out_size * channels > UNCACHED_BYTES
     # Values that lie in a row: whole packed rows, or rows of one channel.
     period, step, lines = (channels, 1, 1) if packed else (1, pixel, channels)
     planes = allocate(channels * PITCH + length + 2 * channels + 4 * LANES + 2, zero)
@@ -242,6 +251,6 @@ def shade(images: Array, out: Array, table: Array, zero: float, known: Constant)
                 )
                 _run(program, length, planes, part, channels)
                 result = target + (y * out_stride + x * out_pixel)
-                _write(result, out_pixel, out_plane, planes, part, channels, known)
+                _write(result, out_pixel, out_plane, planes, part, channels, known, large)
     release(planes)
     release(sums)

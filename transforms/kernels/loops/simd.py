@@ -211,3 +211,23 @@ def prefetch(e: Emitter, address: Any) -> None:
     signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
     hint = cgutils.get_or_insert_function(e.ir.module, signature, "llvm.prefetch.p0")
     e.ir.call(hint, [e.ir.bitcast(address, cgutils.voidptr_t), word(0), word(2), word(1)])
+
+
+@primitive(lambda _: types.boolean)
+def starts_line(e: Emitter, address: Any) -> Any:
+    """Whether an address is at the start of a cache line."""
+    within = e.ir.and_(e.ir.ptrtoint(address, cgutils.intp_t), cgutils.intp_t(63))
+    return cgutils.is_null(e.ir, within)
+
+
+@primitive(nothing)
+def stream(e: Emitter, address: Any, vector: Any) -> None:
+    """`store` past the caches, at a multiple of the vector's size or of a cache line.
+
+    Taking the GIL again orders these writes for other threads.
+    """
+    target = e.kinds[0].dtype
+    value = e.convert(vector, e.kinds[1].dtype, target)
+    place = e.ir.bitcast(address, value.type.as_pointer())
+    write = e.ir.store(value, place, align=min(64, LANES * target.bitwidth // 8))
+    write.set_metadata("nontemporal", e.ir.module.add_metadata([ir.IntType(32)(1)]))

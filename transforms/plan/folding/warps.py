@@ -69,7 +69,10 @@ class Warps(Fold):
         x, y = stretch(effect.matrix_from(link.before), *link.after[:2])
         restores = (shrink > SAME_SCALE) & (minimum(x, y) < 1 / SAME_SCALE)
         uneven = maximum(x, y) > _UNEVEN * maximum(minimum(x, y), 1)
-        if agreed(restores | uneven | _is_thin(self.first.before) | _is_thin(link.after)):
+        # A border that repeats the picture would repeat the filtered source, which has other edges.
+        repeats = getattr(self.first.effect, "border", "constant") != "constant"
+        smears = repeats & (maximum(x, y) > _FOLDED_ALIASING_SCALE)
+        if agreed(restores | uneven | smears | _is_thin(self.first.before) | _is_thin(link.after)):
             return None
         self.extend(link)
         return self
@@ -86,12 +89,13 @@ class Warps(Fold):
     def passes(self, count: int) -> list[Pass]:
         first, source, result = self.first.effect, self.first.before, self.links[-1].after
         border, fill = (first.border, first.fill) if isinstance(first, Warp) else ("edge", None)
-        matrix, prepare = self.matrix, self._filtered(source, result)
+        matrix = self.matrix
+        prepare: Resample | Move | None = self._filtered(source, result)
         if prepare:
             shrink = scaling(prepare.width / source.width, prepare.height / source.height)
             matrix = product(shrink, matrix)
         elif isinstance(first, Resample):
-            # OpenCV's constant border is much quicker than its repeated edge.
+            # A constant border is much quicker than a repeated edge.
             grown = source.width + 2 * _MARGIN, source.height + 2 * _MARGIN
             prepare, border = Move(*grown, -_MARGIN, -_MARGIN, "edge"), "constant"
             matrix = product(scaling(1, 1, _MARGIN, _MARGIN), matrix)
@@ -107,7 +111,7 @@ class Warps(Fold):
             preparing = preparing.join(link) or Resize.after(preparing, link)
         return [*(preparing.passes(count) if lead else ()), sampling]
 
-    def _filtered(self, source: Frame, result: Frame) -> Resample | Move | None:
+    def _filtered(self, source: Frame, result: Frame) -> Resample | None:
         if self.unfiltered_up_to == math.inf or self.interpolation == "nearest":
             return None
         x, y = stretch(self.matrix, result.width, result.height)
