@@ -18,6 +18,7 @@ GAMMA = 0x9E3779B97F4A7C15
 _MIXING: tuple[Column, ...] = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB, MASK, 30, 27, 31)
 _MIXING_ARRAYS = tuple(np.array(number, np.uint64) for number in _MIXING)
 """The same numbers, which NumPy would otherwise convert at each use."""
+_STEPS = np.arange(1, 13, dtype=np.uint64)[:, None] * np.uint64(GAMMA)
 _MOST_TRIES = 20
 
 Place: TypeAlias = tuple[int, Column, int]
@@ -33,6 +34,10 @@ def mixed(x: Column) -> Column:
     return x ^ (x >> c)
 
 
+def _as_unit(state: Column) -> Column:
+    return (mixed(state) >> 11) * 2.0**-53
+
+
 def hashed(*parts: object) -> int:
     """64 bits that depend on each part separately."""
     digest = blake2b(ascii(parts).encode(), digest_size=8).digest()
@@ -45,11 +50,12 @@ class Draws:
     Each call advances a counter, so the calls before a draw must not depend on other samples.
     """
 
-    __slots__ = ("_place", "_state")
+    __slots__ = ("_ahead", "_place", "_state")
 
     def __init__(self, stream: Column, salt: int, place: Place = ALONE) -> None:
         self._state = stream ^ salt
         self._place = place
+        self._ahead: list[Column] | None = None
 
     @property
     def view(self) -> int:
@@ -68,8 +74,13 @@ class Draws:
 
     def unit(self) -> Column:
         """Uniform in [0, 1)."""
-        self._state = state = (self._state + GAMMA) & MASK
-        return (mixed(state) >> 11) * 2.0**-53
+        if type(self._state) is int:
+            self._state = state = (self._state + GAMMA) & MASK
+            return _as_unit(state)
+        if not self._ahead:  # Several draws of a batch cost hardly more than one.
+            states = self._state + _STEPS[: 2 if self._ahead is None else None]
+            self._state, self._ahead = states[-1], list(_as_unit(states)[::-1])
+        return self._ahead.pop()
 
     def uniform(self, low: Column, high: Column) -> Column:
         return low + (high - low) * self.unit()

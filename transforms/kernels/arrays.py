@@ -38,6 +38,12 @@ def is_packed(images: Array) -> bool:
     return (channels == 1 or value == size) and (width == 1 or pixel == channels * size)
 
 
+def outgrows_caches(out: Array) -> bool:
+    """Whether an NHWC result, or the batch that it is part of, is best written past the caches."""
+    batch = out.base if type(out.base) is np.ndarray else out
+    return batch.nbytes > 1 << 22 and (batch.nbytes > 1 << 24 or out[0].nbytes > 1 << 22)
+
+
 def packed(images: Array) -> Array:
     """The same pixels with unbroken rows, copied only if need be."""
     return images if is_packed(images) else np.ascontiguousarray(images)

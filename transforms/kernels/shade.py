@@ -5,7 +5,17 @@ from functools import cache
 
 import numpy as np
 
-from .arrays import FLOAT32, FLOAT64, NATIVE, UINT8, Array, DType, through_floats, working_type
+from .arrays import (
+    FLOAT32,
+    FLOAT64,
+    NATIVE,
+    UINT8,
+    Array,
+    DType,
+    outgrows_caches,
+    through_floats,
+    working_type,
+)
 from .codes import CONTRAST, SCALE
 from .compiling import loop
 from .tables import RAMP, look_up, looks_up_in_blocks
@@ -20,7 +30,7 @@ def _loop(source: DType, target: DType, channels: int) -> Callable[..., None] | 
         return None
     work = working_type(source, target)
     known = channels if channels in (4, 9) else 3
-    return loop("shade.shade", (source, 4), (target, 4), (FLOAT64, 2), work, known)
+    return loop("shade.shade", (source, 4), (target, 4), (FLOAT64, 2), bool, work, known)
 
 
 def _scales_bytes(images: Array, out: Array, table: Array) -> bool:
@@ -54,7 +64,7 @@ def shade(images: Array, out: Array, table: Array) -> None:
     if out.size > _WORTH_A_TABLE and _scales_bytes(images, out, table):
         look_up(images, out, _tables(*table[0].tolist()))
     elif compiled := _loop(images.dtype, out.dtype, channels):
-        compiled(images, out, table, 0.0, channels)
+        compiled(images, out, table, out.itemsize > 2 and outgrows_caches(out), 0.0, channels)
     else:
         through_floats(shade, images, out, table)
 

@@ -33,7 +33,7 @@ def parse(data: Any, layout: str | None, channels_first: bool) -> Inputs:
     samples = items if items and all(isinstance(item, Sample) for item in items) else None
     if samples:
         items = [sample.image for sample in samples]
-    tensor = any(map(_is_tensor, items))
+    tensor = any(type(item) is not np.ndarray and _is_tensor(item) for item in items)
     if layout is not None:
         layout = _checked(layout, None if many or samples else np.ndim(items[0]))
         channels_first = "CHW" in layout

@@ -85,7 +85,7 @@ class Planner:
         if isinstance(images, list):
             for index, image in enumerate(images):
                 kinds[image.shape[2], image.dtype].append(index)
-            sizes = np.array([image.shape for image in images])
+            sizes = np.array([side for image in images for side in image.shape]).reshape(-1, 3)
 
         def alone(index: int) -> Plan:
             root = self.root(images[index].shape, images[index].dtype, inputs.channels_first)

@@ -20,8 +20,10 @@ from .simd import (
     prefetch,
     release,
     splat,
+    starts_line,
     store,
     store_first,
+    stream,
     transpose,
 )
 from .taps import find_taps, most_taps
@@ -117,9 +119,16 @@ def _blend_columns(
 
 
 @helper
-def _write(tile: Pointer, target: Pointer, stride: int, rows: int, columns: int) -> None:
+def _write(
+    tile: Pointer, target: Pointer, stride: int, rows: int, columns: int, large: bool
+) -> None:
     """Transpose a tile into the output, and fetch where the next band's tile will go."""
     if rows == LANES and columns >= LANES:
+        if large and starts_line(target) and starts_line(target + stride):
+            transpose(tile, LANES, tile, LANES)
+            for y in range(LANES):
+                stream(target + y * stride, load(tile + y * LANES, tile[0]))
+            return
         transpose(tile, LANES, target, stride)
         for y in range(LANES, 2 * LANES):
             prefetch(target + y * stride)
@@ -130,7 +139,14 @@ def _write(tile: Pointer, target: Pointer, stride: int, rows: int, columns: int)
 
 
 def resample(
-    images: Array, places: Array, out: Array, table: Array, method: int, planar: bool, zero: float
+    images: Array,
+    places: Array,
+    out: Array,
+    table: Array,
+    method: int,
+    planar: bool,
+    large: bool,
+    zero: float,
 ) -> None:
     """A row of `table`: both axes; low and high; fills, scales and offsets; the later moves.
 
@@ -217,7 +233,12 @@ def resample(
                 for c in range(channels):
                     valid = span if planar else span * channels - c * LANES
                     _write(
-                        tiles + c * LANES * LANES, corner + c * next_tile, out_stride, lanes, valid
+                        tiles + c * LANES * LANES,
+                        corner + c * next_tile,
+                        out_stride,
+                        lanes,
+                        valid,
+                        large,
                     )
         if n + 1 < table.shape[0] or n + 1 == count:
             release(across)

@@ -28,8 +28,6 @@ from .simd import (
 
 SPAN = 512
 PITCH = SPAN + LANES
-UNCACHED_BYTES = 1 << 22
-"""Planes larger than this together would only push everything else out of the caches."""
 
 
 @helper
@@ -186,7 +184,9 @@ def _add_up(
         sums[(x - whole) % cycle] += values[x * step]
 
 
-def shade(images: Array, out: Array, table: Array, zero: float, known: Constant) -> None:
+def shade(
+    images: Array, out: Array, table: Array, large: bool, zero: float, known: Constant
+) -> None:
     """`known` is the number of channels for which packed pixels get vector code.
 
     A contrast instruction comes first or not at all. Its offsets are shares of the image's mean,
@@ -201,7 +201,6 @@ def shade(images: Array, out: Array, table: Array, zero: float, known: Constant)
         height, width = 1, height * width
     packed = pixel == channels and (plane == 1 or channels == 1)
     both_packed = packed and out_pixel == channels and (out_plane == 1 or channels == 1)
-    large = out_plane * out_size * channels > UNCACHED_BYTES
     # Values that lie in a row: whole packed rows, or rows of one channel.
     period, step, lines = (channels, 1, 1) if packed else (1, pixel, channels)
     planes = allocate(channels * PITCH + length + 2 * channels + 4 * LANES + 2, zero)
