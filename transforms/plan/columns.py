@@ -88,11 +88,11 @@ def pick(column: Column, index: int) -> Any:
 def table(columns: Sequence[Column], count: int, dtype: type = float) -> Array:
     """Columns side by side: a row for each of `count` samples, or one row if all share it."""
     varies = count > 1 and any(type(column) is ndarray for column in columns)
-    if not varies and dtype is float:
-        return np.array([columns], float)
-    rows: Array = np.empty((count if varies else 1, len(columns)), dtype)
+    if not varies:
+        return np.fromiter(columns, dtype, len(columns))[None]
+    rows: Array = np.empty((count, len(columns)), dtype)
     for index, column in enumerate(columns):
-        if varies and type(column) is ndarray:
+        if type(column) is ndarray:
             rows[:, index] = column
         else:
             rows[:, index].fill(column)

@@ -106,7 +106,8 @@ class Displace(NamedTuple):
 
 
 def _resized(frame: Frame, width: Column, height: Column) -> Frame:
-    if not every((width * height <= MOST_PIXELS) | (width * height <= frame.width * frame.height)):
+    fits = width * height <= MOST_PIXELS
+    if fits is not True and not every(fits | (width * height <= frame.width * frame.height)):
         raise SizeError(
             f"the result would be {width}×{height}, which is over the limit of {MOST_PIXELS:,} "
             "pixels. Choose a smaller size."

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import TransformError
 from ..kernels.arrays import Array
+from ..kernels.scan import exceeds
 from ..labels import Sample
 
 _LAYOUTS = ("HW", "HWC", "CHW", "NHWC", "NCHW")
@@ -28,7 +29,7 @@ class Inputs(NamedTuple):
 
 def parse(data: Any, layout: str | None, channels_first: bool) -> Inputs:
     """`channels_first` is what holds for arrays if `layout` says nothing."""
-    many = isinstance(data, list | tuple)
+    many = isinstance(data, (list, tuple))
     items = list(data) if many else [data]
     samples = items if items and all(isinstance(item, Sample) for item in items) else None
     if samples:
@@ -65,10 +66,8 @@ def as_image(value: Any, channels_first: bool) -> tuple[Array, bool]:
 
 def plainly_exceeds_one(images: Array) -> bool:
     """Whether NHWC floats cannot be meant as 0..1. Of large images, some rows stand for all."""
-    step = 1 + images[:1].size // _INSPECTED_VALUES
-    rows = images if step == 1 else images[:, ::step]
-    top = np.maximum.reduce(rows, None, initial=0)
-    return bool((np.fmax.reduce(rows, None) if top != top else top) > _PLAINLY_MORE)
+    _, height, width, channels = images.shape
+    return exceeds(images, 1 + height * width * channels // _INSPECTED_VALUES, _PLAINLY_MORE)
 
 
 def _checked(layout: str, rank: int | None) -> str:

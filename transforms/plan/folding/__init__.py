@@ -10,7 +10,7 @@ from typing import Any
 from ...kernels import codes, each
 from ...kernels.arrays import working_type
 from ...kernels.shade import NO_PROGRAM, copy
-from ..effects import Displace, Filter, Link, Resample, Shade, Warp
+from ..effects import Displace, Filter, Link, Paint, Resample, Shade, Warp
 from ..passes import Pass
 from .fold import Fold
 from .moves import Moves
@@ -21,7 +21,7 @@ from .warps import Warps
 def _premultiplied(link: Link) -> Iterator[Link]:
     """Wrap an effect that blends neighbouring pixels, so that hidden colours do not bleed."""
     effect, before, after, step, position = link
-    if isinstance(effect, Resample | Warp | Displace):
+    if isinstance(effect, (Resample, Warp, Displace)):
         blends = effect.interpolation not in codes.NEAREST
     else:
         blends = isinstance(effect, Filter) and effect.blends
@@ -30,7 +30,7 @@ def _premultiplied(link: Link) -> Iterator[Link]:
         return
     opaque, work = before.level or 1.0, working_type(before.dtype)
     start, end = before._replace(dtype=work), after._replace(dtype=work)
-    if isinstance(effect, Warp | Displace):
+    if isinstance(effect, (Warp, Displace)):
         *colour, alpha = effect.fill
         effect = effect._replace(fill=(*(value * alpha / opaque for value in colour), alpha))
     yield Link(Shade(codes.PREMULTIPLY, (opaque,)), before, start, step, position)
@@ -53,6 +53,8 @@ def folded(links: Sequence[Link], fuse: bool = True) -> list[Fold]:
             folds[-1] = joined
         elif isinstance(link.effect, Warp):
             folds.append(Warps(link))
+        elif isinstance(link.effect, (Filter, Paint, Displace)):
+            folds.append(Fold(link))
         else:
             folds.append(_joined(Moves(), link) or Fold(link))
     return folds

@@ -27,7 +27,7 @@ class Fold:
             fill = fill_of(effect.fill, self.links[0].before)
             settings = (effect.field, effect.interpolation, effect.border, fill)
             return [self._pass(displace, table(effect.arguments, count, object), *settings)]
-        assert isinstance(effect, Filter | Paint)
+        assert isinstance(effect, (Filter, Paint))
         kernel: Any = each.paint
         if isinstance(effect, Filter):
             into = each.call_into_all if effect.pointwise else each.call_into

@@ -31,7 +31,7 @@ class Warps(Fold):
     """Warps and resizes as one sampling of the source, with the edges of the images between."""
 
     def __init__(self, link: Link, crops: Sequence[Link] = ()) -> None:
-        assert isinstance(link.effect, Warp | Resample)
+        assert isinstance(link.effect, (Warp, Resample))
         self.links, self.crops, self.first = [*crops, link], list(crops), link
         self.matrix: Matrix = link.effect.matrix_from(link.before)
         self.interpolation: str = link.effect.interpolation
@@ -61,7 +61,7 @@ class Warps(Fold):
 
     def join(self, link: Link) -> Fold | None:
         effect = link.effect
-        if not isinstance(effect, Warp | Resample) or effect.interpolation != self.interpolation:
+        if not isinstance(effect, (Warp, Resample)) or effect.interpolation != self.interpolation:
             return None
         if self.interpolation == "nearest" or getattr(effect, "border", "constant") != "constant":
             return None
@@ -78,7 +78,7 @@ class Warps(Fold):
         return self
 
     def extend(self, link: Link) -> None:
-        assert isinstance(link.effect, Move | Warp | Resample)
+        assert isinstance(link.effect, (Move, Warp, Resample))
         if not isinstance(link.effect, Resample) and link.effect.border == "constant":
             self.canvases.append((IDENTITY, link.before, fill_of(link.effect.fill, link.before)))
         step = link.effect.matrix_from(link.before)
