@@ -237,9 +237,13 @@ def test_folded_colour_differs_only_by_rounding(key):
     _, record = T.Compose(steps, 0).record(image := noise(20, 30, 3), key=key)
     drawn, expected = record.drawn[1]["RandomColorJitter"], steps[0](image)
     for name in drawn["order"]:
-        expected = T.registry[f"Adjust{name.title()}"](drawn[name])(expected)
+        # Contrast takes the mean of finished pixels, so only there is the image rounded.
+        expected = np.rint(expected) if name == "contrast" else expected
+        step = T.registry[f"Adjust{name.title()}"](drawn[name])
+        expected = step(expected.astype(np.float32)).clip(0, 255)
     result = record.head(3).replay(image)
-    assert abs(result.astype(int) - steps[2](expected)).max() <= 3
+    assert np.quantile(abs(result - steps[2](expected)), 0.99) <= 0.501
+    assert abs(result - steps[2](expected)).max() <= 3
 
 
 def test_steps_print_compare_and_pickle_by_their_arguments():

@@ -115,3 +115,10 @@ def test_matrix_given_as_a_list():
     out = Shift()(T.Sample(IMAGE, IDS, [[4, 4, 9, 9]]))
     assert out.boxes.tolist() == [[2, 4, 7, 9]]
     assert_array_equal(out.mask[:, :-2], IDS[:, 2:])
+
+
+def test_fill_after_a_repeated_edge_stays_fill():
+    pipe = T.Compose([T.Rotate(20, border="edge"), T.Pad(3)])
+    mask = pipe(T.Sample(IMAGE, IDS, mask_fill=-1)).mask
+    assert_array_equal(mask, np.pad(mask[3:-3, 3:-3], 3, constant_values=-1))
+    assert mask[3:-3, 3:-3].min() >= 0

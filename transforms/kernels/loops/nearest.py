@@ -29,7 +29,7 @@ def _compose(maps: Pointer, columns: int, canvases: Pointer) -> None:
 @helper
 def _bordered(position: float, length: float, border: float) -> float:
     """The position that shows at one outside the image, or NaN for the fill."""
-    if border == CONSTANT:
+    if border == CONSTANT or math.isnan(position):
         return math.nan
     if border == WRAP:
         return position - float(np.floor(position / length)) * length
