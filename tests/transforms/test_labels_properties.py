@@ -135,7 +135,9 @@ def test_every_visible_piece_is_labelled(bordered, later, key):
         assert (pieces.any(axis=0) != shown).sum() <= 0.03 * shown.sum() + 40
         for left, top, right, bottom in plain.boxes[plain.labels == label].round().astype(int):
             covered[top : bottom + 4, left : right + 4] = True
-        assert (shown & ~covered[2:-2, 2:-2]).sum() <= 0.03 * shown.sum() + 40
+        # A piece thinner than a pixel is dropped by rule, though the mask may show a line of it.
+        missed = shown & ~covered[2:-2, 2:-2]
+        assert not (missed[1:, 1:] & missed[:-1, 1:] & missed[1:, :-1] & missed[:-1, :-1]).any()
     for box, mask in zip(out.boxes, out.instance_masks, strict=True):
         if mask.any():
             assert_allclose(box, G.bounds(mask), atol=2)

@@ -33,10 +33,14 @@ def grid(width: int, height: int, cells: int, strength: float, seed: int) -> tup
 
 
 def _stretched(length: int, sizes: Sequence[float] | Array) -> Array:
-    """Equal cells of the output show cells of the input that have these relative sizes."""
-    ends = np.cumsum([0, *sizes])
-    cells = (np.arange(length) + 0.5) * (len(sizes) / length)
-    places: Array = np.interp(cells, np.arange(len(ends)), ends * (length / ends[-1]) - 0.5)
+    """The middles of equal cells of the output have these relative stretches.
+
+    The stretch changes evenly between them: at a kink, an object would slide off its keypoint.
+    """
+    cells = np.arange(0.5, length) * (len(sizes) / length) - 0.5
+    spans = np.interp(cells, np.arange(len(sizes)), sizes)
+    ends = spans.cumsum()
+    places: Array = (ends - spans / 2) * (length / ends[-1]) - 0.5
     return places.astype(FLOAT32)
 
 
