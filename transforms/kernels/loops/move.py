@@ -12,11 +12,14 @@ from .simd import (
     copy,
     helper,
     pointer,
+    prefetch,
     release,
     reverse_pixels,
     transpose_pixels,
 )
 
+AHEAD = 8
+"""How many rows ahead the images of a batch are fetched."""
 BAND = 64
 """Rows turned together, so that the source's cache lines are used up before they are dropped."""
 
@@ -43,6 +46,13 @@ def _find_stretches(indices: Pointer, runs: Pointer, count: int, ends: Pointer) 
         ends[i] = end
         if not -LANES < runs[i] < LANES or (i and (indices[i] == FILL) != (indices[i - 1] == FILL)):
             end = i
+
+
+@helper
+def _fetch(source: Pointer, target: Pointer, length: int) -> None:
+    for at in range(0, length, 64):
+        prefetch(source + at)
+        prefetch(target + at)
 
 
 @helper
@@ -93,6 +103,8 @@ def move(images: Array, out: Array, table: Array, fill: Array, top: int, known: 
     blank = allocate(width * size, pointer(fill)[0])
     for x in range(width):
         copy(pointer(fill), blank + x * size, size)
+    # The processor finds its own way along rows of a page or more.
+    uncached = count > 1 and count * height * width * size > 1 << 18 and width * size < 4096
     swapped = False
     for n in range(count):
         if n < table.shape[0]:
@@ -117,6 +129,9 @@ def move(images: Array, out: Array, table: Array, fill: Array, top: int, known: 
             elif not swapped or rows < LANES:
                 for j in range(y, y + rows):
                     row, line = source + down[j] * row_step, target + j * out_stride
+                    if uncached and not swapped:
+                        ahead = AHEAD if row_runs[y] > 0 else -AHEAD
+                        _fetch(row + ahead * stride, line + AHEAD * out_stride, width * size)
                     _copy_row(row, step, line, across, width, blank, size, known)
             else:
                 rows = rows if rows < 2 * BAND else BAND
