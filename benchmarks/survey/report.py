@@ -42,7 +42,7 @@ def show_cells(cells: Sequence[Cell], best_shown: float) -> None:
 
 
 def show_growths(growths: Sequence[Growth]) -> None:
-    row = "{:<24}{:<8}{:>7}{:>8}{:>12}  {}"
+    row = "{:<27}{:<8}{:>7}{:>8}{:>12}  {}"
     print(row.format("step", "10×", "time", "memory", "in copies", "").rstrip())
     for growth in sorted(growths, key=lambda growth: (not growth.ok, growth.time)):
         figures = (f"{figure:.1f}×" for figure in (growth.time, growth.memory, growth.copies))
