@@ -1,7 +1,7 @@
 """The transposes of the geometric kernels, for one HWC gradient and a source of a given size.
 
 None restates a filter. Moves and warps are run on probes, which shows what they read and with what
-weight, whichever way OpenCV rounds.
+weight, whichever way the kernel rounds.
 """
 
 from collections.abc import Callable

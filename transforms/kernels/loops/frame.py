@@ -4,24 +4,13 @@ import math
 
 from ..arrays import Array
 from .simd import Pointer, copy, helper, pointer, splat, store_first
+from .spans import narrowed
 
 
 @helper
 def _span(m: Pointer, y: float, margin: float, width: int) -> tuple[int, int]:
     """The columns of a row that land at least `margin` inside the canvas."""
-    low, high = 0.0, width - 1.0
-    depth = m[6] * 0.5 + m[7] * y + m[8]
-    for side in range(4):
-        axis = m + side // 2 * 3
-        sign, edge = (1.0, margin) if side % 2 else (-1.0, m[9 + side // 2] - margin)
-        slope = sign * (axis[0] - edge * m[6])
-        start = sign * (axis[0] * 0.5 + axis[1] * y + axis[2] - edge * depth)
-        if slope > 0 and -start / slope > low:
-            low = -start / slope
-        elif slope < 0 and -start / slope < high:
-            high = -start / slope
-        elif slope == 0 and start < 0:
-            high = -1.0
+    low, high = narrowed(m, 0.5, y, margin, 0.0, width - 1.0)
     return (math.ceil(low), math.floor(high) + 1) if low <= high else (width, width)
 
 

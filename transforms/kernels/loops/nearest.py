@@ -7,6 +7,7 @@ import numpy as np
 from ..arrays import Array
 from ..codes import CONSTANT, EDGE, WRAP
 from .simd import Constant, Pointer, allocate, constant, copy, helper, pointer, release
+from .spans import narrowed
 
 X, Y = 0.5 + 3e-6, 0.5 + 2e-6
 """A pixel's centre, nudged so that rounding does not decide between two source pixels."""
@@ -58,19 +59,7 @@ def _span(canvases: Pointer, columns: int, y: float, width: int) -> tuple[int, i
     """The first column of a row that lands on every canvas, and the column after the last."""
     low, high = 0.0, width - 1.0
     for at in range(0, columns, MAP):
-        m = canvases + at
-        depth = m[6] * X + m[7] * y + m[8]
-        for side in range(4):
-            axis = m + side // 2 * 3
-            sign, edge = (-1.0, m[9 + side // 2]) if side % 2 else (1.0, 0.0)
-            slope = sign * (axis[0] - edge * m[6])
-            start = sign * (axis[0] * X + axis[1] * y + axis[2] - edge * depth)
-            if slope > 0 and start + slope * low < 0:
-                low = -start / slope
-            elif slope < 0 and start + slope * high < 0:
-                high = -start / slope
-            elif slope == 0 and start < 0:
-                high = -1.0
+        low, high = narrowed(canvases + at, X, y, 0.0, low, high)
     return (math.ceil(low), math.floor(high) + 1) if low <= high else (0, 0)
 
 
