@@ -7,10 +7,10 @@ import sys
 import threading
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
+from tempfile import TemporaryFile
 from types import FunctionType
 from typing import Any, TypeAlias
 
@@ -52,7 +52,6 @@ def loop(name: str, *kinds: Kind) -> Callable[..., Any]:
     strides and be read-only.
     """
     with _State.lock:
-        import numba
         from numba.core import event
 
         module, _, function = f"{__package__}.loops.{name}".rpartition(".")
@@ -60,9 +59,6 @@ def loop(name: str, *kinds: Kind) -> Callable[..., Any]:
         copy = FunctionType(source.__code__, source.__globals__, source.__name__)
         # Numba notices changes to a function's own file only, so the name covers the others.
         copy.__qualname__ = f"{function}_{zlib.crc32(repr(kinds).encode(), _digest(module)):08x}"
-        compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(copy)
-        with suppress(RuntimeError):  # With nowhere to write, each process compiles.
-            compiled.enable_caching()
 
         def announce(_: object) -> None:
             if not _State.announced:
@@ -71,9 +67,44 @@ def loop(name: str, *kinds: Kind) -> Callable[..., Any]:
 
         methods = {"on_start": staticmethod(announce), "on_end": staticmethod(id)}
         with event.install_listener("numba:compile", type("Notice", (event.Listener,), methods)()):
-            entry: Callable[..., Any] = compiled.compile(tuple(map(_numba_type, kinds)))
-        _kept.append(compiled)
-        return entry
+            return _compiled(copy, tuple(map(_numba_type, kinds)))
+
+
+def _compiled(function: FunctionType, signature: tuple[object, ...]) -> Callable[..., Any]:
+    """Load or compile a function. Trouble with the cache only ever costs time."""
+    import numba
+
+    jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    dispatcher = jit(function)
+    try:
+        _enable_caching(dispatcher)
+        try:
+            dispatcher.compile(signature)
+        except Exception:  # A damaged file raises whatever unpickling it does.
+            if not dispatcher.signatures:
+                dispatcher.recompile()  # This empties the function's cache.
+                dispatcher.compile(signature)
+    except OSError:
+        dispatcher = dispatcher if dispatcher.signatures else jit(function)
+    _kept.append(dispatcher)
+    entry: Callable[..., Any] = dispatcher.compile(signature)
+    return entry
+
+
+def _enable_caching(dispatcher: Any) -> None:
+    """Use the user's cache folder. Files beside the package would outlive `pip uninstall`."""
+    from numba import config
+    from platformdirs import user_cache_dir
+
+    stated = config.CACHE_DIR
+    folder = stated or user_cache_dir("gluonaug", appauthor=False)
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    TemporaryFile(dir=folder).close()  # If it cannot write there, Numba turns to the package.
+    config.CACHE_DIR = folder
+    try:
+        dispatcher.enable_caching()
+    finally:
+        config.CACHE_DIR = stated
 
 
 _kept: list[object] = []
