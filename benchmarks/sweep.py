@@ -20,6 +20,7 @@ from survey import cells, commands, forms, report, scaling
 from survey.entries import entries
 
 from gluonaug import transforms as T
+from gluonaug.transforms import support
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -47,7 +48,7 @@ def parse_arguments() -> argparse.Namespace:
     known |= {name: (name, "commands") for name in commands.NAMES}
     for pattern in patterns:
         if not any(_matches(pattern, words) for words in known.values()):
-            parser.error(f"nothing is named {pattern!r}.{T.suggest(pattern, known)}")
+            parser.error(f"nothing is named {pattern!r}.{support.suggest(pattern, known)}")
     arguments.names = [
         name for name, words in known.items() if any(_matches(p, words) for p in patterns or "*")
     ]

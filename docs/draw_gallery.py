@@ -26,7 +26,17 @@ labels are drawn where pixels move. `gluonaug preview CONFIG INPUT` shows your o
 """
 _COLUMNS = 5
 _SCENES = ("village", "regatta", "balloons", "reef", "fruit")
-_LABELLED = {"crops", "resizes", "pads", "turns", "warps", "distortions", "objects", "mixing"}
+_LABELLED = {
+    "crops",
+    "resizes",
+    "pads",
+    "turns",
+    "warps",
+    "distortions",
+    "objects",
+    "mixing",
+    "views",
+}
 _SCENE_OF = {"colour": 4, "tone": 1, "damage": 2, "erasing": 3, "policies": 1, "objects": 2}
 
 
@@ -40,7 +50,7 @@ def _scenes(labelled: bool) -> list[T.Sample]:
 def _results(step: T.Transform, scenes: list[T.Sample]) -> Iterator[T.Sample]:
     """What the step makes of the first scene: one result, or the first two that differ."""
     pipe, seen = T.Compose([T.Compose([]), step], seed=1), [scenes[0].image]
-    if not step.is_random:
+    if not step.is_random and step.views == 1:
         result = pipe(scenes[0])
         yield (
             result.replace(image=result.image.transpose(1, 2, 0))
@@ -50,7 +60,7 @@ def _results(step: T.Transform, scenes: list[T.Sample]) -> Iterator[T.Sample]:
         return
     for key in range(20):
         results = pipe(scenes, key=range(key, key + len(scenes)))[0]
-        for result in [results[0], results[-1]] if step.views > 1 else [results]:
+        for result in [results[0], results[-1]] if step.views != 1 else [results]:
             if not any(np.array_equal(result.image, image) for image in seen):
                 seen.append(result.image)
                 yield result

@@ -129,6 +129,11 @@ RandomRoll: [{}, {max_shift: [4, 9]}]
 Cast: [{}, {dtype: float64}]
 Normalize: [{mean: 2, std: 3}]
 
+# views
+Views:
+  - {branches: [{RandomResizedCrop: 128}, {RandomHue: 0.3}], copies: 2}
+Tile: [{size: 112, overlap: 0.25}, {size: [200, 80], fill: 1}]
+
 # warps
 Rotate:
   - {rotation_degrees: 20}

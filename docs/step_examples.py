@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 
 from gluonaug import transforms as T
+from gluonaug.transforms.plan.step import SHARED_P
 
 WIDTH, HEIGHT = 192, 144
 """The size of picture that the examples are meant for."""
@@ -30,6 +31,7 @@ TITLES = {
     "erasing": "Erasing",
     "policies": "Policies",
     "mixing": "Mixing samples",
+    "views": "Several views",
     "choices": "Choices",
     "compose": "Pipelines",
     "values": "Number type and layout",
@@ -47,6 +49,11 @@ def families() -> dict[str, list[str]]:
 
 def title(family: str) -> str:
     return TITLES.get(family, family.capitalize())
+
+
+def own_parameters(name: str) -> dict[str, T.Parameter]:
+    """A step's arguments, without the `p` that all share."""
+    return {key: each for key, each in STEPS[name].parameters().items() if each is not SHARED_P}
 
 
 def examples(name: str) -> list[T.Transform]:

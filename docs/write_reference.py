@@ -5,7 +5,7 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from step_examples import STEPS, families, title
+from step_examples import STEPS, families, own_parameters, title
 
 from gluonaug import transforms as T
 from gluonaug.pipelines.config.schema import description, parameter_schema
@@ -20,7 +20,9 @@ _INTRODUCTION = """\
 Every step, with its arguments, which are also its YAML keys. Those after `*` are given by name.
 [gallery.md](gallery.md) shows each step, and [transforms.md](transforms.md) says what they share:
 sizes are (width, height), angles are counter-clockwise degrees, a range is (low, high), and `fill`
-is in the image's own units, as one value or one for each channel.
+is in the image's own units, as one value or one for each channel. A step that lists no `p` takes
+[`p=` by name](transforms.md#running-a-step-by-chance), unless it changes the dtype, the layout or
+the number of views.
 """
 _KINDS = {"integer": "int", "number": "float", "boolean": "bool", "string": "str", "null": "None"}
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
@@ -41,6 +43,8 @@ def _values(schema: dict[str, Any]) -> str:
         return f"{len(schema['prefixItems'])} of ({_values(schema['prefixItems'][0])})"
     if "items" in schema:
         return f"list of ({_values(schema['items'])})"
+    if schema.get("type") == "object" and "propertyNames" not in schema:
+        return "those by name"
     if "propertyNames" in schema:
         return "`{width, height}`"
     bounds = [
@@ -53,7 +57,7 @@ def _values(schema: dict[str, Any]) -> str:
 
 def _signature(name: str) -> str:
     parts: list[str] = []
-    for argument, parameter in STEPS[name].parameters().items():
+    for argument, parameter in own_parameters(name).items():
         parts += ["*"] * (parameter.keyword_only and "*" not in parts)
         default = repr(parameter.default).replace("'", '"').replace(repr(4 / 3), "4/3")
         parts.append(argument if parameter.default is T.REQUIRED else f"{argument}={default}")
@@ -64,7 +68,7 @@ def _entry(name: str) -> list[str]:
     prose = [textwrap.fill(text, 100, break_on_hyphens=False) for text in description(STEPS[name])]
     rows = [
         f"| `{argument}` | {'steps' if each.holds_steps else _values(parameter_schema(each))} |"
-        for argument, each in STEPS[name].parameters().items()
+        for argument, each in own_parameters(name).items()
     ]
     table = ["\n".join(["| Argument | Takes |", "| --- | --- |", *rows])] if rows else []
     return [f"### {name}", f"`{_signature(name)}`", *prose, *table]

@@ -23,6 +23,7 @@ from .loader.batch import gathered
 from .loader.cache import MemoryCache, open_cache
 from .loader.filler import Filler
 from .loader.order import Order, place, whole_number
+from .loader.reading import Reader
 from .loader.sources import open_source
 
 __all__ = ["Dataset", "Sampler", "differentiable", "to_tensors"]
@@ -33,7 +34,7 @@ Index: TypeAlias = int | tuple[int, int]
 class Example(tuple[Any, Any]):
     """An image and its label. It remembers its batch, so that collating need copy nothing."""
 
-    batch: torch.Tensor | list[torch.Tensor] | None = None
+    batch: Any = None
     row = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -42,11 +43,15 @@ class Example(tuple[Any, Any]):
 
 def _collate(examples: Sequence[Example], **_: Any) -> list[Any]:
     batch = examples[0].batch
-    whole = batch is not None and len(batch) == len(examples)
+    first = next(iter(batch.values())) if isinstance(batch, dict) else batch
+    whole, stack = first is not None and len(first) == len(examples), not isinstance(first, list)
     if not (whole and all(e.batch is batch and e.row == n for n, e in enumerate(examples))):
-        images = [image for image, _ in examples]
-        batch = images if isinstance(batch, list) else torch.stack(images)
-    labels = gathered([label for _, label in examples], not isinstance(batch, list))
+        images, join = [image for image, _ in examples], torch.stack if stack else list
+        named = isinstance(images[0], dict)
+        batch = (
+            {n: join([each[n] for each in images]) for n in images[0]} if named else join(images)
+        )
+    labels = gathered([label for _, label in examples], stack)
     return [batch, to_tensors(labels)]
 
 
@@ -94,11 +99,12 @@ class Dataset(torch.utils.data.Dataset[Example]):
                 "they share; one in /dev/shm lies in memory."
             )
         opened = open_source(source, labels, classes, dataset, split, mode, thread_safe=False)
-        self._filler = Filler(opened, transform, seed, mode, srgb, layout, kept, stack, skip=False)
+        reader = Reader(opened, mode, srgb, layout, kept)
+        self._filler = Filler(reader, transform, seed, stack, skip=False)
         self.classes, self.seed = list(opened.classes), self._filler.seed
 
     def __len__(self) -> int:
-        return len(self._filler.source)
+        return len(self._filler)
 
     def __getitem__(self, index: Index) -> Example:
         return self.__getitems__([index])[0]
@@ -112,8 +118,10 @@ class Dataset(torch.utils.data.Dataset[Example]):
         numbers, epoch = np.array([range(len(self))[index] for _, index in pairs]), epochs.pop()
         batch = self._filler.batch(numbers, epoch or 0, keyed=epoch is not None)
         images, labels = self._filler.complete(batch).result()
-        images = to_tensors(images)
-        examples = [Example(pair) for pair in zip(images, labels, strict=True)]
+        images = each = to_tensors(images)
+        if isinstance(images, dict):
+            each = [{name: images[name][row] for name in images} for row in range(len(labels))]
+        examples = [Example(pair) for pair in zip(each, labels, strict=True)]
         for row, example in enumerate(examples):
             example.batch, example.row = images, row
         return examples

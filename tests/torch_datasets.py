@@ -8,6 +8,7 @@ import numpy as np
 from torch.utils.data import DataLoader, get_worker_info
 
 from gluonaug import transforms as T
+from gluonaug.transforms import support
 
 # A pixel's value is its place, so a crop of one pixel tells its draw.
 PLACES = np.arange(1 << 16, dtype=np.int32).reshape(256, 256, 1)
@@ -27,7 +28,7 @@ class Plain:
         draws = [[pipe(PLACES).item() for _ in range(3)] for pipe in self.pipes]
         if index == 0:
             self.heavy(np.zeros((8, 512, 512, 3), np.uint8))
-        pooled = T.opencv().getNumThreads() > 1 or any(
+        pooled = support.opencv().getNumThreads() > 1 or any(
             thread.name.startswith("gluonaug") for thread in threading.enumerate()
         )
         return np.array(draws), bool(get_worker_info() and pooled)

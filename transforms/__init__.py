@@ -9,22 +9,16 @@ degrees, and pixel i spans [i, i + 1).
 
 from . import functional as functional
 from .authoring import *
-from .compose import Compose as Compose
+from .batch_plan import BatchPlan as BatchPlan
 from .errors import SpecError as SpecError
 from .errors import TransformError as TransformError
-from .errors import suggest as suggest
-from .kernels.compiling import on_compile as on_compile
-from .kernels.memory import empty as empty
-from .kernels.threads import cpu_count as cpu_count
-from .kernels.threads import opencv as opencv
-from .labels import Sample as Sample
-from .labels import collate as collate
+from .labels.collate import collate as collate
+from .labels.sample import Sample as Sample
 from .record import Record as Record
 from .record import Traced as Traced
-from .spec import from_spec as from_spec
-from .spec import to_spec as to_spec
 from .steps.choices import *
 from .steps.colour import *
+from .steps.compose import *
 from .steps.crops import *
 from .steps.damage import *
 from .steps.distortions import *
@@ -38,4 +32,6 @@ from .steps.resizes import *
 from .steps.tone import *
 from .steps.turns import *
 from .steps.values import *
+from .steps.views import *
 from .steps.warps import *
+from .stitching import stitch as stitch

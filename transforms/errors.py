@@ -7,6 +7,17 @@ from difflib import get_close_matches
 class TransformError(ValueError):
     """A step cannot take this input."""
 
+    sample: int | None = None
+    """Which image of the batch is at fault, where that is known."""
+
+    def about(self, step: object) -> "TransformError":
+        """The same error, saying which step it is about."""
+        return type(self)(f"{step!r}: {self}")
+
+    def in_sample(self, sample: int) -> "TransformError":
+        self.sample = sample
+        return self
+
 
 class SizeError(TransformError):
     """The image is too small or too large for a step."""

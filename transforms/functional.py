@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .draw.generator import Draws, hashed
+from .arrays import Array
 from .errors import TransformError
-from .kernels.arrays import Array
+from .plan.draws import Draws, hashed
 
 __all__ = [
     "crop",

@@ -1,18 +1,19 @@
 """A record as JSON: the kind of source, and each step that ran with what it drew."""
 
 import json
-import math
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from .arguments import Flag, Integer, Length, Number
+from .cpu.lowering import lowered
+from .declare.arguments import Flag, Integer, Length, Number
+from .declare.spec import from_spec, to_spec
 from .errors import TransformError
 from .plan.folding import passes_of
 from .plan.frame import UNKNOWN, Frame
 from .plan.plan import Plan
-from .spec import from_spec, to_spec
+from .plan.step import Step
 
 FORMAT_VERSION = 1
 
@@ -47,17 +48,17 @@ class _Record(_Versioned):
     steps: list[_Step]
 
 
-def dumps(plan: Plan, flat: bool) -> str:
+def dumps(plan: Plan) -> str:
     frame = plan.source
-    level = "unknown" if frame.level is not None and math.isnan(frame.level) else frame.level
-    source = {**frame._asdict(), "dtype": frame.dtype.name, "level": level, "flat": flat}
-    steps = [{"step": to_spec(step), "drawn": drawn} for step, drawn, _ in plan.taken]
+    level = "unknown" if frame.level == UNKNOWN else frame.level
+    source = {**frame._asdict(), "dtype": frame.dtype.name, "level": level}
+    source["flat"] = source.pop("no_channel_axis")
+    steps = [{"step": to_spec(step), "drawn": drawn} for step, drawn, _ in plan.steps]
     fields = {"version": FORMAT_VERSION, "source": source, "fuse": plan.fuse, "steps": steps}
     return json.dumps(fields, default=_plain)
 
 
-def loads(text: str | bytes) -> tuple[Plan, bool]:
-    """The plan, and whether its source came without a channel axis."""
+def loads(text: str | bytes) -> Plan:
     try:
         text = (text.decode() if isinstance(text, bytes) else text).removeprefix("\ufeff")
         version = _Versioned.model_validate_json(text).version
@@ -73,17 +74,21 @@ def loads(text: str | bytes) -> tuple[Plan, bool]:
         raise TransformError(f"This is not what Record.to_json wrote: {_reason(error)}.") from None
     level = UNKNOWN if isinstance(source.level, str) else source.level
     size = source.width, source.height, source.channels
-    plan = Plan(Frame(*size, dtype, level, source.alpha, source.channels_first), record.fuse)
+    plan = Plan(
+        Frame(*size, dtype, level, source.alpha, source.channels_first, source.flat), record.fuse
+    )
     for entry in record.steps:
         step = from_spec(entry.step)
+        assert isinstance(step, Step)
         try:
             plan = plan.then(step, {name: _with_tuples(v) for name, v in entry.drawn.items()})
-            passes_of([link for link in plan.links if link.step is step], 1)
+            for planned in passes_of([placed for placed in plan.chain if placed.step is step]):
+                lowered(planned)
         except (LookupError, TypeError, ValueError, ArithmeticError):
             raise TransformError(
                 f"The record is damaged: {step!r} cannot have drawn {entry.drawn!r:.200}."
             ) from None
-    return plan, source.flat
+    return plan
 
 
 def _plain(value: object) -> object:

@@ -9,7 +9,7 @@ import numpy as np
 from harness.pictures import Pictures
 from harness.timing import Call, race
 
-from gluonaug.transforms.kernels import memory
+from gluonaug.transforms.cpu.kernels import memory
 
 from .calls import our_call
 from .entries import entries

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from ... import transforms as T
+from ...transforms import support
 from ..errors import PipelineError
 from . import folders, inspect
 from .terminal import say
@@ -45,7 +46,7 @@ def _before_any_command(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    T.on_compile(say)
+    support.on_compile(say)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from ... import transforms as T
+from ...transforms import support
 from ..errors import PipelineError
 from .folders import Imports, Input
 from .terminal import say
@@ -115,7 +116,7 @@ def list_steps(
     ):
         show_step(step)
     else:
-        hint = T.suggest(name, [*T.registry, *ready]) or " `gluonaug list` shows them all."
+        hint = support.suggest(name, [*T.registry, *ready]) or " `gluonaug list` shows them all."
         raise PipelineError(f"There is no step or ready config called {name!r}.{hint}")
 
 

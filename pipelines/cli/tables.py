@@ -38,7 +38,10 @@ def show_check(
     passes = [[], *(stage.passes for stage in found.stages), []]
     for index, stage in enumerate(found.stages):
         dtypes = " or ".join(sorted(stage.dtypes))
-        table.add_row(_call(stage.step), _shapes(stage.shapes), dtypes, _pass(*passes[index:][:3]))
+        shapes = "\n".join(
+            f"{name} {_shapes(each)}".strip() for name, each in stage.branches.items()
+        )
+        table.add_row(_call(stage.step), shapes, dtypes, _pass(*passes[index:][:3]))
     _print(table)
 
     count = len(found.stages)
@@ -48,7 +51,7 @@ def show_check(
     if pipe.is_random:
         facts.append("unseeded" if pipe.seed is None else f"seed {pipe.seed}")
     say(f"{name}: {'; '.join(facts)}.", label="OK", style="bold green", stderr=False)
-    if count and len(found.stages[-1].shapes) > 1:
+    if count and any(len(each) > 1 for each in found.stages[-1].branches.values()):
         note = "the result's shape depends on the draw, so a batch comes back as a list."
         say(note, label="Note:", style="yellow", stderr=False)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ... import transforms as T
+from ...transforms import support
 from ..errors import ConfigError
 from ..storage import LocalStorage
 from .document import Document, parse, read_text, write
@@ -34,7 +35,7 @@ def load(source: str | os.PathLike[str]) -> Pipeline:
         found = ready.get(_plain_name(name).replace("_", "-"))
         if found is None:
             problem = "this is a folder, not a config" if is_folder else "there is no such file"
-            hint = T.suggest(name, ready) or f" The ready configs are {', '.join(ready)}."
+            hint = support.suggest(name, ready) or f" The ready configs are {', '.join(ready)}."
             raise ConfigError(f"{name}: {problem}.{hint}")
         path = found
     return loads(read_text(path), str(path))
@@ -107,7 +108,7 @@ def _hint(key: str) -> str:
         return " Put it under `output:`."
     if key in T.registry:
         return " Put steps under `transforms:`, each after a dash."
-    return T.suggest(key, _KEYS) or f" The keys are {', '.join(_KEYS)}."
+    return support.suggest(key, _KEYS) or f" The keys are {', '.join(_KEYS)}."
 
 
 def _check_version(document: Document, key: str) -> None:

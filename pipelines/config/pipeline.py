@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from ... import transforms as T
+from ...transforms import support
 from ..errors import ConfigError
 
 _Colour = Annotated[
@@ -34,7 +35,7 @@ class OutputSettings(BaseModel):
             problem, known = error.errors()[0], type(self).model_fields
             name = str(problem["loc"][0])
             if name not in known:
-                hint = T.suggest(name, known) or f" They are: {', '.join(known)}."
+                hint = support.suggest(name, known) or f" They are: {', '.join(known)}."
                 raise ConfigError(f"There is no output setting {name!r}.{hint}") from None
             if problem["type"] == "value_error":
                 raise ConfigError(str(problem["ctx"]["error"])) from None

@@ -44,7 +44,9 @@ def json_schema() -> Schema:
 def parameter_schema(parameter: T.Parameter) -> Schema:
     """The values that one argument takes."""
     if parameter.holds_steps:
-        return {"type": "array", "items": {"$ref": "#/$defs/step"}}
+        steps = {"type": "array", "items": {"$ref": "#/$defs/step"}}
+        named = {"type": "object", "additionalProperties": steps}
+        return {"anyOf": [steps, named]} if parameter.holds_branches else steps
     try:
         schema = parameter.adapter.json_schema()
     except PydanticInvalidForJsonSchema:
@@ -82,7 +84,7 @@ def _arguments(cls: type[T.Transform]) -> Schema:
 def _step(cls: type[T.Transform]) -> Schema:
     """What may follow a step's name: its arguments, its first argument alone, or nothing."""
     forms, required = [_arguments(cls)], _required(cls)
-    first = next(iter(cls.parameters()), None)
+    first = next((name for name, each in cls.parameters().items() if not each.keyword_only), None)
     if first and required in ([], [first]):
         forms.append({"$ref": f"#/$defs/{cls.__name__}/anyOf/0/properties/{first}"})
     if not required:

@@ -1,10 +1,10 @@
 """A labelled dataset: its images, and every kind of labels found for them."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
 from ... import transforms as T
+from ...transforms import support
 from ..errors import DatasetError
 from ..storage import Location, Storage, open_storage
 from .coco import Coco
@@ -16,7 +16,6 @@ from .yolo import Yolo
 
 Kind = Literal["auto", "yolo", "coco", "masks", "none"]
 
-_MIRRORS = re.compile(r"\w*(Flip|Symmetry|Transpose|TenCrop)\w*")
 _EXPECTED = {
     "yolo": "labels/NAME.txt for images/NAME.jpg, or NAME.txt beside NAME.jpg",
     "coco": "a JSON file whose `images` are in this folder",
@@ -38,18 +37,22 @@ class Dataset:
         if split is not None:
             if not (chosen := splits_called(split, self.splits)):
                 raise DatasetError(
-                    f"{tree.storage.name}: no split {split!r}.{T.suggest(split, self.splits)} "
-                    f"It has: {', '.join(self.splits) or 'none'}."
+                    f"{tree.storage.name}: no split {split!r}."
+                    f"{support.suggest(split, self.splits)} It has: {', '.join(self.splits) or 'none'}."
                 )
             self.images = sorted({image for name in chosen for image in self.splits[name]})
 
     def check(self, pipe: T.Transform) -> None:
         """Refuse a pipeline that would make the labels wrong."""
         problem = next((part.unknown_twins for part in self._parts if part.unknown_twins), "")
-        if problem and (mirror := _MIRRORS.search(repr(pipe))):
+        if problem and support.motion(pipe).mirrors:
+            steps = reversed(list(support.nested_steps(pipe)))
+            step = next(
+                s for s in steps if isinstance(s, T.Transform) and support.motion(s).mirrors
+            )
             raise DatasetError(
-                f"{self.storage.name}: {mirror[0]} mirrors poses, but it is not known which "
-                f"keypoints are left and right. Take that step out, or {problem}."
+                f"{self.storage.name}: {type(step).__name__} mirrors poses, but it is not known "
+                f"which keypoints are left and right. Take that step out, or {problem}."
             )
 
     def label_files(self, image: str) -> list[str]:
@@ -60,6 +63,8 @@ class Dataset:
         """Give decoded pixels their labels. If they are reduced, `shape` is their full size."""
         size = Size(*(shape or pixels.shape)[:2])
         labels = {k: v for part in self._parts for k, v in part.read(image, size).items()}
+        if any(part.unknown_twins for part in self._parts):
+            labels["flip_pairs"] = None  # refuses even a mirror that `check` did not foresee
         return T.Sample(pixels, **labels)
 
     def encode(

@@ -12,7 +12,7 @@ from functools import lru_cache
 import numpy as np
 from PIL import Image, ImageCms
 
-from ... import transforms as T
+from ...transforms import support
 from .pixels import Array, bands, rounded, to_pillow, white_of
 
 # The sRGB primaries as columns, in the D50 XYZ space that profiles refer to.
@@ -62,7 +62,7 @@ class _Shaper:
 
     def apply(self, colours: Array) -> Array:
         if colours.dtype == np.uint8:
-            cv2, count = T.opencv(), colours.size // 3
+            cv2, count = support.opencv(), colours.size // 3
             # OpenCV rounds its last few pixels differently, so those are spare ones.
             padded = np.empty((1, count + 64, 3), np.uint16)
             cv2.LUT(colours, self.table, padded[0, :count].reshape(colours.shape))

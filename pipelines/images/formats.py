@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ... import transforms as T
+from ...transforms import support
 from ..errors import ImageError
 
 
@@ -79,6 +79,6 @@ def find_format(name: str) -> Format:
     if format := FORMATS.get(EXTENSIONS.get(f".{word}", word)):
         return format
     raise ImageError(
-        f"Unknown image format {name!r}.{T.suggest(word, FORMATS)} "
+        f"Unknown image format {name!r}.{support.suggest(word, FORMATS)} "
         f"The formats are {', '.join(FORMATS)}."
     )

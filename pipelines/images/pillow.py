@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ... import transforms as T
+from ...transforms import support
 from . import pixels
 from .metadata import Metadata, orientation
 from .pixels import Array, Window
@@ -49,7 +49,7 @@ class PillowSource(Source):
             return int(match[1])
         if self.format == "avif" and self._count_frames() == 1:
             flags = int.from_bytes(self._data[:4096].partition(b"av1C")[2][2:3])
-            if flags & 0x40 and T.opencv().haveImageWriter(".avif"):
+            if flags & 0x40 and support.opencv().haveImageWriter(".avif"):
                 return 4095 if flags & 0x20 else 1023
         return 255
 
@@ -92,7 +92,7 @@ def pixels_of(file: Image.Image, mask: bool, alpha: bool) -> Array:
 
 def decode_with_opencv(data: bytes) -> Array:
     """Decode the colour of more than 8 bits that Pillow would round."""
-    cv2 = T.opencv()
+    cv2 = support.opencv()
     image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if image is None:
         raise ValueError("the file is truncated or damaged")

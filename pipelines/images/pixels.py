@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from PIL import Image
 
-from ... import transforms as T
+from ...transforms import support
 
 Array = NDArray[Any]
 Window = tuple[int, int, int, int]  # x, y, width, height
@@ -45,7 +45,7 @@ def upright(image: Array, orientation: int) -> Array:
         return image
     rows, columns, transpose = ORIENTATIONS[orientation]
     if image.dtype in _OPENCV_TYPES and image.shape[2] <= 4:  # many times faster than NumPy
-        cv2 = T.opencv()
+        cv2 = support.opencv()
         if transpose:
             image, rows, columns = cv2.transpose(image), columns, rows
         if rows or columns:
@@ -68,7 +68,7 @@ def rounded(values: Array, dtype: DTypeLike) -> Array:
 def to_gray(image: Array) -> Array:
     """Take the luma of an RGB image."""
     if image.dtype in _OPENCV_TYPES:
-        cv2 = T.opencv()
+        cv2 = support.opencv()
         return with_channels(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
     return rounded(image @ _LUMA, image.dtype)[..., None]
 
@@ -76,7 +76,7 @@ def to_gray(image: Array) -> Array:
 def to_rgb(image: Array) -> Array:
     """Repeat the channel of a grey image."""
     if image.dtype in _OPENCV_TYPES:
-        cv2 = T.opencv()
+        cv2 = support.opencv()
         return with_channels(cv2.cvtColor(image, cv2.COLOR_GRAY2RGB))
     return image.repeat(3, axis=2)
 

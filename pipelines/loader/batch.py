@@ -1,101 +1,118 @@
 """One batch while threads fill it."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ... import transforms as T
+from ...transforms import support
 from ..errors import PipelineError
 from ..images.pixels import Array
 
-_NO_IMAGE = np.empty(0)
+Stacked = Mapping[str | None, tuple[tuple[int, ...], Any]]
 
 
 class Batch:
-    """Rows may be filled in any order, each by one thread. Without `stack`, it holds a list."""
+    """Rows may be filled in any order, each by one thread. Without `stack`, it holds lists."""
 
     def __init__(self, indices: Array, epoch: int, keyed: bool, stack: bool) -> None:
-        self.indices, self.epoch, self._keyed, self._stack = indices, epoch, keyed, stack
+        self.indices, self.epoch, self.keyed, self._stack = indices, epoch, keyed, stack
         self.labels: Any = [None] * len(indices)
         self.failures: dict[int, str] = {}
-        self.sources: dict[object, tuple[Sequence[int], Any]] = {}
-        """A shape and dtype for each kind of pixels that went in."""
-        self.abandoned, self._unfilled = False, len(indices)
-        self._images: Any = None if stack else [None] * len(indices)
+        self.abandoned = False
+        self._images: dict[str | None, Any] = {}
+        """By the name of a branch of views, or under None."""
         self._first, self._lock = "", threading.Lock()
 
-    def keys(self, rows: Any) -> Any:
-        """Give the key of a row, or the keys of several."""
-        return self.indices[rows] if self._keyed else None
-
-    def note_source(self, shape: Sequence[int], dtype: Any) -> None:
-        self.sources[shape[2:], dtype] = (*shape, 1)[:3], dtype
-
-    def count_filled(self, rows: range) -> bool:
-        """Tell whether these were the last rows."""
-        with self._lock:
-            self._unfilled -= len(rows)
-            return not self._unfilled
-
-    def space(self, rows: int | slice, shape: Sequence[int], dtype: Any, name: str) -> Array | None:
-        """Give the memory for results of this kind, or None if the batch is a list."""
-        if not self._stack:
+    def space(self, rows: Sequence[int], stacked: Stacked | None, name: str) -> Any:
+        """Give the `out` for results of this kind, or None if they cannot be written in place."""
+        if not (self._stack and stacked and rows[-1] - rows[0] == len(rows) - 1):
             return None
+        parts = {
+            branch: self._whole(branch, shape[1:], dtype, name)[rows[0] : rows[-1] + 1]
+            for branch, (shape, dtype) in stacked.items()
+        }
+        return parts.get(None, parts)
+
+    def store(
+        self, rows: Sequence[int], results: Any, names: Callable[[int], str], in_place: bool
+    ) -> None:
+        """Take what a pipeline made of these rows. `names` tells where each of them came from."""
+        for branch, part in results.items() if isinstance(results, dict) else [(None, results)]:
+            if self._stack and isinstance(part, np.ndarray) and len(rows) == len(self.indices):
+                self._images[branch] = part
+            elif not (in_place and isinstance(part, np.ndarray)):
+                for number, (row, result) in enumerate(zip(rows, part, strict=True)):
+                    if not in_place:
+                        self._store_image(branch, row, _pixels(result), names(number))
+                    if _is_labelled(result):
+                        named = {**(self.labels[row] or {}), branch: result} if branch else None
+                        self.labels[row] = named or result
+
+    def relabel(self, rows: Sequence[int], labels: Any) -> None:
+        if len(rows) == len(self.indices):
+            self.labels = labels
+        else:
+            for row, label in zip(rows, labels, strict=True):
+                self.labels[row] = label
+
+    def _store_image(self, branch: str | None, row: int, image: Any, name: str) -> None:
+        if not self._stack:
+            self._images.setdefault(branch, [None] * len(self.indices))[row] = image
+            return
+        if not isinstance(image, list):
+            self._whole(branch, image.shape, image.dtype, name)[row] = image
+        for number, view in enumerate(image if isinstance(image, list) else ()):
+            self._whole(branch, (len(image), *view.shape), view.dtype, name)[row, number] = view
+
+    def _whole(self, branch: str | None, shape: tuple[int, ...], dtype: Any, name: str) -> Array:
         with self._lock:
-            if self._images is None:
-                self._images = T.empty((len(self.indices), *shape), dtype)
+            if branch not in self._images:
+                self._images[branch] = support.empty((len(self.indices), *shape), dtype)
                 self._first = name
-        images: Array = self._images
+        images: Array = self._images[branch]
         if images.shape[1:] != shape or images.dtype != dtype:
             raise PipelineError(
-                f"{name} comes out as {dtype} {tuple(shape)}, but {self._first} as {images.dtype} "
+                f"{name} comes out as {dtype} {shape}, but {self._first} as {images.dtype} "
                 f"{images.shape[1:]}, so they cannot be stacked. End the pipeline with steps that "
                 "fix the size and type, or pass stack=False."
             )
-        part: Array = images[rows]
-        return part
-
-    def store(self, row: int, result: Any, name: str, in_place: bool = False) -> None:
-        """Take one image or `Sample`, which is `in_place` if it was written to its `space`."""
-        if isinstance(result, list):
-            raise PipelineError(f"{name}: a batch cannot hold several views of a Sample.")
-        sample = result if isinstance(result, T.Sample) else None
-        image = np.asarray(sample.image if sample else result)
-        if not self._stack:
-            self._images[row] = image
-        elif not in_place:
-            space: Any = self.space(row, image.shape, image.dtype, name)
-            space[...], image = image, space
-        if sample:
-            self.labels[row] = sample.with_image(image)
-
-    @property
-    def rows(self) -> list[int]:
-        """The rows that did not fail."""
-        return [row for row in range(len(self.indices)) if row not in self.failures]
-
-    def replace(self, images: Any, labels: Any, stack: bool) -> None:
-        """Take new results for all `rows`, and new labels unless those are None."""
-        count, rows = len(self.indices), self.rows
-        self._stack, self._images = stack, None if stack else [None] * count
-        if labels is not None:
-            given = dict(zip(rows, labels, strict=True))
-            self.labels = [given.get(row) for row in range(count)] if self.failures else labels
-        if stack and hasattr(images, "shape") and not self.failures:
-            self._images = np.asarray(images)
-            return
-        for row, result in zip(rows, images, strict=True):
-            self.store(row, result, f"item {self.indices[row]}")
+        return images
 
     def result(self) -> tuple[Any, Any]:
-        """Give the images and a sequence of their labels, for all `rows`."""
-        if not self.failures:
-            return self._images, self.labels
-        rows = self.rows
-        images = self._images[rows] if self._stack and rows else [self._images[r] for r in rows]
-        return images, [self.labels[row] for row in rows]
+        """Give the images and a sequence of their labels, without the rows that failed."""
+        images, labels = self._images, self.labels
+        if self.failures:
+            rows = [row for row in range(len(self.indices)) if row not in self.failures]
+            labels = [labels[row] for row in rows]
+            images = {
+                branch: part[rows] if self._stack else [part[row] for row in rows]
+                for branch, part in images.items()
+            }
+        return images.get(None, images), labels
+
+
+def _is_labelled(result: Any) -> bool:
+    """Whether this is a Sample, or the views of one."""
+    while isinstance(result, list | dict) and result:
+        result = next(iter(result.values() if isinstance(result, dict) else result))
+    return isinstance(result, T.Sample)
+
+
+def _pixels(result: Any) -> Any:
+    return (
+        list(map(_pixels, result)) if isinstance(result, list) else getattr(result, "image", result)
+    )
+
+
+def _without_images(labels: Any) -> Any:
+    if isinstance(labels, dict):
+        return {branch: _without_images(views) for branch, views in labels.items()}
+    return (
+        list(map(_without_images, labels)) if isinstance(labels, list) else labels.with_image(None)
+    )
 
 
 def gathered(labels: Any, stack: bool) -> Any:
@@ -104,12 +121,8 @@ def gathered(labels: Any, stack: bool) -> Any:
         return labels
     if all(label is None for label in labels):
         return None
-    if isinstance(labels[0], T.Sample):
-        if not stack:
-            return labels
-        fields = T.collate([sample.with_image(_NO_IMAGE) for sample in labels])
-        del fields["image"]
-        return fields
+    if _is_labelled(labels):
+        return T.collate(_without_images(labels)) if stack else labels
     numeric = all(isinstance(label, int | float) or hasattr(label, "shape") for label in labels)
     if numeric and len({tuple(getattr(label, "shape", ())) for label in labels}) == 1:
         return np.array([np.asarray(label) for label in labels])

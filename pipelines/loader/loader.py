@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from typing import Any, Literal, TypeAlias
 
-from ... import transforms as T
+from ...transforms import support
 from ..datasets import Kind
 from ..errors import PipelineError
 from ..images import Mode
@@ -17,6 +17,7 @@ from .batch import Batch, gathered
 from .cache import open_cache
 from .filler import Filler
 from .order import Order, place, ranks_here, whole_number
+from .reading import Reader
 from .sources import open_source
 
 STATE_VERSION = 1
@@ -34,6 +35,7 @@ class Loader:
     docs/training.md describes the other arguments.
 
     >>> import numpy as np
+    >>> from gluonaug import transforms as T
     >>> images, labels = np.zeros((10, 8, 8, 3), np.uint8), np.arange(10)
     >>> loader = Loader(images, T.RandomCrop(4), labels=labels, batch_size=6, shuffle=False)
     >>> [(batch.shape, classes.tolist()) for batch, classes in loader]
@@ -70,18 +72,18 @@ class Loader:
         if on_error not in ("raise", "skip"):
             raise PipelineError(f'on_error={on_error!r} is not valid: use "raise" or "skip".')
         if workers is None:
-            workers = min(max(T.cpu_count() // ranks_here(), 1), _MOST_DEFAULT_WORKERS)
+            workers = min(max(support.cpu_count() // ranks_here(), 1), _MOST_DEFAULT_WORKERS)
         self.batch_size = whole_number("batch_size", batch_size, 1)
         self.workers = whole_number("workers", workers, 0, 1024)
         self.prefetch = whole_number("prefetch", prefetch, 1)
         self.drop_last = bool(drop_last)
         rank, world_size = place(rank, world_size)
         opened = open_source(source, labels, classes, dataset, split, mode, thread_safe)
-        kept, skip = open_cache(cache, cache_size), on_error == "skip"
-        self._filler = Filler(opened, transform, seed, mode, srgb, layout, kept, stack, skip)
-        seed = self._filler.seed
-        self._order = Order(len(opened), bool(shuffle), seed, rank, world_size, bool(pad))
-        if self.drop_last and -(-len(opened) // world_size) < self.batch_size:
+        reader = Reader(opened, mode, srgb, layout, open_cache(cache, cache_size))
+        self._filler = Filler(reader, transform, seed, stack, skip=on_error == "skip")
+        seed, samples = self._filler.seed, len(self._filler)
+        self._order = Order(samples, bool(shuffle), seed, rank, world_size, bool(pad))
+        if self.drop_last and -(-samples // world_size) < self.batch_size:
             raise PipelineError(
                 f"drop_last=True leaves no batch of {batch_size} from {len(self._order)} samples. "
                 "Use a smaller batch_size."
@@ -160,7 +162,7 @@ class Loader:
         for _ in range(self._order.samples):
             self._report(batch)
             images, labels = batch.result()
-            if len(images):
+            if len(labels):
                 return images, gathered(labels, self._filler.stack)
             if self._order.world_size == 1 or not self._order.pad:
                 break
@@ -193,9 +195,7 @@ class Loader:
             for batch in batches:
                 tasks = filler.tasks(len(batch.indices), self.workers)
                 pending.append((batch, [threads.submit(filler.fill, batch, t) for t in tasks]))
-                # One thread does all of a batch's mixing.
-                needed = self.workers // (1 if filler.mixes else len(tasks))
-                if len(pending) > max(self.prefetch, needed):
+                if len(pending) > max(self.prefetch, self.workers // len(tasks)):
                     yield oldest()
             while pending:
                 yield oldest()

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ... import transforms as T
+from ...transforms import support
 from ..datasets import Dataset, Kind, open_dataset
 from ..errors import ImageError, PipelineError
 from ..images import EXTENSIONS, Mode
@@ -74,8 +75,6 @@ class Arrays(Source):
             raise PipelineError(f"An array of images is NHWC or NHW, not of shape {images.shape}.")
         self.array = images if images.ndim == 4 else images[..., None]
         super().__init__(self.array, labels)
-        if labels is not None and len(images):
-            _refuse_placed(images[0], self.labels[0])
 
 
 class Folder(Source):
@@ -98,7 +97,7 @@ class Folder(Source):
                 name = min(unknown)
                 raise PipelineError(
                     f"{storage.describe(name)} is not among the classes given."
-                    f"{T.suggest(name, numbers)}"
+                    f"{support.suggest(name, numbers)}"
                 )
             labels = np.array([numbers[folder] for folder in folders], np.int64)
         super().__init__(paths, labels)
@@ -157,9 +156,7 @@ class Indexed(Source):
                 f"Item {index} should be an image, a path, a Sample, a pair (image, label), "
                 'or a dict with "image" and "label".'
             )
-        data, label = self._image(data), own if label is None else label
-        _refuse_placed(data, label)
-        return Item(data, label)
+        return Item(self._image(data), own if label is None else label)
 
     def _turn(self) -> AbstractContextManager[object]:
         """A source may read through one file handle, so threads ask it one at a time."""
@@ -181,21 +178,6 @@ class Indexed(Source):
         if pillow and isinstance(data, pillow.Image):
             return _from_pillow(data, self.mode)
         return data
-
-
-def _refuse_placed(image: Any, label: Any) -> None:
-    """A plain label comes back untouched, so a mask or boxes would no longer fit the image."""
-    if isinstance(label, Mapping):
-        placed = not {"boxes", "bboxes", "keypoints", "mask", "masks"}.isdisjoint(label)
-    elif len(shape := getattr(label, "shape", ())) >= 2:
-        placed = set(shape) >= set(getattr(image, "shape", shape)[:2]) - {1, 3}
-    else:
-        placed = hasattr(label, "getpixel")
-    if placed:
-        raise PipelineError(
-            "A label that is a mask or holds boxes would not move with its image. "
-            "Have the source give T.Sample(image, mask=..., boxes=...) instead."
-        )
 
 
 def _from_pillow(image: Any, mode: Mode) -> Any:

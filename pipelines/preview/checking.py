@@ -1,10 +1,12 @@
 """The shape and dtype after each step, and which steps share a pass over the pixels."""
 
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ... import transforms as T
+from ...transforms import support
 from .trying import heads, outcomes
 
 DRAWS = 32
@@ -17,6 +19,7 @@ class Stage(NamedTuple):
     shapes: set[tuple[int, ...]]
     dtypes: set[str]
     passes: list[int]  # counted from 1, in the draw that takes the most; empty if none is known
+    branches: dict[str, set[tuple[int, ...]]]  # the shapes again, by branch; "" if it has no name
 
 
 class Check(NamedTuple):
@@ -27,8 +30,8 @@ class Check(NamedTuple):
 
 
 class _Seen(NamedTuple):
-    shape: tuple[int, ...]
-    dtype: str
+    shapes: dict[str, set[tuple[int, ...]]]
+    dtypes: set[str]
     passes: list[int] | None  # the pass in which each step that ran ends
 
 
@@ -47,30 +50,39 @@ def check(pipe: T.Compose, shape: tuple[int, int, int], dtype: Any = np.uint8) -
     stages, done = [], 0
     for head, draws in zip(parts, seen, strict=True):
         ran = len(draws[ends.index(longest)].passes or ())
-        shapes, dtypes = {each.shape for each in draws}, {each.dtype for each in draws}
+        branches = {name: set().union(*(d.shapes[name] for d in draws)) for name in draws[0].shapes}
+        shapes, dtypes = set().union(*branches.values()), set().union(*(d.dtypes for d in draws))
         own, before = longest[done:ran], max(longest[:done], default=0)
         passes = list(range(min(own[0], before + 1), own[-1] + 1)) if own else []
-        stages.append(Stage(head[-1], shapes, dtypes, passes))
+        stages.append(Stage(head[-1], shapes, dtypes, passes, branches))
         done = ran
     counts = {max(passes, default=1) for passes in ends}
     return Check(stages, counts if len(recorded) == len(seen) else set())
 
 
 def _draws(pipe: T.Compose, shape: tuple[int, int, int], dtype: np.dtype[Any]) -> list[_Seen]:
-    keys = [str(draw) for draw in range(DRAWS)]
-    records = [pipe.draw_ahead(shape, dtype, key=key) for key in keys]
-    if all(records):
-        return [_recorded(record) for record in records if record]
+    keys = [str(draw) for draw in range(DRAWS if pipe.is_random else 1)]
+    has_views = support.splitter(pipe) is not None
+    plans = [pipe.plan_batch([shape], dtype, key=[key]) for key in keys]
+    if plans[0].complete:
+        return [_seen(list(map(plan.record, range(len(plan)))), has_views) for plan in plans]
     # These steps must see data. A few images at a time keep a large shape within memory.
     sample, seen = T.Sample(np.zeros(shape, dtype)), []
-    for start in range(0, DRAWS, 4):
-        for views, record in outcomes(pipe, [sample] * 4, keys[start : start + 4]):
-            image = views[0].image
-            stacked = (len(views), *image.shape) if len(views) > 1 else image.shape
-            seen.append(_recorded(record) if record else _Seen(stacked, image.dtype.name, None))
+    for some in (keys[start : start + 4] for start in range(0, len(keys), 4)):
+        for views in outcomes(pipe, [sample] * len(some), some):
+            image, records = views[0].sample.image, [record for _, record in views if record]
+            mixed = _Seen({"": {image.shape}}, {image.dtype.name}, None)
+            seen.append(_seen(records, has_views) if records else mixed)
     return seen
 
 
-def _recorded(record: T.Record) -> _Seen:
-    passes = [traced.fold + 1 for traced in record.trace()]
-    return _Seen(record.output_shape, record.output_dtype.name, passes)
+def _seen(records: list[T.Record], has_views: bool) -> _Seen:
+    by_branch = defaultdict(list)
+    for record in records:
+        views = (each["Views"] for each in record.drawn if "Views" in each)
+        by_branch[next(views, {}).get("branch", "")].append(record.output_shape)
+    shapes = {
+        name: {(len(all),) * has_views + each for each in all} for name, all in by_branch.items()
+    }
+    passes = [traced.fold + 1 for traced in records[0].trace()]
+    return _Seen(shapes, {record.output_dtype.name for record in records}, passes)

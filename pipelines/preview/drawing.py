@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from ... import transforms as T
+from ...transforms import support
 
 Names = Sequence[str] | Mapping[int, str]
 Colour = tuple[int, ...]
@@ -151,9 +152,20 @@ def _draw_shapes(
             draw.polygon(points, fill=(*colour, round(255 * _TINT)))
             draw.line([*points, points[0]], colour, line // 2, joint="curve")
 
-    boxes = [] if sample.boxes is None else (_corners(sample) * np.tile(scale, 2)).tolist()
+    given = (
+        np.empty((0, 8 if sample.box_format == "obb" else 4))
+        if sample.boxes is None
+        else sample.boxes
+    )
+    corners = support.to_corners(given, sample.box_format, *sample.image.shape[1::-1])
+    boxes = (corners * np.tile(scale, 2)).tolist()
     for index, box in enumerate(boxes):
-        draw.rectangle(box, outline=_colour(sample, index), width=line)
+        if sample.box_format == "obb":
+            points = [tuple(point) for point in (given[index].reshape(4, 2) * scale).tolist()]
+            draw.line([*points, *points[:2]], _colour(sample, index), line, joint="curve")
+            box[:2] = min(points, key=lambda point: point[1])  # where the name goes
+        else:
+            draw.rectangle(box, outline=_colour(sample, index), width=line)
     name_of = names if isinstance(names, Mapping) else dict(enumerate(names))
     for index, (left, top, _, _) in enumerate(boxes if sample.labels is not None else ()):
         label = _label(sample, index)
@@ -183,13 +195,3 @@ def _draw_tag(
     draw = ImageDraw.Draw(layer)
     draw.rectangle((left, top, left + width, top + height), colour)
     draw.text((left + width / 2, top + height / 2), name, _INK, font(size), anchor="mm")
-
-
-def _corners(sample: T.Sample) -> NDArray[np.float64]:
-    corners = np.array(sample.boxes, float)
-    if sample.box_format == "yolo":
-        corners *= np.tile(sample.image.shape[1::-1], 2)
-        corners[:, :2] -= corners[:, 2:] / 2
-    if sample.box_format != "xyxy":
-        corners[:, 2:] += corners[:, :2]
-    return corners

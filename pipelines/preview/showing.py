@@ -11,17 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import transforms as T
+from ...transforms import support
 from ..datasets import Dataset, Kind, open_dataset
 from ..errors import PipelineError
 from ..images import find_format, open_image, write_image
+from ..runner.rendering import view_name
 from ..runner.sources import Sources
 from ..runner.tars import is_tar
 from ..storage import Location, open_storage
 from .drawing import Names, draw_labels
 from .sheet import Tile, contact_sheet
-from .trying import Outcome, heads, listed_steps, outcomes
+from .trying import View, heads, listed_steps, outcomes
 
 _MAX_PIXELS = 2**27
+_MOST_VIEWS, _MOST_COLUMNS = 17, 6  # of one result; with the original, they fill three lines
 # A column that numbers the objects, since a wrapping border can cut one into several.
 _ORIGIN = "preview_origin"
 
@@ -92,7 +95,8 @@ def show(
     if seed is not None or pipe.seed is None:
         pipe = pipe.replace(seed=secrets.randbelow(10**6) if seed is None else seed)
     columns = _columns(pipe, draws, steps)
-    if len(paths) * (len(columns) + 1) * size**2 > _MAX_PIXELS:
+    tiles = len(columns) * (_MOST_VIEWS if support.splitter(pipe) else 1) + 1
+    if len(paths) * tiles * size**2 > _MAX_PIXELS:
         raise PipelineError("The sheet would be too large. Lower --images, --draws or --size.")
     table = _Table(size, labels.names if labels else ())
     # One image at a time keeps large photos within memory, but mixing needs them together.
@@ -150,17 +154,34 @@ class _Table:
         for pipe, copy, caption, is_result in columns:
             pipe = pipe.replace(alpha=True) if all(each.alpha for each in subjects) else pipe
             keys = [f"{each.path}#{copy}" for each in subjects]
-            for row, sample, outcome in zip(
+            for row, sample, views in zip(
                 rows, samples, outcomes(pipe, samples, keys), strict=True
             ):
-                for view in outcome.views:
-                    had = len(sample.columns.get(_ORIGIN, ()))
-                    lost = had - len(set(view.columns.get(_ORIGIN, ())))
-                    self.objects += had * is_result
-                    self.lost += lost * is_result
-                    picture = _picture(view.image, sample.image.dtype, pipe, outcome)
-                    row.append(self._tile(view.with_image(picture), caption, lost))
-        self.rows += rows
+                row += self._results(sample, views, pipe, caption, is_result)
+        for row in rows:
+            width = _MOST_COLUMNS if any(support.splitter(c.pipe) for c in columns) else len(row)
+            self.rows += [row[first : first + width] for first in range(0, len(row), width)]
+
+    def _results(
+        self, sample: T.Sample, views: list[View], pipe: T.Compose, caption: str, counts: bool
+    ) -> list[Tile]:
+        had = len(sample.columns.get(_ORIGIN, ()))
+        kept = [set(view.sample.columns.get(_ORIGIN, ())) for view in views]
+        are_tiles = isinstance(support.splitter(pipe), T.Tile)
+        # Tiles share the objects out, so one is lost only if none of them has it.
+        losses = [had - len(each) for each in ([set().union(*kept)] if are_tiles else kept)]
+        self.objects += had * len(losses) * counts
+        self.lost += sum(losses) * counts
+        tiles = []
+        for number in np.unique(
+            np.linspace(0, len(views) - 1, _MOST_VIEWS).round().astype(int)
+        ).tolist():
+            result, record = views[number]
+            name = view_name(pipe, record).replace("_", " ") if record else ""
+            picture = result.with_image(_picture(result.image, sample.image.dtype, pipe, record))
+            text = f"{caption}:{name}" if name else caption
+            tiles.append(self._tile(picture, text, 0 if are_tiles else losses[number]))
+        return tiles
 
     def _tile(self, sample: T.Sample, caption: str, lost: int = 0) -> Tile:
         height, width = sample.image.shape[:2]
@@ -175,10 +196,9 @@ def _numbered(sample: T.Sample) -> T.Sample:
 
 
 def _picture(
-    result: NDArray[Any], source: np.dtype[Any], pipe: T.Compose, outcome: Outcome
+    result: NDArray[Any], source: np.dtype[Any], pipe: T.Compose, record: T.Record | None
 ) -> NDArray[Any]:
     """A result as HWC with any Normalize undone, so that it looks as the model's input means."""
-    record = outcome.record
     steps = [each.step for each in record.trace()] if record else list(listed_steps(pipe))
     is_tensor = any(isinstance(step, T.ToTensor) for step in steps)
     image = np.moveaxis(result, 0, -1) if is_tensor else result

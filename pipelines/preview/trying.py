@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ... import transforms as T
+from ...transforms import support
 
 
-class Outcome(NamedTuple):
-    """What became of one sample. A pipeline that mixes samples or makes views has no record."""
+class View(NamedTuple):
+    """One result of a sample. A pipeline that mixes samples has no record."""
 
-    views: list[T.Sample]
+    sample: T.Sample
     record: T.Record | None
 
 
@@ -28,14 +29,13 @@ def heads(pipe: T.Compose) -> list[T.Compose]:
     return [pipe.replace(transforms=steps[: count + 1]) for count in range(len(steps))]
 
 
-def outcomes(pipe: T.Compose, samples: Sequence[T.Sample], keys: Sequence[str]) -> list[Outcome]:
-    if pipe.mixes or _makes_views(pipe):
-        results = pipe(list(samples), key=keys)
-        return [Outcome(each if isinstance(each, list) else [each], None) for each in results]
-    results, records = pipe.record(list(samples), key=keys)
-    assert isinstance(records, list)
-    return [Outcome([each], record) for each, record in zip(results, records, strict=True)]
-
-
-def _makes_views(step: T.Transform) -> bool:
-    return step.views > 1 or any(map(_makes_views, getattr(step, "transforms", ())))
+def outcomes(pipe: T.Compose, samples: Sequence[T.Sample], keys: Sequence[str]) -> list[list[View]]:
+    """The views of each HWC sample."""
+    images = [sample.image for sample in samples]
+    plan = pipe.plan_batch([i.shape for i in images], [i.dtype for i in images], key=keys)
+    if pipe.mixes:
+        return [[View(each, None)] for each in pipe.run_plan(plan, samples)]
+    results, records = pipe.run_plan(plan, samples, record=True)
+    return [
+        [View(*each) for each in support.views_of(results, records, n)] for n in range(len(keys))
+    ]

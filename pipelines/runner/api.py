@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from ... import transforms as T
+from ...transforms import support
 from ..config import OutputSettings, load
 from ..errors import PipelineError
 from ..images import Background
 from ..storage import Location, open_storage
 from .journal import Shard
-from .recipe import stated_seed
 from .report import Summary, Watcher
 from .session import Engine, Session
 from .threads import run_on_threads
@@ -131,7 +131,7 @@ def _pipeline(steps: T.Transform, seed: int | None, is_sharded: bool) -> T.Compo
     arguments = steps.arguments() if isinstance(steps, T.Compose) else {"transforms": [steps]}
     arguments = {name: arguments[name] for name in arguments.keys() & T.Compose.parameters()}
     pipe = T.Compose(**arguments)
-    pipe = pipe.replace(seed=stated_seed(pipe) if seed is None else seed)
+    pipe = pipe.replace(seed=support.setting_of(pipe, "seed") if seed is None else seed)
     if pipe.mixes:
         raise PipelineError(
             "This pipeline mixes samples with each other, but a folder is done one file at a time. "
@@ -156,7 +156,7 @@ def _engine(name: str, workers: int | None, address: str | None) -> Engine:
         raise PipelineError(f"Unknown engine {name!r}. The engines are threads and ray.")
     if address:
         raise PipelineError("--address is that of a Ray cluster; add --engine ray.")
-    return partial(run_on_threads, workers=workers or T.cpu_count())
+    return partial(run_on_threads, workers=workers or support.cpu_count())
 
 
 def _check_count(name: str, value: object, limit: int) -> None:

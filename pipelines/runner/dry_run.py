@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
+from functools import partial
 
+from ... import transforms as T
+from ...transforms import support
 from ..errors import PipelineError
-from ..images import EXTENSIONS
+from ..images import EXTENSIONS, open_image
 from .failures import as_failure
 from .job import Event, Job, Task
 from .naming import split_suffix
 from .pacing import Pacer
 from .placing import check_may_replace, stored_checksum
-from .rendering import Rendered, output_suffix, render
+from .rendering import Rendered, output_suffix, render, view_name
 from .report import Watcher
 from .tars import is_tar
 
@@ -28,8 +31,16 @@ def foresee(
         else:
             makes_arrays = _makes_arrays(job, task) if makes_arrays is None else makes_arrays
             suffix = ".npy" if makes_arrays else _likely_suffix(job, task.source)
-        for name in task.names.values():
-            path = name.with_suffix(suffix)
+        try:
+            paths = [
+                name.with_suffix(suffix, view)
+                for copy, name in task.names.items()
+                for view in _views(job, task, copy)
+            ]
+        except (ValueError, OSError) as error:
+            report(as_failure(job, task.source, error))
+            continue
+        for path in paths:
             try:
                 replaces = job.output.exists(path)
                 if replaces:
@@ -40,6 +51,20 @@ def foresee(
             watcher.foresee(task.source, path, replaces)
             count += 1
     return count
+
+
+def _views(job: Job, task: Task, copy: int) -> list[str]:
+    """Name a source's tiles or views: from its header, unless a step has to see the pixels."""
+    if is_tar(task.source) or not isinstance(support.splitter(job.pipe), T.Tile | T.Views):
+        return [""]
+    data = job.input.read(task.source)
+    source = open_image(data, job.input.describe(task.source))
+    plan = job.pipe.plan_batch([source.shape()], source.dtype, key=[f"{task.source}#{copy}"])
+    if plan.complete:
+        return [view_name(job.pipe, plan.record(row)) for row in range(len(plan))]
+    label = partial(job.dataset.sample, task.source) if job.dataset else None
+    results = render(job, task.source, data, [copy], Pacer(1), label=label)
+    return [result.part for result in results if isinstance(result, Rendered)]
 
 
 def _likely_suffix(job: Job, source: str) -> str:

@@ -51,8 +51,20 @@ class Row(TypedDict):
     drawn: NotRequired[Any]
     stamp: NotRequired[str]  # of the source and its labels
     companions: NotRequired[list[str]]  # its label files, further frames or unpacked members
+    view: NotRequired[str]  # what a tile or a view adds to its name
     entry: NotRequired[Any]  # its part of a dataset's annotation file
     members: NotRequired[list[dict[str, Any]]]  # of a tar
+
+
+def is_result(row: Row) -> bool:
+    """Tell the outputs that a summary counts from their labels and further frames."""
+    return "stamp" in row or "view" in row
+
+
+def base_name(row: Row) -> str:
+    """Give the name that an output would have if it were no tile or view."""
+    stem, suffix = split_suffix(row["output"])
+    return stem.removesuffix(row.get("view", "")) + suffix
 
 
 def to_line(record: Header | Row) -> bytes:
@@ -87,7 +99,7 @@ class Manifest:
         # Names are stored as bytes, because not every file name is valid Unicode.
         self._index.executescript(
             """
-            CREATE TABLE rows (output PRIMARY KEY, stem, source, job, is_last, recorded, line);
+            CREATE TABLE rows (output PRIMARY KEY, stem, source, job, is_result, recorded, line);
             CREATE INDEX by_source ON rows (source);
             CREATE INDEX by_stem ON rows (stem);
             """
@@ -154,9 +166,9 @@ class Manifest:
 
     def _columns(self, row: Row, recorded: int, line: bytes) -> tuple[object, ...]:
         self.is_empty = False
-        stem = fold(split_suffix(row["output"])[0])
+        stem = fold(split_suffix(base_name(row))[0])
         names = map(os.fsencode, (row["output"], stem, row["source"]))
-        return (*names, row["job"], "stamp" in row, recorded, line)
+        return (*names, row["job"], is_result(row), recorded, line)
 
     def rows_of(self, source: str) -> list[tuple[Row, int]]:
         """Return the rows of a source, each with the time by which it had been recorded."""
@@ -182,7 +194,7 @@ class Manifest:
 
     def count_results(self) -> int:
         """Count the outputs, leaving out their companions."""
-        return int(self._index.execute("SELECT total(is_last) FROM rows").fetchone()[0])
+        return int(self._index.execute("SELECT total(is_result) FROM rows").fetchone()[0])
 
     def save(self, latest: Header) -> None:
         """Write the one manifest. Its bytes do not depend on the order in which work was done."""

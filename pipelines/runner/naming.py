@@ -48,7 +48,8 @@ class Name(NamedTuple):
         name = next((name for name in self.exceptions if name.endswith(suffix)), self.stem + suffix)
         if not part:
             return name
-        return (name if self.parts_are_taken else split_suffix(name)[0]) + part + suffix
+        is_taken = self.parts_are_taken and re.match(r"_(frame|crop)\d", part)
+        return (name if is_taken else split_suffix(name)[0]) + part + suffix
 
 
 class Namer:

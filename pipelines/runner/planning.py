@@ -10,7 +10,7 @@ from ..errors import PipelineError
 from ..storage import File, fingerprint
 from .job import Job, Task
 from .journal import Shard
-from .manifest import Manifest, Row
+from .manifest import Manifest, Row, base_name
 from .naming import Namer, copy_tag
 from .placing import stored_checksum
 from .sources import Sources
@@ -50,9 +50,9 @@ class Planner:
                     continue
             copies = self._copies(source)
             rows = self._manifest.rows_of(source)
-            done = len(self._done(source, rows)) if rows else 0
-            self.up_to_date += done
-            if done < copies:
+            done = self._done(source, rows) if rows else {}
+            self.up_to_date += sum(done.values())
+            if len(done) < copies:
                 self._todo.append(source)
                 self.total += len(self._packs.get(source, [source]))
 
@@ -83,14 +83,15 @@ class Planner:
         current = (row for row, _ in rows if row.get("stamp") == stamp and self._same_recipe(row))
         return [row for row in current if row["copy"] < self._copies(source)]
 
-    def _done(self, source: str, rows: list[tuple[Row, int]]) -> set[int]:
-        """Return the copies whose files are all current and intact."""
+    def _done(self, source: str, rows: list[tuple[Row, int]]) -> dict[int, int]:
+        """Count the results of each copy whose files are all current and intact."""
         current = [row for row in self._current(source, rows) if row["job"] not in self._foreign]
         intact = {
             row["output"] for row, recorded in rows if current and self._intact(row, recorded)
         }
+        results = {row["output"] for row, _ in rows if "view" in row}
         return {
-            row["copy"]
+            row["copy"]: 1 + len(results.intersection(row.get("companions", [])))
             for row in current
             if intact.issuperset([row["output"], *row.get("companions", [])])
         }
@@ -117,11 +118,11 @@ class Planner:
     def _task(self, source: str) -> Task:
         stamp, copies = self._stamp(source), self._copies(source)
         rows = self._manifest.rows_of(source)
-        done = self._done(source, rows) if rows else ()
+        done = self._done(source, rows) if rows else {}
         earlier: dict[int, list[str]] = {}
         for row, _ in rows:
             if "stamp" in row and not is_tar(source):
-                earlier.setdefault(row["copy"], []).append(row["output"])
+                earlier.setdefault(row["copy"], []).append(base_name(row))
         names = {
             copy: self._namer.name(source, copy_tag(copy, copies), earlier.get(copy, ()))
             for copy in range(copies)

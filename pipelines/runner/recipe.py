@@ -5,10 +5,10 @@ from __future__ import annotations
 import inspect
 import json
 import secrets
-from collections.abc import Iterator
 from typing import Any
 
 from ... import transforms as T
+from ...transforms import support
 from ..storage import fingerprint
 from .manifest import VERSION, Header
 from .report import Watcher
@@ -43,23 +43,7 @@ def describe(pipe: T.Compose, input: str, settings: dict[str, Any]) -> Header:
     )
 
 
-def steps_within(value: object) -> Iterator[T.Transform]:
-    """Yield a step and all that it holds, however deeply."""
-    if isinstance(value, T.Transform):
-        yield value
-        value = list(value.arguments().values())
-    if isinstance(value, list | tuple):
-        for item in value:
-            yield from steps_within(item)
-
-
 def own_classes(pipe: T.Compose) -> list[type]:
     """Return the classes of the steps that are the user's own."""
-    kinds = map(type, steps_within(pipe))
+    kinds = map(type, support.nested_steps(pipe))
     return [kind for kind in kinds if not kind.__module__.startswith(T.__name__)]
-
-
-def stated_seed(pipe: T.Compose) -> int | None:
-    """Return the seed of a pipeline, or else of the first one nested in it."""
-    seeds = (step.seed for step in steps_within(pipe) if isinstance(step, T.Compose))
-    return next((seed for seed in seeds if seed is not None), None)

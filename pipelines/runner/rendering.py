@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ... import transforms as T
+from ...transforms import support
 from ..errors import ImageError
 from ..images import (
     EXTENSIONS,
@@ -21,7 +22,6 @@ from ..images import (
 from .job import Job, Note
 from .naming import split_suffix
 from .pacing import Pacer
-from .recipe import steps_within
 
 Label = Callable[[np.ndarray], T.Sample]  # puts a decoded image together with its labels
 
@@ -30,22 +30,15 @@ class Rendered(NamedTuple):
     """One encoded result."""
 
     copy: int
-    part: str  # such as "_frame002"; empty for a copy's main result, which comes last
+    part: str  # such as "_frame002", which goes before the extension
     suffix: str
     data: bytes
     key: str
     drawn: Any
     sample: T.Sample | None
     size: tuple[int, ...]  # height and width
-
-
-class _Views:
-    """Stands in for the record that FiveCrop and the like lack. Floats are taken for tensors."""
-
-    white = drawn = None
-
-    def __init__(self, dtype: np.dtype[Any], alpha: bool) -> None:
-        self.output_dtype, self.alpha, self.channels_first = dtype, alpha, dtype.kind == "f"
+    view: str  # the end of `part` that names a tile or a view, which is an output of its own
+    is_last: bool  # of its copy
 
 
 def render(
@@ -83,44 +76,60 @@ def _render_frame(
     frame = f"_frame{source.frame + 1:03d}" if source.frame else ""
     decoded_as, image = None, np.empty(0)
     for copy, key in keys.items():
-        # Drawn from the header alone, to know how far the decoder may shrink. All rows are
+        # Planned from the header alone, to know how far the decoder may shrink. All rows are
         # decoded whatever the crop, since damage may show only at the end.
-        record = pipe.draw_ahead(source.shape(), source.dtype, key=key)
-        reduction = 1
-        if record and not label and not job.settings.full_decode:
-            reduction = source.reduction_for(record.shrink)
-        source.keep_profile = record is not None and _profile_can_travel(job, source, record)
+        plan = pipe.plan_batch([source.shape()], source.dtype, key=[key])
+        rows, reduction = range(len(plan)), 1
+        if not label and not job.settings.full_decode:
+            reduction = source.reduction_for(min(map(plan.shrink, rows)))
+        source.keep_profile = plan.complete and all(
+            _profile_can_travel(job, source, plan.record(row)) for row in rows
+        )
         if decoded_as != (reduction, source.keep_profile):
             image = source.decode(reduction=reduction)
             if source.is_suspect and not decoded_as:
                 yield Note("JPEGs with stray data at the end, which damage can leave", source.name)
             decoded_as = reduction, source.keep_profile
         subject = label(image) if label else image
-        outcome: T.Record | _Views
-        if record:
-            result, outcome = record.replay(subject, reduction=reduction), record
-        elif any(step.views > 1 for step in steps_within(pipe)):
-            result = pipe(subject, key=key)
-            outcome = _Views(getattr(result[0], "image", result[0]).dtype, source.alpha)
-        else:
-            result, outcome = cast("tuple[Any, T.Record]", pipe.record(subject, key=key))
-        format = _choose_format(job, source, outcome)
-        if job.settings.format not in (None, format):
-            yield Note(f"tensors saved as .npy, since {job.settings.format} cannot hold them")
-        for part, piece in _pieces(result, format):
+        pieces = _pieces(
+            job, source, *pipe.run_plan(plan, [subject], reduction=reduction, record=True)
+        )
+        for left, (part, view, piece, record) in reversed(list(enumerate(pieces))):
+            format = _choose_format(job, source, record)
+            if job.settings.format not in (None, format):
+                yield Note(f"tensors saved as .npy, since {job.settings.format} cannot hold them")
             sample = piece if isinstance(piece, T.Sample) else None
             pixels = piece.image if sample else piece
-            size = pixels.shape[-2:] if outcome.channels_first else pixels.shape[:2]
+            size = pixels.shape[-2:] if record.channels_first else pixels.shape[:2]
             if format == "png" and _is_palette_as_it_was(source, image, pixels):
                 data = encode_mask(source.decode("mask"), format, source.palette)
             else:
-                data = _encode(job, source, pixels, format, outcome.alpha)
+                data = _encode(job, source, pixels, format, record.alpha)
                 if is_stretched(pixels, format):
                     yield Note(
                         f"images whose values {format} cannot hold, each scaled by its range"
                     )
-            ending = output_suffix(suffix, format, job.settings.format)
-            yield Rendered(copy, frame + part, ending, data, key, outcome.drawn, sample, size)
+            ending, is_last = (
+                output_suffix(suffix, format, job.settings.format),
+                not (left or frame),
+            )
+            yield Rendered(
+                copy, frame + part, ending, data, key, record.drawn, sample, size, view, is_last
+            )
+
+
+def view_name(pipe: T.Compose, record: T.Record) -> str:
+    """Name a tile by its position, and a view by its branch and number. Others get no name."""
+    splitter = support.splitter(pipe)
+    if not isinstance(splitter, T.Tile | T.Views):
+        return ""
+    drawn = next(
+        each[name] for each in record.drawn for name in each if name == type(splitter).__name__
+    )
+    if isinstance(splitter, T.Tile):
+        return f"_x{drawn['x']}_y{drawn['y']}"
+    # With no underscore in it, a branch's name cannot be taken for the end of a source's.
+    return f"_{drawn.get('branch', 'view').replace('_', '-')}_{drawn['view']}"
 
 
 def output_suffix(suffix: str, format: str, asked_for: str | None) -> str:
@@ -130,7 +139,7 @@ def output_suffix(suffix: str, format: str, asked_for: str | None) -> str:
     return FORMATS[format].extension
 
 
-def _choose_format(job: Job, source: Source, record: T.Record | _Views) -> str:
+def _choose_format(job: Job, source: Source, record: T.Record) -> str:
     if record.channels_first:
         return "npy"
     asked_for = job.settings.format
@@ -156,14 +165,16 @@ def _is_palette_as_it_was(source: Source, image: np.ndarray, result: np.ndarray)
     return result.dtype == image.dtype and np.array_equal(result, image)
 
 
-def _pieces(result: Any, format: str) -> list[tuple[str, Any]]:
-    """Split up the result of a step such as FiveCrop, with the main piece last."""
-    if isinstance(result, T.Sample) or (
-        isinstance(result, np.ndarray) and (result.ndim < 4 or format == "npy")
-    ):
-        return [("", result)]
-    pieces = [(f"_crop{number + 1}" if number else "", p) for number, p in enumerate(result)]
-    return pieces[::-1]
+def _pieces(
+    job: Job, source: Source, results: Any, records: Any
+) -> list[tuple[str, str, Any, T.Record]]:
+    """Give the part of the name, the view's name, the result and the record for each file."""
+    views = support.views_of(results, records, 0)
+    if support.splitter(job.pipe) is None or view_name(job.pipe, views[0][1]):
+        return [(name := view_name(job.pipe, record), name, view, record) for view, record in views]
+    if isinstance(results[0], np.ndarray) and _choose_format(job, source, views[0][1]) == "npy":
+        return [("", "", results[0], views[0][1])]  # FiveCrop's tensors stay one array
+    return [(f"_crop{n + 1}" if n else "", "", *view) for n, view in enumerate(views)]
 
 
 def _encode(job: Job, source: Source, image: np.ndarray, format: str, alpha: bool) -> bytes:

@@ -20,7 +20,7 @@ from ..storage import REQUESTS_IN_FLIGHT, Location, Storage
 from .dry_run import foresee
 from .job import Event, Failure, Finished, Job, Note, Task, check_space
 from .journal import Journal, Shard, hold
-from .manifest import Header, Manifest
+from .manifest import Header, Manifest, is_result
 from .naming import split_suffix
 from .placing import place
 from .planning import Planner
@@ -206,7 +206,7 @@ class Session:
             case _:
                 assert self._journal
                 self._journal.add(event)
-                self._summary.written += "stamp" in event
+                self._summary.written += is_result(event)
 
 
 def _check_is_folder(output: Storage) -> None:

@@ -46,7 +46,9 @@ def _one_image(job: Job, task: Task, pacer: Pacer) -> Iterator[Event]:
         if entry is not None:
             row["entry"] = entry
         companions[result.copy] += files
-        if result.part:
+        if result.view:
+            row["view"] = result.view
+        if not result.is_last:
             companions[result.copy].append(path)
         else:
             row["stamp"] = task.stamp

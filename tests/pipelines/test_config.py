@@ -125,7 +125,14 @@ def test_mistakes_name_their_line(old, new, message):
 
 
 def test_dump_keeps_every_setting(tmp_path):
-    settings = {"fuse": False, "same_on_batch": True, "max_value": 255, "alpha": True, "threads": 2}
+    settings = {
+        "fuse": False,
+        "same_on_batch": True,
+        "max_value": 255,
+        "alpha": True,
+        "threads": 2,
+        "p": 0.5,
+    }
     assert {*settings, "seed", "transforms"} == set(T.Compose.parameters())
     output = config.OutputSettings(background=[1, 2, 3], keep_location=False)
     pipe = config.Pipeline(STEPS, 0, **settings, output=output)

@@ -71,14 +71,12 @@ def test_a_batch_planned_from_headers_reads_only_its_windows(paths, steps):
     expected = pipe(images, key=range(66))
     assert (next(iter(Loader(paths * 3, pipe, 66, shuffle=False, workers=1)))[0] == expected).all()
 
-    def fetch(index, window):
-        x, y, width, height = window
-        spoilt = ~images[index]
-        spoilt[y : y + height, x : x + width] ^= 255
-        return spoilt
-
-    out = np.empty_like(expected)
-    pipe.pull(fetch, [image.shape for image in images], np.uint8, key=range(66), out=out)
+    plan = pipe.plan_batch([image.shape for image in images], np.uint8, key=range(66))
+    spoilt, out = [~image for image in images], np.empty_like(expected)
+    for row, image in enumerate(spoilt):
+        x, y, width, height = plan.window(row)
+        image[y : y + height, x : x + width] ^= 255
+    assert pipe.run_plan(plan, spoilt, out=out) is out
     assert (out == expected).all()
 
 
@@ -352,10 +350,11 @@ def test_labels_that_would_have_to_move_are_refused():
     images, masks = np.zeros((2, 8, 9, 3), np.uint8), np.zeros((2, 8, 9), np.uint8)
     for label in (masks[0], masks[:1], Image.fromarray(masks[0]), {"boxes": [[0, 0, 1, 1]]}):
         with pytest.raises(PipelineError, match=r"T\.Sample"):
-            list(Loader([(images[0], label)]))
+            list(Loader([(images[0], label)], T.RandomFlipLeftRight(p=0.01)))
+        assert len(list(Loader([(images[0], label)], T.RandomHue(0.1)))) == 1
     with pytest.raises(PipelineError, match=r"T\.Sample"):
-        Loader(images, labels=masks)
-    assert next(iter(Loader(images, labels=np.zeros((2, 4, 10)))))[1].shape == (2, 4, 10)
+        Loader(images, T.Rot90(), labels=masks)
+    assert next(iter(Loader(images, T.Rot90(), labels=np.zeros((2, 4, 10)))))[1].shape == (2, 4, 10)
 
 
 def test_bad_sources_are_named(tmp_path, paths):

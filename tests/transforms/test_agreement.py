@@ -15,7 +15,7 @@ from gluonaug import transforms as T
 from gluonaug.transforms.plan.frame import Frame
 from gluonaug.transforms.steps import policies
 from gluonaug.transforms.steps.learned_policies import POLICIES
-from gluonaug.transforms.steps.operations import effects_of
+from gluonaug.transforms.steps.policy_operations import effects_of
 
 ROOT = Path(__file__).parents[2]
 BILINEAR = Image.Resampling.BILINEAR

@@ -10,8 +10,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image, ImageOps
 
 from gluonaug import transforms as T
-from gluonaug.transforms.draw.generator import Draws
-from gluonaug.transforms.kernels import distortions
+from gluonaug.transforms import support
+from gluonaug.transforms.cpu.kernels import distortions
+from gluonaug.transforms.plan.draws import Draws
 
 WHITES = {"uint8": 255, "uint16": 65535, "float32": 1, "float64": 1}
 dtypes = st.sampled_from(list(WHITES))
@@ -124,7 +125,7 @@ def test_large_byte_images_scale_as_small_ones_do(channels):
 
 
 def test_clahe_is_opencvs_on_the_luma():
-    cv2, image = T.opencv(), noise((64, 80, 3)) // 8 + 100
+    cv2, image = support.opencv(), noise((64, 80, 3)) // 8 + 100
     luma = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
     expected = cv2.createCLAHE(3, (2, 4)).apply(luma)
     assert np.array_equal(T.CLAHE(3, (2, 4))(luma), expected)
@@ -286,7 +287,7 @@ def test_labels_follow_distortions(step):
             T.Sample(image, mask=image[..., 0].astype(int), keypoints=points), key=key
         )
         x, y = (result.keypoints.T[:2, None] - 0.5).astype(np.float32)
-        assert np.abs(T.opencv().remap(result.image, x, y, 1)[0] - points).max() < 0.1
+        assert np.abs(support.opencv().remap(result.image, x, y, 1)[0] - points).max() < 0.1
         inner = np.s_[30:90, 30:130]
         assert np.abs(result.mask[inner] + 0.5 - result.image[inner][..., 0]).max() < 0.55
 

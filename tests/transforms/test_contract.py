@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 import pytest
-from step_examples import ARGUMENTS, HEIGHT, STEPS, WIDTH, examples
+from step_examples import ARGUMENTS, HEIGHT, STEPS, WIDTH, examples, own_parameters
 
 from gluonaug import pipelines
 from gluonaug import transforms as T
-from gluonaug.transforms.base import Mixer
 from gluonaug.transforms.errors import SizeError
+from gluonaug.transforms.labels.batch import Mixer
 from gluonaug.transforms.plan.effects import Filter, Paint, Shade
 
 EXAMPLES = {f"{name}-{n}": step for name in STEPS for n, step in enumerate(examples(name))}
@@ -59,13 +59,13 @@ def channels_last(step, result):
 @pytest.mark.parametrize("name", STEPS)
 def test_examples_set_every_argument(name):
     given = {argument for step in examples(name) for argument in step.arguments()}
-    assert given == set(STEPS[name].parameters()), "Add them to docs/examples.yaml."
+    assert given == set(own_parameters(name)), "Add them to docs/examples.yaml."
     assert getattr(T, name) is STEPS[name] and STEPS[name].__doc__
 
 
 @every_step
 def test_a_bare_value_is_the_first_argument_by_position(step):
-    first = next(iter(step.parameters().values()), None)
+    first = next(iter(own_parameters(type(step).__name__).values()), None)
     assert first is None or not first.keyword_only
 
 
@@ -96,7 +96,9 @@ def test_a_batch_equals_one_at_a_time(step, dtype):
     try:
         stacked = pipe(batch, key=range(12))
     except T.TransformError as error:
-        assert "list(batch)" in str(error) and step.draws_size
+        assert "list(batch)" in str(error) and step.possible_sizes(
+            T.Frame(WIDTH, HEIGHT, 3, batch.dtype, 1)
+        )
     else:
         assert_fresh(stacked, batch)
         assert np.array_equal(stacked, alone)
@@ -208,7 +210,7 @@ def test_steps_that_move_nothing_leave_alpha_and_masks_alone(step):
     for key in range(3):
         result, record = seeded(step, alpha=True).record(image, key=key)
         assert record.alpha or isinstance(step, T.ToRGB)
-        effects = [link.effect for link in record._plan.links]
+        effects = [link.effect for link in record._plan.chain]
         if all(isinstance(effect, Shade | Paint | Filter) for effect in effects):
             if record.alpha and not any(getattr(effect, "blends", False) for effect in effects):
                 assert np.array_equal(result[..., -1], image[..., -1])

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from gluonaug import transforms as T
+from gluonaug.transforms import support
 
 KEYS = st.integers(0, 10_000)
 IDS = np.arange(G.HEIGHT * G.WIDTH).reshape(G.HEIGHT, G.WIDTH)
@@ -53,7 +54,10 @@ def test_composed_mask_agrees_with_the_image_at_its_border(border):
     turn = T.Rotate(35, zoom_out=True, border=border)
     steps = [T.Resize(140), T.Pad(9, border=border), turn, T.Resize(300), T.FlipLeftRight()]
     out = T.Compose(steps)(T.Sample(mask, mask))
-    flat = T.opencv().morphologyEx(out.mask, T.opencv().MORPH_GRADIENT, np.ones((7, 7))) == 0
+    flat = (
+        support.opencv().morphologyEx(out.mask, support.opencv().MORPH_GRADIENT, np.ones((7, 7)))
+        == 0
+    )
     assert flat.mean() > 0.4
     assert_array_equal(out.mask[flat], out.image[flat])
 

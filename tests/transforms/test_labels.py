@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gluonaug import transforms as T
+from gluonaug.transforms import support
 
 IMAGE = np.zeros((40, 60, 3), np.uint8)
 
@@ -141,7 +142,7 @@ def test_outline_that_gains_many_points_by_clipping():
     teeth = [[x / 10, 30 if x % 2 else 10] for x in range(500)] + [[50, 5], [0, 5]]
     sample = T.Sample(IMAGE, polygons=[[teeth]] * 3)
     out = T.Compose([T.Crop(0, 15, 60, 25), T.Crop(0, 0, 60, 10)])(sample)
-    area = T.opencv().contourArea(out.polygons[2][0].astype(np.float32))
+    area = support.opencv().contourArea(out.polygons[2][0].astype(np.float32))
     assert area == pytest.approx(50 * 10 / 2, rel=0.01)
 
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gluonaug import transforms as T
+from gluonaug.transforms import support
 
 KEYS = st.integers(0, 10_000)
 CHAINS = st.lists(st.sampled_from(G.ALL), min_size=2, max_size=4)
@@ -163,14 +164,16 @@ def test_clipped_polygon_covers_what_its_picture_does(steps, key):
     sample = T.Sample(filled([outline], (G.HEIGHT, G.WIDTH)), polygons=[[outline]])
     out, _ = recorded(steps, sample, key)
     found = filled([part for parts in out.polygons for part in parts], out.image.shape) > 0
-    cv2, square = T.opencv(), np.ones((5, 5), np.uint8)
+    cv2, square = support.opencv(), np.ones((5, 5), np.uint8)
     assert not cv2.erode((found != (out.image > 127)).astype(np.uint8), square).any()
 
 
 def filled(outlines, shape):
     picture = np.zeros(shape, np.uint8)
     for outline in outlines:
-        T.opencv().fillPoly(picture, [np.rint((outline - 0.5) * 16).astype(np.int32)], 255, 8, 4)
+        support.opencv().fillPoly(
+            picture, [np.rint((outline - 0.5) * 16).astype(np.int32)], 255, 8, 4
+        )
     return picture
 
 

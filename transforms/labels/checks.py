@@ -1,20 +1,22 @@
 """Turn the labels that a user gives into arrays, or say what is wrong with them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from ..arrays import FLOAT32, FLOAT64, Array, DType
 from ..errors import TransformError, suggest
-from ..kernels.arrays import FLOAT32, FLOAT64, Array, DType
 from .boxes import BoxFormat, to_corners
+from .oriented import crosses_itself
 
 _FORMATS = {
     "xyxy": "left, top, right, bottom in pixels",
     "xywh": "left, top, width, height in pixels",
     "yolo": "centre x, centre y, width, height as shares of the image",
+    "obb": "the x and y of four corners, in order around it, in pixels",
 }
 _BOX_FORMATS = tuple(_FORMATS)
 _KNOWN_AS = {"coco": "xywh", "pascal_voc": "xyxy", "voc": "xyxy"}
@@ -31,20 +33,14 @@ def standardise(fields: dict[str, Any]) -> None:
     share = fields["min_visibility"]
     if not isinstance(share, (float, Real)) or not 0 <= float(share) <= 1:
         raise TransformError(f"min_visibility is {share!r}; give a share from 0 to 1.")
+    for name, check in _CHECKS.items():
+        if fields[name] is not None:
+            fields[name] = check(name, fields[name])
     if fields["mask"] is not None:
-        fields["mask"] = _picture("mask", fields["mask"])
         fields["mask_fill"] = _mask_fill(fields["mask_fill"], fields["mask"])
     if fields["boxes"] is not None:
         fields["boxes"] = _boxes(fields["boxes"], fields["box_format"])
-    if fields["labels"] is not None:
-        fields["labels"] = _column("labels", fields["labels"])
-    if fields["keypoints"] is not None:
-        fields["keypoints"] = _keypoints(fields["keypoints"])
-    if fields["instance_masks"] is not None:
-        fields["instance_masks"] = _instance_masks(fields["instance_masks"])
-    if fields["polygons"] is not None:
-        fields["polygons"] = _polygons(fields["polygons"])
-    for name, check in (("columns", _column), ("images", _picture)):
+    for name, check in (("columns", _column), ("images", _picture), ("twins", _picture)):
         if not isinstance(fields[name], (dict, Mapping)):
             raise TransformError(f"{name} should be a dict of arrays, as in {{'name': array}}.")
         arrays, fields[name] = fields[name], {}
@@ -99,6 +95,15 @@ def _picture(name: str, value: Any) -> Array:
     return array
 
 
+def _flow(name: str, value: Any) -> Array:
+    flow = _picture(name, value)
+    if flow.shape[2:] != (2,):
+        raise TransformError(
+            f"flow has shape {flow.shape}; give (H, W, 2), with the channels last."
+        )
+    return flow if flow.dtype.kind == "f" else flow.astype(FLOAT32)
+
+
 def _mask_fill(fill: Any, mask: Array) -> float:
     if isinstance(fill, _SCALARS) and (stored := _stored(fill, mask.dtype)) is not None:
         return stored
@@ -118,14 +123,17 @@ def _stored(fill: Any, dtype: DType) -> float | None:
 
 def _boxes(value: Any, box_format: BoxFormat) -> Array:
     boxes = _positions("boxes", value)
+    width = 8 if box_format == "obb" else 4
     if boxes.shape == (0,):
-        return boxes.reshape(0, 4)
-    if boxes.ndim != 2 or boxes.shape[1] != 4:
+        return boxes.reshape(0, width)
+    if boxes.ndim != 2 or boxes.shape[1] != width:
         raise TransformError(
-            f"boxes has shape {boxes.shape}; give (N, 4), even for one box. "
+            f"boxes has shape {boxes.shape}; give (N, {width}), even for one box. "
             "Classes go in labels=, and other values in columns=."
         )
     _require(boxes, box_format, np.isfinite(boxes), "is not finite")
+    if box_format == "obb":
+        _require(boxes, box_format, ~crosses_itself(boxes)[:, None], "crosses itself")
     corners = boxes if box_format == "xyxy" else to_corners(boxes, box_format, 1, 1)
     _require(boxes, box_format, corners[:, 2:] >= corners[:, :2], "has a negative width or height")
     if box_format == "yolo":
@@ -142,8 +150,8 @@ def _require(boxes: Array, box_format: BoxFormat, good: Array, fault: str) -> No
         )
 
 
-def _keypoints(value: Any) -> Array:
-    points = _positions("keypoints", value)
+def _keypoints(name: str, value: Any) -> Array:
+    points = _positions(name, value)
     if points.shape == (0,):
         return points.reshape(0, 2)
     if points.ndim not in (2, 3) or points.shape[-1] not in (2, 3):
@@ -154,8 +162,8 @@ def _keypoints(value: Any) -> Array:
     return points
 
 
-def _instance_masks(value: Any) -> Array:
-    masks = _numbers("instance_masks", value)
+def _instance_masks(name: str, value: Any) -> Array:
+    masks = _numbers(name, value)
     if masks.shape == (0,):
         return np.zeros((0, 0, 0), bool)
     if masks.ndim != 3:
@@ -163,12 +171,12 @@ def _instance_masks(value: Any) -> Array:
     return masks
 
 
-def _polygons(value: Any) -> list[list[Array]]:
+def _polygons(field: str, value: Any) -> list[list[Array]]:
     if not isinstance(value, Iterable):
         raise TransformError("polygons should have a list of (P, 2) outlines for each object.")
     objects = []
     for index, parts in enumerate(value):
-        name = f"polygons[{index}]"
+        name = f"{field}[{index}]"
         if parts is None or isinstance(parts, Mapping):
             raise TransformError(
                 f"{name} should be a list of (P, 2) outlines, or [] for none. "
@@ -190,9 +198,9 @@ def _polygons(value: Any) -> list[list[Array]]:
     return objects
 
 
-def _flip_pairs(value: Any, keypoints: Array | None) -> tuple[tuple[int, int], ...]:
-    if isinstance(value, tuple) and not value:
-        return ()
+def _flip_pairs(value: Any, keypoints: Array | None) -> tuple[tuple[int, int], ...] | None:
+    if value is None or (isinstance(value, tuple) and not value):
+        return value
     pairs = _array("flip_pairs", value)
     indices = pairs.ravel().tolist()
     if indices and (pairs.shape[1:] != (2,) or not isinstance(indices[0], Integral)):
@@ -227,3 +235,14 @@ def _require_same_count(fields: Mapping[str, Any]) -> None:
     if len(set(counts.values())) > 1:
         found = ", ".join(f"{name} has {count}" for name, count in counts.items())
         raise TransformError(f"Each object needs one row in every label, but {found}.")
+
+
+_CHECKS: dict[str, Callable[[str, Any], object]] = {
+    "mask": _picture,
+    "depth": _picture,
+    "flow": _flow,
+    "labels": _column,
+    "keypoints": _keypoints,
+    "instance_masks": _instance_masks,
+    "polygons": _polygons,
+}

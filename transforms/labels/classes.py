@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Array
 from ..errors import TransformError
-from ..kernels.arrays import Array
 
 
 def softened(labels: Any, count: int, classes: int | None) -> Any:

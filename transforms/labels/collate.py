@@ -1,22 +1,22 @@
 """Gather samples for a training loop."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
+from ..cpu.kernels.memory import empty
 from ..errors import TransformError
-from ..kernels.memory import empty
-from .sample import Sample
-
-_PER_OBJECT = ("boxes", "labels", "keypoints", "instance_masks", "polygons")
+from .sample import OBJECT_FIELDS, RASTERS, Key, Sample, column_of, table_of
 
 
-def collate(samples: Iterable[Sample]) -> dict[str, Any]:
+def collate(samples: Iterable[Any]) -> dict[str, Any]:
     """One dict for a batch, with a key for each field that is given.
 
-    `image`, `mask` and each of `images` are stacked. Labels of objects stay in lists with an entry
-    for each sample, since their counts differ. `images` and `columns` are dicts by name.
+    Images, masks and other rasters are stacked. Labels of objects stay in lists with an entry for
+    each sample, since their counts differ. Several views of each sample add an axis, or a level of
+    lists, and named views give a dict of such batches.
 
     >>> image = np.zeros((4, 6, 3), np.uint8)
     >>> batch = collate([Sample(image, boxes=[[0, 0, 2, 2]]), Sample(image, boxes=[])])
@@ -24,33 +24,43 @@ def collate(samples: Iterable[Sample]) -> dict[str, Any]:
     ((2, 4, 6, 3), [1, 0])
     """
     samples = list(samples) if isinstance(samples, Iterable) else []
+    if samples and all(isinstance(each, Mapping) for each in samples):
+        return {name: collate(each[name] for each in samples) for name in samples[0]}
+    views = len(samples[0]) if samples and isinstance(samples[0], list) else 0
+    if views and all(isinstance(each, list) and len(each) == views for each in samples):
+        samples = [view for each in samples for view in each]
     if not samples or not all(isinstance(sample, Sample) for sample in samples):
-        raise TransformError("collate takes a list of one or more Samples.")
+        raise TransformError(
+            "collate takes a list of one or more Samples, or of equally many views."
+        )
     formats = sorted({sample.box_format for sample in samples if sample.boxes is not None})
     if len(formats) > 1:
         raise TransformError(
             f"The batch has boxes as {' and '.join(formats)}. Give every Sample one box_format."
         )
     batch: dict[str, Any] = {}
-    for name in ("image", "mask", *_PER_OBJECT):
-        values = [getattr(sample, name) for sample in samples]
-        if any(value is not None for value in values):
-            batch[name] = values if name in _PER_OBJECT else _stacked(name, values)
-    for name in ("columns", "images"):
-        tables = [getattr(sample, name) for sample in samples]
-        for key in dict.fromkeys(key for table in tables for key in table):
-            values = [table.get(key) for table in tables]
-            gathered = values if name == "columns" else _stacked(f"images[{key!r}]", values)
-            batch.setdefault(name, {})[key] = gathered
+    fields = ("image", *RASTERS, *OBJECT_FIELDS)
+    for key in dict.fromkeys(key for sample in samples for key in table_of(sample, fields)):
+        values: Any = column_of(samples, key)
+        if key.field not in OBJECT_FIELDS:
+            values = _stacked(key, values)
+            values = values.reshape(-1, views, *values.shape[1:]) if views else values
+        elif views:
+            values = [values[first : first + views] for first in range(0, len(values), views)]
+        batch[key.field] = (
+            values if key.name is None else {**batch.get(key.field, {}), key.name: values}
+        )
     return batch
 
 
-def _stacked(name: str, values: list[Any]) -> Any:
+def _stacked(name: Key, values: list[Any]) -> Any:
     values = [v if v is None or hasattr(v, "shape") else np.asarray(v) for v in values]
     for index, value in enumerate(values):
         if value is None:
             blank = (
-                "full of mask_fill (an id that the loss ignores)" if name == "mask" else "of zeros"
+                "full of mask_fill (an id that the loss ignores)"
+                if name.field == "mask"
+                else "of zeros"
             )
             raise TransformError(
                 f"Sample {index} has no {name}, but others of the batch have, so they cannot be "
@@ -62,7 +72,7 @@ def _stacked(name: str, values: list[Any]) -> Any:
                 f"{index} has {tuple(value.shape)}. Add a step that fixes the size, such as "
                 "Letterbox."
             )
-        if name != "mask" and value.dtype != values[0].dtype:
+        if name.field != "mask" and value.dtype != values[0].dtype:
             raise TransformError(
                 f"Cannot stack {name}: sample 0 is {values[0].dtype} and sample {index} is "
                 f"{value.dtype}, so their ranges may differ. Convert them to one type."
@@ -70,6 +80,4 @@ def _stacked(name: str, values: list[Any]) -> Any:
     if isinstance(values[0], np.ndarray):
         out = empty((len(values), *values[0].shape), np.result_type(*{v.dtype for v in values}))
         return np.stack(values, out=out)
-    import torch
-
-    return torch.stack(values)
+    return sys.modules["torch"].stack(values)

@@ -1,14 +1,20 @@
-"""Where a sample's objects lie, for steps that choose a window by them."""
+"""Where a sample's objects lie."""
 
 import numpy as np
 
-from ..kernels.arrays import Array
+from ..arrays import Array
 from .boxes import around_masks, to_corners
 from .sample import Sample
 
 
-def extents(sample: Sample, width: int, height: int) -> Array:
-    """The corners of each object's box, or else around its masks, polygons and keypoints."""
+def extents(sample: Sample | None, width: int, height: int) -> Array:
+    """The bounds of the objects that have any."""
+    corners = np.empty((0, 4)) if sample is None else bounds_of(sample, width, height)
+    return corners.compress(~np.isnan(corners).any(axis=1), axis=0)
+
+
+def bounds_of(sample: Sample, width: int, height: int) -> Array:
+    """The corners of each object's box, or else around its other fields. NaN if it has none."""
     if sample.boxes is not None:
         return to_corners(sample.boxes, sample.box_format, width, height)
     found = []
@@ -22,8 +28,7 @@ def extents(sample: Sample, width: int, height: int) -> Array:
         found.append(np.array([_around(p[(p[:, 2:] > 0).all(axis=1), :2]) for p in each]))
     if not found:
         return np.empty((0, 4))
-    corners = np.hstack([np.fmin.reduce(found)[:, :2], np.fmax.reduce(found)[:, 2:]])
-    return corners.compress(~np.isnan(corners).any(axis=1), axis=0)
+    return np.hstack([np.fmin.reduce(found)[:, :2], np.fmax.reduce(found)[:, 2:]])
 
 
 def _around(points: Array) -> Array:

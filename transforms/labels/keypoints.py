@@ -4,24 +4,30 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..kernels.arrays import Array
-from .course import Course
+from ..arrays import Array
+from ..errors import TransformError
+from .point_map import PointMap
 
 
 class Keypoints:
-    """A sample's keypoints along each route. Arrays are indexed by route, object and point."""
+    """Keypoints in each border copy. Arrays are indexed by copy, object and point."""
 
     def __init__(
-        self, given: Array, courses: Sequence[Course], pairs: Sequence[tuple[int, int]]
+        self,
+        given: Array,
+        owners: Array,
+        maps: Sequence[PointMap],
+        pairs: Sequence[tuple[int, int]] | None,
     ) -> None:
-        self.given = given
+        """`owners` numbers the sample that each object belongs to."""
+        self.given, self.owners, self.maps, self.pairs = given, owners, maps, pairs
         self.source = given if given.ndim == 3 else given[:, None]
         count, length, values = self.source.shape
-        self.points = np.empty((len(courses), count, length, values))
+        self.points = np.empty((len(maps), count, length, values))
         self.points[...] = self.source
-        self.seen = np.empty((len(courses), count, length), bool)
-        for points, seen, course in zip(self.points, self.seen, courses, strict=True):
-            places, in_view = course.points(self.source[..., :2].reshape(-1, 2))
+        self.seen = np.empty((len(maps), count, length), bool)
+        for points, seen, way in zip(self.points, self.seen, maps, strict=True):
+            places, in_view = way.points(self.source[..., :2].reshape(-1, 2), owners.repeat(length))
             points[..., :2] = places.reshape(count, length, 2)
             seen[...] = in_view.reshape(count, length)
         self.labelled = ~np.isnan(self.source[..., 0])
@@ -30,27 +36,23 @@ class Keypoints:
             self.seen &= self.labelled
             self.points[:, ~self.source.any(axis=2)] = 0  # COCO's mark for a missing point.
         self.anywhere = np.asarray(self.seen.any(axis=0))
-        self.mirrored = np.array([course.mirrors for course in courses])
-        self.order = list(range(length))
-        for left, right in pairs if count else ():
-            self.order[left], self.order[right] = right, left
 
     def in_view(self) -> Array:
         """Whether each object has a point in view, or had none to lose."""
         return np.asarray(self.anywhere.any(axis=1) | ~self.labelled.any(axis=1))
 
-    def best_routes(self) -> Array:
-        """For each object, the first route that shows the most of its points."""
+    def best_copies(self) -> Array:
+        """For each object, the first copy that shows the most of its points."""
         result: Array = self.seen.sum(axis=2).argmax(axis=0)
         return result
 
-    def of(self, routes: Array, rows: Array, whole: Array) -> Array:
+    def of(self, copies: Array, rows: Array, whole: Array) -> Array:
         """The keypoints of pieces, given in order of `rows`, in the form that they came in.
 
         A point belongs to the first piece that shows it. Where `whole`, the piece stands for the
-        entire object, so it also takes the points that show only along other routes.
+        entire object, so it also takes the points that show only in other copies.
         """
-        points, seen = self.points[routes, rows], self.seen[routes, rows]
+        points, seen = self.points[copies, rows], self.seen[copies, rows]
         if len(self.points) > 1:
             elsewhere = self.anywhere[rows] & ~seen & whole[:, None]
             pieces, slots = np.nonzero(elsewhere)
@@ -63,7 +65,18 @@ class Keypoints:
             points[repeated] = 0 if points.shape[2] == 3 else np.nan
         if points.shape[2] == 3:
             points[..., 2] *= seen
-        if self.order != sorted(self.order):
-            mirrored = self.mirrored[routes]
-            points[mirrored] = points[mirrored][:, self.order]
+        if self.pairs != () and len(rows):
+            self._exchange(points, copies, self.owners[rows])
         return points.reshape(len(rows), *self.given.shape[1:]).astype(self.given.dtype, copy=False)
+
+    def _exchange(self, points: Array, copies: Array, owners: Array) -> None:
+        mirrors = np.array([np.atleast_1d(way.mirrors) for way in self.maps])
+        mirrored, order = mirrors[copies, owners % mirrors.shape[1]], np.arange(points.shape[1])
+        if self.pairs is None and mirrored.any():
+            raise TransformError(
+                "This draw mirrors the picture, but it is not known which keypoints are left and "
+                "right. Give flip_pairs, or leave out the step that mirrors."
+            )
+        for left, right in self.pairs or ():
+            order[left], order[right] = right, left
+        points[mirrored] = points[mirrored][:, order]

@@ -1,17 +1,18 @@
-"""Which objects stay in view along one route, and where their boxes, outlines and masks end up."""
+"""Which objects one border copy shows, and where their boxes, outlines and masks end up."""
 
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Array
-from ..kernels.boxes import WHOLE, stays
-from ..kernels.geometry import AREA, FINAL_AREA, LEFT, MEASURES, SHARE
+from ..arrays import Array
+from ..cpu.kernels.boxes import WHOLE, stays
+from ..cpu.kernels.geometry import AREA, FINAL_AREA, LEFT, MEASURES, SHARE
+from ..plan.plan import Plan
+from . import oriented
 from .boxes import around_masks, to_corners
-from .course import Course, Outlines
-from .masks import MaskPasses
-from .routes import Route
+from .point_map import Outlines, PointMap
+from .rasters import moved_masks
 from .sample import Sample
 
 _CORNERS = np.array([0, 1, 2, 1, 2, 3, 0, 3])
@@ -35,8 +36,8 @@ class Objects:
     An object's shape is its polygon, else its mask, else its box. It may have none.
     """
 
-    def __init__(self, sample: Sample, width: int, height: int, fuse: bool) -> None:
-        self.sample, self.fuse, masks = sample, fuse, sample.instance_masks
+    def __init__(self, sample: Sample, width: int, height: int) -> None:
+        self.sample, masks = sample, sample.instance_masks
         if sample.boxes is not None:
             self.corners = to_corners(sample.boxes, sample.box_format, width, height)
         else:
@@ -60,38 +61,48 @@ class Objects:
             self.outlines = Outlines(points, np.cumsum([len(part) for part in self.parts]))
             self.shaped[self.outlined], self.masked[self.outlined] = True, False
 
-    def along(self, route: Route, course: Course) -> Pieces:
-        """What the route shows. Objects without a shape are all listed."""
+    def along(self, copy: Plan, way: PointMap) -> Pieces:
+        """What the copy shows. Objects without a shape are all listed."""
         sample = self.sample
-        rounded = sample.box_fit == "ellipse" and not course.upright
-        measures = course.outlines(_ellipses(self.corners) if rounded else _boxes(self.corners))[1]
+        rounded = sample.box_fit == "ellipse" and not way.upright
+        quads = sample.boxes if sample.box_format == "obb" else None
+        if quads is not None:
+            shapes = _quadrilaterals(quads.astype(float))
+        else:
+            shapes = _ellipses(self.corners) if rounded else _boxes(self.corners)
+        in_view, measures = way.outlines(shapes)
+        if quads is not None:
+            places = way.points(shapes.points)[0].reshape(quads.shape)
+            quads = oriented.moved(quads, places, *in_view, measures[:, SHARE] >= WHOLE)
         corners, shares = measures[:, LEFT:], measures[:, SHARE]
         polygons: list[list[Array]] = [[] for _ in sample.polygons or ()]
         if self.parts:
-            self._refit(course, self.outlined, *self._polygons(course, polygons), corners, shares)
+            self._refit(way, self.outlined, *self._polygons(way, polygons), corners, shares)
         masks = None
         if sample.instance_masks is not None:
-            masks = self._masks(route, course, corners, shares)
+            masks = self._masks(copy, way, corners, shares)
         widths, heights = (corners[:, 2:] - corners[:, :2]).T
         rows = np.flatnonzero(stays(widths, heights, shares, sample.min_visibility) | ~self.shaped)
         polygons = [polygons[row] for row in rows] if polygons else []
         masks = masks if masks is None or len(rows) == len(masks) else masks[rows]
-        return Pieces(rows, corners[rows], shares[rows], polygons, masks)
+        return Pieces(
+            rows, (corners if quads is None else quads)[rows], shares[rows], polygons, masks
+        )
 
     @staticmethod
     def _refit(
-        course: Course, rows: Array, fitted: Array, seen: Array, corners: Array, shares: Array
+        way: PointMap, rows: Array, fitted: Array, seen: Array, corners: Array, shares: Array
     ) -> None:
         """Take the share in view from a closer shape, and the box too unless it is still exact."""
-        exact = (np.minimum(seen, shares[rows]) >= WHOLE) & course.upright
+        exact = (np.minimum(seen, shares[rows]) >= WHOLE) & way.upright
         loose = ~exact & ~np.isnan(fitted[:, 0])
         corners[rows[loose]] = fitted[loose]
         corners[rows[seen == 0]] = np.nan
         shares[rows] = seen
 
-    def _polygons(self, course: Course, polygons: list[list[Array]]) -> tuple[Array, Array]:
+    def _polygons(self, way: PointMap, polygons: list[list[Array]]) -> tuple[Array, Array]:
         """Fill in `polygons`, and give the bounds and share in view of those objects."""
-        (points, ends), measures = course.outlines(self.outlines)
+        (points, ends), measures = way.outlines(self.outlines)
         spans = pairwise([0, *ends.tolist()])
         for owner, part, (start, end) in zip(self.owners.tolist(), self.parts, spans, strict=True):
             if end - start >= 3:
@@ -103,16 +114,14 @@ class Objects:
         seen = np.add.reduceat(weights * measures[:, SHARE], firsts)
         return np.hstack([low, high]), seen / np.add.reduceat(weights, firsts)
 
-    def _masks(self, route: Route, course: Course, corners: Array, shares: Array) -> Array:
+    def _masks(self, copy: Plan, way: PointMap, corners: Array, shares: Array) -> Array:
         source = self.sample.instance_masks
         assert source is not None
-        measures = course.outlines(_boxes(self.around))[1]
+        measures = way.outlines(_boxes(self.around))[1]
         seen, fitted = measures[:, SHARE], measures[:, LEFT:]
-        near, passes = np.flatnonzero(seen), MaskPasses(route, self.fuse, 1, source.dtype)
-        if len(near) == len(source):
-            masks = moved = passes.many(source[..., None])[..., 0]
-        else:
-            moved = passes.many(source[near, ..., None])[..., 0]
+        near = np.flatnonzero(seen)
+        masks = moved = moved_masks(copy, source, near)
+        if len(near) < len(source):
             masks = np.zeros((len(source), *moved.shape[1:]), source.dtype)
             masks[near] = moved
         if self.masked.any():
@@ -123,12 +132,16 @@ class Objects:
             whole = np.count_nonzero(source[row]) * final_area / (area * share)
             seen[row] = min(np.count_nonzero(masks[row]) / whole, 1) if whole else 0
         rows = np.flatnonzero(self.masked)
-        self._refit(course, rows, fitted[rows], seen[rows], corners, shares)
+        self._refit(way, rows, fitted[rows], seen[rows], corners, shares)
         return masks
 
 
 def _boxes(corners: Array) -> Outlines:
-    return Outlines(corners.take(_CORNERS, 1).reshape(-1, 2), np.arange(4, corners.size + 1, 4))
+    return _quadrilaterals(corners.take(_CORNERS, 1))
+
+
+def _quadrilaterals(points: Array) -> Outlines:
+    return Outlines(points.reshape(-1, 2), np.arange(1, len(points) + 1) * 4)
 
 
 def _ellipses(corners: Array) -> Outlines:

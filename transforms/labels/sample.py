@@ -1,13 +1,32 @@
 """An image with its labels."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
 
-from ..kernels.arrays import Array
+from ..arrays import Array
 from .boxes import BoxFormat
 from .checks import standardise
+
+RASTERS = ("mask", "depth", "flow", "images", "twins")
+"""The fields with a value for each pixel."""
+OBJECT_FIELDS = ("boxes", "labels", "keypoints", "instance_masks", "polygons", "columns")
+"""The fields with a row for each object."""
+
+
+class Key(NamedTuple):
+    """A field, and for one that is a dict, the name of an entry."""
+
+    field: str
+    name: str | None = None
+
+    def __str__(self) -> str:
+        return self.field if self.name is None else f"{self.field}[{self.name!r}]"
+
+
+IMAGE = Key("image")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,7 +46,7 @@ class Sample:
     mask: Array | None = None
     """(H, W) or (H, W, C). Its values are never blended."""
     boxes: Array | None = None
-    """(N, 4), as `box_format` says."""
+    """(N, 4) as `box_format` says, or (N, 8) for oriented boxes."""
     labels: Array | None = None
     keypoints: Array | None = None
     """(N, K, 2), or (N, K, 3) with visibility. Leave out K for one point an object."""
@@ -40,18 +59,28 @@ class Sample:
     """Further arrays with a row for each object."""
     images: Mapping[str, Array] = field(default_factory=dict)
     """Further (H, W) or (H, W, C) images that share the geometry, but no change of colour."""
+    twins: Mapping[str, Array] = field(default_factory=dict)
+    """Images that share geometry and colour but no damage. They may be a whole multiple in size."""
+    depth: Array | None = None
+    """(H, W), in which 0 and NaN are missing. Its values are never blended."""
+    flow: Array | None = None
+    """(H, W, 2): an (x, y) vector in pixels, which turns and scales with the picture."""
     box_format: BoxFormat = "xyxy"
     box_fit: Literal["corners", "ellipse"] = "corners"
     """What a turned box is fitted around, if its object has neither polygon nor mask."""
     mask_fill: float = 0
     """The value of `mask` where the picture shows fill."""
-    flip_pairs: Sequence[tuple[int, int]] = ()
-    """Indices of left and right keypoints, which a mirror exchanges."""
+    flip_pairs: Sequence[tuple[int, int]] | None = ()
+    """Indices of left and right keypoints, which a mirror exchanges. None refuses a mirror."""
     min_visibility: float = 0.0
     """The share of an object's area that must stay in view. Some of it always must."""
 
     def __post_init__(self) -> None:
-        standardise(vars(self))
+        fields = vars(self)
+        standardise(fields)
+        # Only what is given is stored, which makes copies and comparisons of Samples cheap.
+        given = {name: v for name, v in fields.items() if not _is_default(v, _DEFAULTS.get(name))}
+        object.__setattr__(self, "__dict__", {"image": self.image, **given})
 
     def replace(self, **changes: Any) -> "Sample":
         """A checked copy with some fields changed."""
@@ -59,7 +88,7 @@ class Sample:
 
     def with_image(self, image: Any) -> "Sample":
         """The same labels, shared and not checked again, on another image."""
-        return unchecked(self, {"image": image})
+        return updated(self, {IMAGE: image})
 
     @property
     def has_objects(self) -> bool:
@@ -70,28 +99,57 @@ class Sample:
     @property
     def has_geometry(self) -> bool:
         """Whether anything but the image depends on where the pixels go."""
-        return self.has_objects or self.mask is not None or bool(self.images)
+        return self.has_objects or not vars(self).keys().isdisjoint(RASTERS)
 
     def __repr__(self) -> str:
-        given = [
-            f"{spec.name}={_summary(value)}"
-            for spec in dataclasses.fields(self)
-            if not _is_default(value := getattr(self, spec.name), spec.default)
-        ]
+        given = (f"{name}={_summary(value)}" for name, value in vars(self).items())
         return f"Sample({', '.join(given)})"
 
 
-def unchecked(sample: Sample, changes: Mapping[str, Any]) -> Sample:
+Sample.columns = Sample.images = Sample.twins = MappingProxyType({})
+_DEFAULTS = {each.name: each.default for each in dataclasses.fields(Sample)}
+
+
+def table_of(sample: Sample, fields: Iterable[str]) -> dict[Key, Any]:
+    """What the sample has of these fields, with each entry of a dict under a key of its own."""
+    given, table = vars(sample), {}
+    for name in fields:
+        if type(value := given.get(name)) is dict:
+            table.update({Key(name, entry): value[entry] for entry in value})
+        elif value is not None:
+            table[Key(name)] = value
+    return table
+
+
+def column_of(samples: Iterable[Sample], key: Key) -> list[Any]:
+    """What each sample has under `key`, or None."""
+    name, entry = key
+    values = [getattr(sample, name) for sample in samples]
+    return values if entry is None else [value.get(entry) for value in values]
+
+
+def updated(sample: Sample, changes: Mapping[Key, Any], without: Iterable[str] = ()) -> Sample:
     """A copy with changes that are known to be in order."""
-    copy = object.__new__(type(sample))
-    object.__setattr__(copy, "__dict__", {**vars(sample), **changes})
+    [copy] = all_updated([sample], {key: [value] for key, value in changes.items()})
+    for name in without:
+        vars(copy).pop(name, None)
     return copy
 
 
+def all_updated(samples: Sequence[Sample], changes: Mapping[Key, Iterable[Any]]) -> list[Sample]:
+    """`updated` for many samples, with a value for each under every key."""
+    copies = [object.__new__(type(sample)) for sample in samples]
+    tables = [copy.__dict__ for copy in copies]
+    for table, sample in zip(tables, samples, strict=True):
+        table.update(sample.__dict__)
+    for (name, entry), values in changes.items():
+        for table, value in zip(tables, values, strict=True):
+            table[name] = value if entry is None else {**table.get(name, {}), entry: value}
+    return copies
+
+
 def _is_default(value: object, default: object) -> bool:
-    return (
-        not value if isinstance(value, dict) else type(value) is type(default) and value == default
-    )
+    return not value if type(value) is dict else type(value) is type(default) and value == default
 
 
 def _summary(value: Any) -> str:

@@ -1,1 +1,1 @@
-"""Plan: the values that steps state, and the rules for folding them into passes."""
+"""Drawing and planning: what will be done to each image, as values. Nothing here sees a pixel."""

@@ -12,15 +12,18 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy import ndarray
 
-from ..kernels.arrays import Array
+from ..arrays import Array
 
 Column: TypeAlias = Any
 
 
 class Diverged(Exception):
-    """The samples of a batch need different plans. It is split by `labels` and planned again."""
+    """The samples of a batch need different plans. It is split by `labels` and planned again.
 
-    def __init__(self, labels: Array) -> None:
+    Without labels, each sample is planned by itself.
+    """
+
+    def __init__(self, labels: Array | None = None) -> None:
         self.labels = labels
 
 
@@ -81,7 +84,9 @@ def looked_up(options: Sequence[Any], index: Column) -> Column:
 
 
 def pick(column: Column, index: int) -> Any:
-    """One sample's value."""
+    """One sample's value, of a column or of a tuple of them."""
+    if type(column) is tuple:
+        return tuple(pick(part, index) for part in column)
     return column[index].item() if type(column) is ndarray else column
 
 

@@ -1,22 +1,22 @@
 """What is known about an image at one point of a pipeline, before any pixel is touched."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import UINT8, UINT16, Array, DType, channels_last
 from ..errors import TransformError, WhiteError
-from ..kernels.arrays import UINT8, UINT16, Array, DType
 from .columns import Column
 
-UNKNOWN = math.nan
+UNKNOWN = math.inf
 """The `level` of values whose white nobody has stated."""
 
 
 class Frame(NamedTuple):
-    """Steps and kernels always see HWC; `channels_first` says how the result is handed over."""
+    """Steps and kernels always see HWC; the last two fields say how the caller has it."""
 
     width: Column
     height: Column
@@ -26,6 +26,18 @@ class Frame(NamedTuple):
     """The value of white; None once the values are normalised."""
     alpha: bool = False
     channels_first: bool = False
+    no_channel_axis: bool = False
+    """Whether the image came as HW. It goes back like that, if it still can."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and height, in a plan for images of one size."""
+        return self[:2]
+
+    @property
+    def kind(self) -> tuple[object, ...]:
+        """All that is known but the size."""
+        return self[2:]
 
     @property
     def colours(self) -> int:
@@ -37,7 +49,7 @@ class Frame(NamedTuple):
         """The value of white, for a step that cannot do without it."""
         if self.level is None:
             raise WhiteError("it needs the value of white, which Normalize removes. Move it up.")
-        if math.isnan(self.level):
+        if self.level == UNKNOWN:
             found = "go well past 1" if self.dtype.kind == "f" else "have no usual range"
             raise WhiteError(
                 f"it needs the value of white, and these {self.dtype} values {found}. "
@@ -46,10 +58,12 @@ class Frame(NamedTuple):
         return self.level
 
     @property
-    def shape(self) -> tuple[int, int, int]:
+    def shape(self) -> tuple[int, ...]:
         """The shape that the caller gets."""
         if self.channels_first:
             return self.channels, self.height, self.width
+        if self.no_channel_axis and self.channels == 1:
+            return self.height, self.width
         return self.height, self.width, self.channels
 
     @property
@@ -57,7 +71,20 @@ class Frame(NamedTuple):
         return self.width * self.height * self.channels * self.dtype.itemsize
 
     def sized(self, width: Column, height: Column) -> "Frame":
-        return tuple.__new__(Frame, (width, height, *self[2:]))
+        return Frame(width, height, *self[2:])
+
+    def holding(self, image: Array) -> "Frame":
+        """This frame for another HWC image. White and alpha stay as far as its type allows."""
+        height, width, channels = image.shape
+        level = self.level if image.dtype == self.dtype else usual_level(image.dtype)
+        alpha = self.alpha and channels == self.channels
+        return Frame(width, height, channels, image.dtype, level, alpha, self.channels_first)
+
+    def as_hwc(self, images: Array) -> Array:
+        """A view of one result of this shape, or of a stack of them, as the kernels take it."""
+        if self.channels_first:
+            return channels_last(images)
+        return images[..., None] if self.no_channel_axis and self.channels == 1 else images
 
     def pixel(self, fill: float | Sequence[float]) -> tuple[float, ...]:
         """A `fill` argument as one checked value for each channel."""
@@ -70,6 +97,12 @@ class Frame(NamedTuple):
             raise TransformError(f"it cannot compute on {self.dtype} values. {remedy}.")
         if self.alpha and self.dtype.kind != "f":
             _ = self.white  # That is also the value of opaque.
+
+
+def common_frame(frames: Iterable[Frame]) -> Frame | None:
+    """One of the frames, if all give results of one shape and type."""
+    distinct = {(frame.shape, frame.dtype, frame.channels_first): frame for frame in frames}
+    return distinct.popitem()[1] if len(distinct) == 1 else None
 
 
 def usual_level(dtype: DType) -> float:
@@ -94,6 +127,8 @@ def _pixel(
         values = values[:1] * colours
     if opaque is not None and len(values) == colours:
         values = (*values, opaque if any(values) else 0)
+    if dtype.kind not in "fc" and any(map(math.isnan, values)):
+        raise TransformError(f"the fill {fill} needs floats, not {dtype}. Put a Cast before it.")
     if dtype.kind in "iu":
         limits = np.iinfo(dtype)
         if not all(limits.min <= value <= limits.max and value == int(value) for value in values):
@@ -101,12 +136,6 @@ def _pixel(
                 f"the fill {fill} does not fit {dtype}. "
                 f"Use whole numbers from {limits.min} to {limits.max}."
             )
-    elif dtype.kind in "fc" and max(map(abs, values)) > float(np.finfo(dtype).max):
+    elif dtype.kind in "fc" and any(abs(v) > float(np.finfo(dtype).max) for v in values):
         raise TransformError(f"the fill is too large for {dtype}. Use a smaller one.")
     return values
-
-
-@lru_cache(maxsize=256)
-def pixel_array(values: tuple[float, ...] | None, channels: int, dtype: DType) -> Array:
-    """A checked fill, or zeros, as an array that must not be changed."""
-    return np.array(values, dtype) if values else np.zeros(channels, dtype)

@@ -32,13 +32,34 @@ def mapped(matrix: Matrix, x: Column, y: Column) -> tuple[Column, Column]:
     return (a * x + b * y + c) / depth, (d * x + e * y + f) / depth
 
 
-def stretch(matrix: Matrix, width: Column, height: Column) -> tuple[Column, Column]:
-    """Source pixels for each output pixel, along the source's x and y, at the output's centre."""
+def stretch(matrix: Matrix, across: Column, down: Column) -> tuple[Column, Column]:
+    """Source pixels for each output pixel, along the source's x and y, at this output position."""
     a, b, _, d, e, _, g, h, i = matrix
-    x, y = mapped(matrix, width / 2, height / 2)
-    depth = abs(g * width / 2 + h * height / 2 + i)
+    x, y = mapped(matrix, across, down)
+    depth = abs(g * across + h * down + i)
     a, b, d, e = a - x * g, b - x * h, d - y * g, e - y * h
     return sqrt(a * a + b * b) / depth, sqrt(d * d + e * e) / depth
+
+
+def determinant(matrix: Matrix) -> Column:
+    a, b, c, d, e, f, g, h, i = matrix
+    return a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
+
+
+def adjugate(matrix: Matrix) -> Matrix:
+    """The inverse, but for a factor."""
+    a, b, c, d, e, f, g, h, i = matrix
+    return (
+        *(e * i - f * h, c * h - b * i, b * f - c * e),
+        *(f * g - d * i, a * i - c * g, c * d - a * f),
+        *(d * h - e * g, b * g - a * h, a * e - b * d),
+    )
+
+
+def depths(matrix: Matrix, width: Column, height: Column) -> list[Column]:
+    """What positions are divided by, at the four corners of an image."""
+    g, h, i = matrix[6:]
+    return [g * x + h * y + i for x in (0, width) for y in (0, height)]
 
 
 def cos_sin(degrees: Column) -> tuple[Column, Column]:

@@ -1,41 +1,124 @@
-"""A pass is one call of a kernel: the plain data that folding leaves, and how it is carried out."""
+"""A pass is one trip over the pixels, as folding leaves it. An executor has a kernel for each."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from ..kernels import each
-from ..kernels.arrays import Array
-from ..kernels.memory import empty
-from .columns import pick
+from .columns import Column, ceil, minimum
+from .effects import Displace, Filter, Paint, Pixel, ShadeKind
 from .frame import Frame
+from .matrices import Matrix
+from .operations import Operation
+
+_ANTIALIASED = ("bilinear", "bicubic", "lanczos")
 
 
-class Pass(NamedTuple):
-    kernel: Callable[..., None]
-    table: Array
-    settings: tuple[Any, ...]
+class Stage(NamedTuple):
+    """One move of whole pixels, from an input of this width and height.
+
+    `rule` is a border or, for a resize, a kind of nearest. The steps are then its output's sides.
+    """
+
+    rule: str | None
+    swap: Column
+    x: Column
+    step_x: Column
+    width: Column
+    y: Column
+    step_y: Column
+    height: Column
+
+
+class Instruction(NamedTuple):
+    """One colour operation, whose results are clipped from 0 to `ceiling` if that is finite."""
+
+    kind: ShadeKind
+    ceiling: float
+    operands: tuple[Column, ...]
+
+
+class Axis(NamedTuple):
+    """A span of the source is resized to `length`, from the whole pixels of a window around it."""
+
+    window_start: Column
+    window_length: Column
+    start: Column
+    span: Column
+    length: Column
+
+    def reduced(self, factor: int) -> "Axis":
+        first = self.window_start // factor
+        end = ceil((self.window_start + self.window_length) / factor)
+        return Axis(first, end - first, self.start / factor, self.span / factor, self.length)
+
+
+class Canvas(NamedTuple):
+    """An image that folding skipped: the map onto it, its size, and what lies outside it."""
+
+    matrix: Matrix
+    width: Column
+    height: Column
+    fill: Pixel | None
+    border: str | None = "constant"
+
+
+@dataclass(slots=True)
+class Pass:
     before: Frame
     after: Frame
+    position: int
+    """That of the last step with a part in it."""
 
 
-def run_passes(passes: Sequence[Pass], images: Array, out: Array, first: int = 0) -> None:
-    """Take NHWC `images` into `out`. They are the planned samples from number `first` on."""
-    count, last = len(images), len(passes) - 1
-    if 1 in out.shape[2:] and out.flags.c_contiguous:
-        out = out.ravel().reshape(
-            out.shape
-        )  # OpenCV refuses the strides of one CHW plane or pixel.
-    while passes[last].kernel is each.paint:
-        last -= 1
-    for index, (kernel, table, settings, _, frame) in enumerate(passes):
-        if index >= last:
-            result = out
-        elif kernel is each.paint:
-            result = images
-        else:
-            shape = (count, pick(frame.height, first), pick(frame.width, first), frame.channels)
-            result = empty(shape, frame.dtype)
-        kernel(
-            images, result, table if len(table) == 1 else table[first : first + count], *settings
-        )
-        images = result
+@dataclass(slots=True)
+class MovePass(Pass):
+    """Moves, then a colour program. With neither, it is a copy."""
+
+    stages: list[Stage]
+    fill: Pixel | None
+    program: list[Instruction]
+
+
+@dataclass(slots=True)
+class ResizePass(MovePass):
+    """A separable resampling before the moves. The program is at most one scaling."""
+
+    x: Axis
+    y: Axis
+    interpolation: str
+
+    @property
+    def shrink(self) -> Column:
+        """How much it shrinks, antialiased, on the axis that it shrinks least."""
+        if self.interpolation not in _ANTIALIASED:
+            return 1.0
+        return minimum(self.x.span / self.x.length, self.y.span / self.y.length)
+
+    def reduced(self, factor: int) -> "ResizePass":
+        """The same from a source that has been shrunk by `factor` already."""
+        return replace(self, x=self.x.reduced(factor), y=self.y.reduced(factor))
+
+
+@dataclass(slots=True)
+class WarpPass(Pass):
+    matrix: Matrix
+    interpolation: str
+    border: str
+    fill: Pixel | None
+    canvases: list[Canvas]
+
+
+@dataclass(slots=True)
+class NearestPass(Pass):
+    """Nearest sampling through several maps, the last first, so that positions round only once."""
+
+    maps: list[Canvas]
+
+
+@dataclass(slots=True)
+class DisplacePass(Pass):
+    effect: Displace
+
+
+@dataclass(slots=True)
+class OperationPass(Pass):
+    effect: Operation | Filter | Paint

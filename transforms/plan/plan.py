@@ -1,123 +1,110 @@
 """The steps taken so far, what they drew and the effects that they stated."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from ..arrays import Array
 from ..errors import TransformError
-from ..kernels.arrays import Array
-from ..kernels.memory import empty
-from .effects import Link, linked
+from .columns import Column, every, maximum, pick
+from .effects import Chain, chained
 from .folding import passes_of
 from .frame import Frame
-from .passes import Pass, run_passes
-
-_DISCRETE = frozenset({int, bool})
-_MOST_PLANS = 700
-_MOST_LINKS = 128
+from .passes import Pass, ResizePass
+from .step import Drawn, Step
 
 
-class Taken(NamedTuple):
+class DrawnStep(NamedTuple):
     """A step that ran."""
 
-    step: Any
-    drawn: dict[str, Any]
+    step: Step
+    drawn: Drawn
     after: Frame
 
 
-class Memory:
-    """What one pipeline keeps of its planning for single samples. Its size is bounded."""
-
-    def __init__(self) -> None:
-        self.plans_left = _MOST_PLANS
-        self.links: dict[tuple[object, ...], list[Link]] = {}
-
-
 class Plan:
-    """A plan for `count` samples. It never changes: `then` gives a longer one.
+    """A plan for `count` results that go the same way. `then` gives a longer one."""
 
-    With a `Memory`, a plan keeps the plans that follow it after draws with few outcomes. Calls
-    that repeat a size and an outcome, as with flips and crops of small images, then skip planning
-    and folding.
-    """
+    steps: tuple[DrawnStep, ...] = ()
+    chain: Chain = ()
+    fork: int = 0
+    """The position of the step that made several views. What comes before it serves them all."""
+    done: int = 0
+    """How many effects were carried out for a plain function, which gave `intermediate`."""
+    intermediate: Array | None = None
+    compiled: Any = None
+    """The passes in the executor's own form, once it has run them."""
+    _passes: list[Pass] | None = None
 
-    __slots__ = (
-        "_memory",
-        "_next",
-        "_passes",
-        "count",
-        "frame",
-        "fuse",
-        "links",
-        "source",
-        "taken",
-    )
-
-    def __init__(
-        self, source: Frame, fuse: bool = True, count: int = 1, memory: Memory | None = None
-    ) -> None:
+    def __init__(self, source: Frame, fuse: bool = True, count: int = 1) -> None:
         self.source = self.frame = source
-        self.fuse, self.count, self._memory = fuse, count, memory
-        self.taken: tuple[Taken, ...] = ()
-        self.links: tuple[Link, ...] = ()
-        self._next: dict[tuple[object, ...], Plan] | None = {} if memory else None
-        self._passes: list[Pass] | None = None
+        self.fuse, self.count = fuse, count
 
-    def then(self, step: Any, drawn: dict[str, Any]) -> "Plan":
-        """This plan followed by `step`."""
-        memory, values = self._memory, drawn.values()
-        if not memory or len(drawn) > 2 or not _DISCRETE.issuperset(map(type, values)):
-            return self.extended(step, drawn, self._stated(step, drawn))
-        outcome = (id(step), *drawn, *values)
-        if self._next and (known := self._next.get(outcome)):
-            return known
-        if len(drawn) > 1:
-            links = self._stated(step, drawn)
-        # Even after a draw that never repeats, the same frame gives the same links.
-        elif not (links := memory.links.get(place := (outcome, self.frame, len(self.taken)), [])):
-            if len(memory.links) >= _MOST_LINKS:
-                memory.links = {}
-            links = memory.links[place] = self._stated(step, drawn)
-        plan = self.extended(step, drawn, links)
-        if self._next is not None and memory.plans_left > 0:
-            memory.plans_left -= 1
-            self._next[outcome], plan._next = plan, {}
+    @classmethod
+    def of(cls, source: Frame, chain: Chain, fuse: bool = True, count: int = 1) -> "Plan":
+        """A plan of effects that no step stands behind."""
+        plan = cls(source, fuse, count)
+        plan.chain, plan.frame = chain, chain[-1].after if chain else source
         return plan
 
-    def _stated(self, step: Any, drawn: dict[str, Any]) -> list[Link]:
-        try:
-            return linked(step.plan(self.frame, drawn), self.frame, step, len(self.taken))
-        except TransformError as error:
-            raise named(step, error) from None
+    def then(self, step: Step, drawn: Drawn) -> "Plan":
+        return self.extended(step, drawn, self.stated(step, drawn))
 
-    def extended(self, step: Any, drawn: dict[str, Any], links: list[Link]) -> "Plan":
-        plan = object.__new__(Plan)
-        plan.source, plan.fuse, plan.count = self.source, self.fuse, self.count
-        plan._memory, plan._next, plan._passes = self._memory, None, None
-        plan.frame = frame = links[-1].after if links else self.frame
-        plan.taken = (*self.taken, tuple.__new__(Taken, (step, drawn, frame)))
-        plan.links = (*self.links, *links)
+    def then_all(self, steps: Iterable[DrawnStep]) -> "Plan":
+        plan = self
+        for step, drawn, _ in steps:
+            plan = plan.then(step, drawn)
+        return plan
+
+    def stated(self, step: Step, drawn: Drawn) -> Chain:
+        try:
+            return chained(step.plan(self.frame, drawn), self.frame, step, len(self.steps))
+        except TransformError as error:
+            raise error.about(step) from None
+
+    def extended(self, step: Step, drawn: Drawn, chain: Chain) -> "Plan":
+        plan = type(self)(self.source, self.fuse, self.count)
+        plan.frame = frame = chain[-1].after if chain else self.frame
+        plan.steps, plan.chain = (*self.steps, DrawnStep(step, drawn, frame)), (*self.chain, *chain)
+        plan.fork = self.fork if step.views == 1 else len(self.steps)
+        plan.done, plan.intermediate = self.done, self.intermediate
+        return plan
+
+    def member(self, index: int) -> "Plan":
+        """The plan for just one of the results."""
+        if self.count == 1:
+            return self
+        plan = Plan(self.source.sized(*pick(self.source.size, index)), self.fuse)
+        for step, drawn, _ in self.steps:
+            plan = plan.then(step, {name: pick(value, index) for name, value in drawn.items()})
         return plan
 
     @property
     def passes(self) -> list[Pass]:
+        """What is left to do. Folding raises `Diverged` if the results need different passes."""
         if self._passes is None:
-            self._passes = passes_of(self.links, self.count, self.fuse)
+            self._passes = passes_of(self.chain[self.done :], self.fuse)
         return self._passes
 
-    def run(self, image: Array, out: Array | None = None) -> Array:
-        """Carry out a plan for one HWC image. The result has the shape of `frame`."""
-        frame = self.frame
-        if out is None:
-            out = empty(frame.shape, frame.dtype)
-        target = out.transpose(1, 2, 0) if frame.channels_first else out
-        passes = self._passes or self.passes
-        if len(passes) == 1:
-            kernel, table, settings, _, _ = passes[0]
-            kernel(image[None], target[None], table, *settings)
-        else:
-            run_passes(passes, image[None], target[None])
-        return out
+    def with_passes(self, source: Frame, result: Frame, passes: list[Pass]) -> "Plan":
+        """The same steps, carried out in another way or on another raster."""
+        plan = Plan(source, self.fuse, self.count)
+        plan.steps, plan.chain, plan.fork = self.steps, self.chain, self.fork
+        plan.frame, plan._passes = result, passes
+        return plan
 
+    @property
+    def shrink(self) -> Column:
+        """How much the first pass shrinks, antialiased, on the axis that it shrinks least."""
+        first = self.passes[0] if self.passes and not self.done else None
+        return maximum(first.shrink, 1.0) if isinstance(first, ResizePass) else 1.0
 
-def named(step: object, error: TransformError) -> TransformError:
-    """The same error, saying which step it is about."""
-    return type(error)(f"{step!r}: {error}")
+    def reduced(self, factor: int) -> "Plan":
+        """The same, from the source at a fraction of its size that `shrink` allows."""
+        if factor < 1 or not every(self.shrink >= factor):
+            raise TransformError(f"The plan does not shrink enough for reduction={factor}.")
+        first, *rest = self.passes
+        assert isinstance(first, ResizePass)
+        return self.with_passes(self.source, self.frame, [first.reduced(factor), *rest])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "compiled": None}

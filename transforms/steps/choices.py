@@ -6,10 +6,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..arguments import Integer, NonNegative, Ordered, Probability, pair
-from ..base import Choice
-from ..draw.generator import Draws
+from ..declare.arguments import Integer, NonNegative, Ordered, Probability, pair
 from ..plan.columns import agreed
+from ..plan.draws import Draws
+from ..plan.step import Choice
+from ..transform import Transform
 
 __all__ = ["OneOf", "RandomApply", "RandomOrder", "SomeOf"]
 
@@ -27,7 +28,7 @@ def _rotations(count: int, among: int) -> list[list[int]]:
     return [[(first + i) % among for i in range(count)] for first in range(among)]
 
 
-class RandomApply(Choice):
+class RandomApply(Choice, Transform):
     """Run all of `transforms` with probability `p`, and otherwise none."""
 
     p: Probability = 0.5
@@ -39,7 +40,7 @@ class RandomApply(Choice):
         return [()] * (self.p < 1) + [range(len(self.transforms))] * (self.p > 0)
 
 
-class OneOf(Choice):
+class OneOf(Choice, Transform):
     """With probability `p`, run one of `transforms`, chosen evenly or by `weights`."""
 
     weights: tuple[NonNegative, ...] | None = None
@@ -72,7 +73,7 @@ class OneOf(Choice):
         return possible + [[]] * (self.p < 1)
 
 
-class SomeOf(Choice):
+class SomeOf(Choice, Transform):
     """Run `n` different steps of `transforms`, in their listed order. `n` may be a range."""
 
     n: Count | Annotated[tuple[Count, Count], Ordered] = 1
@@ -90,7 +91,7 @@ class SomeOf(Choice):
         return [*islice(every, _MOST_WAYS), *map(sorted, _rotations(high, among))]
 
 
-class RandomOrder(Choice):
+class RandomOrder(Choice, Transform):
     """Run all of `transforms`, in a fresh order each time."""
 
     def choose(self, draws: Draws) -> Sequence[int]:

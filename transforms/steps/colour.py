@@ -8,14 +8,15 @@ from functools import cache
 from itertools import permutations
 from typing import Literal
 
-from ..arguments import NonNegative, Number, Probability
-from ..base import Drawn, Transform
-from ..draw.generator import Draws
-from ..kernels.channels import pick_channels
+from ..declare.arguments import NonNegative, Number, Probability
+from ..plan import operations as ops
 from ..plan.columns import Column, agreed, looked_up, where
-from ..plan.effects import Effect, Effects, Filter, Shade
+from ..plan.draws import Draws
+from ..plan.effects import Effect, Effects, Shade
 from ..plan.frame import Frame
 from ..plan.matrices import Matrix
+from ..plan.step import Drawn
+from ..transform import Transform
 
 __all__ = [
     "AdjustBrightness",
@@ -81,10 +82,8 @@ def _factor(draws: Draws, amount: float) -> Column:
     return draws.uniform(max(0, 1 - amount), 1 + amount)
 
 
-def _picked(frame: Frame, order: tuple[int, ...]) -> Filter:
-    return Filter(
-        pick_channels, (order,), frame._replace(channels=len(order)), True, pointwise=True
-    )
+def _picked(frame: Frame, order: tuple[int, ...]) -> Effect:
+    return ops.PickChannels(frame._replace(channels=len(order)), order)
 
 
 class AdjustBrightness(Transform):

@@ -1,26 +1,15 @@
 """What several families of steps share."""
 
-import math
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
-from ..arguments import Probability
-from ..base import Drawn, Transform
-from ..draw.generator import Draws
-from ..kernels.adapters import (
-    MOST_CHANNELS,
-    ImageFunction,
-    by_channel,
-    capped,
-    in_floats,
-    on_colours,
-)
-from ..kernels.arrays import NATIVE, Array, largest
+from ..declare.arguments import Probability
 from ..plan.columns import Column, agreed, every, floor, nearest, sqrt, where
-from ..plan.effects import Effects, Filter, linked
-from ..plan.folding import passes_of
+from ..plan.draws import Draws
+from ..plan.effects import Effects
 from ..plan.frame import Frame
-from ..plan.passes import Pass
+from ..plan.step import Drawn
+from ..transform import Transform
 
 
 class Sometimes(Transform, register=False):
@@ -43,7 +32,7 @@ class Ranged(Transform, register=False):
     """Those arguments, each with the function that draws it."""
 
     @property
-    def is_random(self) -> bool:
+    def draws_values(self) -> bool:
         draws_more = type(self).draw is not Ranged.draw
         return draws_more or any(isinstance(getattr(self, name), tuple) for name in self.ranged)
 
@@ -56,30 +45,6 @@ class Ranged(Transform, register=False):
 
     def value(self, name: str, drawn: Drawn) -> Any:
         return drawn[name] if name in drawn else getattr(self, name)
-
-
-def filtered(
-    frame: Frame, function: ImageFunction, *arguments: Column, blends: bool = False
-) -> Filter:
-    """The effect of `function(image, out, *arguments)`, for any number type and channel count.
-
-    Alpha is left alone, unless the function `blends` neighbouring pixels, alpha included.
-    """
-    frame.require_numbers()
-    if frame.channels > MOST_CHANNELS:
-        function, arguments = by_channel, (function, *arguments)
-    if frame.alpha and not blends:
-        function, arguments = on_colours, (function, *arguments)
-    if frame.dtype not in NATIVE:
-        function, arguments = in_floats, (function, *arguments)
-    if frame.level and frame.level < largest(frame.dtype) < math.inf:
-        function, arguments = capped, (int(frame.level), function, *arguments)
-    return Filter(function, arguments, into=True, blends=blends)
-
-
-def pointwise(frame: Frame, function: ImageFunction, *arguments: Column) -> Filter:
-    """`filtered`, for a function of each pixel alone."""
-    return filtered(frame, function, *arguments)._replace(pointwise=True)
 
 
 def random_window(
@@ -105,13 +70,3 @@ def random_window(
             break
     x, y = floor(across * (frame.width - width + 1)), floor(down * (frame.height - height + 1))
     return x, y, width, height
-
-
-def frame_of(image: Array, white: float | None = None) -> Frame:
-    height, width, channels = image.shape
-    return Frame(width, height, channels, image.dtype, white)
-
-
-def passes_inside(effects: Effects, frame: Frame) -> list[Pass]:
-    """Passes for a filter to run by itself, where labels do not follow them."""
-    return passes_of(linked(effects, frame), 1)

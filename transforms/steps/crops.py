@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY
 from typing import Annotated, ClassVar, Literal
 
-from ..arguments import (
+from ..declare.arguments import (
     AnyCase,
     Border,
     Fill,
@@ -20,12 +20,13 @@ from ..arguments import (
     pair,
     sides,
 )
-from ..base import Drawn, Transform
-from ..draw.generator import Draws
 from ..errors import SizeError
 from ..plan.columns import Column, agreed, every, floor, maximum, minimum, nearest, where
+from ..plan.draws import Draws
 from ..plan.effects import Effect, Effects, Move
 from ..plan.frame import Frame
+from ..plan.step import Drawn
+from ..transform import Transform
 from .common import random_window
 from .resizes import resized
 
@@ -99,7 +100,9 @@ class CropResize(Transform):
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         cut = _window(frame, self.x, self.y, self.width, self.height)
-        return _cut_and_resized(frame, cut, self.size or cut[:2], self.interpolation or "bilinear")
+        return _cut_and_resized(
+            frame, cut, self.size or (cut.width, cut.height), self.interpolation or "bilinear"
+        )
 
 
 class CenterCrop(Transform):
@@ -158,7 +161,7 @@ class RandomCrop(Transform):
         cut = Move(width, height, drawn["x"], drawn["y"])
         small = self.if_smaller == "pad" and agreed((width > frame.width) | (height > frame.height))
         if self.pad or small:
-            cut = Move(*cut[:4], self.border, frame.pixel(self.pad_value))
+            cut = Move(width, height, cut.x, cut.y, self.border, frame.pixel(self.pad_value))
         if self.if_smaller == "resize":
             return _cut_and_resized(frame, cut, self.size, self.interpolation)
         return cut
@@ -221,8 +224,9 @@ class FiveCrop(Transform):
         width, height = pair(self.size)
         _window(frame, 0, 0, width, height)
         x, y = frame.width - width, frame.height - height
-        corners = ((0, 0), (x, 0), (0, y), (x, y), (nearest(x / 2), nearest(y / 2)))
-        return Move(width, height, *corners[drawn["view"] % 5])
+        place = drawn["view"] % 5
+        left = where(place == 4, nearest(x / 2), x * (place % 2))
+        return Move(width, height, left, where(place == 4, nearest(y / 2), y * (place // 2)))
 
 
 class TenCrop(FiveCrop):
@@ -234,6 +238,5 @@ class TenCrop(FiveCrop):
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         cut = super().plan(frame, drawn)
         assert isinstance(cut, Move)
-        return (
-            [Move.turn(frame, not self.vertical, self.vertical), cut] if drawn["view"] > 4 else cut
-        )
+        mirror = Move.turn(frame, not self.vertical, self.vertical)
+        return [mirror, cut] if agreed(drawn["view"] > 4) else cut

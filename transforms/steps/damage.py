@@ -1,24 +1,23 @@
 """Noise and lost detail. A strength is one value, or a (low, high) range to draw from."""
 
-from functools import lru_cache
 from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from ..arguments import Integer, Interpolation, Ordered, Positive, Probability
-from ..base import Drawn
-from ..draw.generator import Draws
+from ..declare.arguments import Integer, Interpolation, Ordered, Positive, Probability
 from ..errors import SizeError
-from ..kernels import damage
-from ..kernels.arrays import Array
+from ..plan import operations as ops
 from ..plan.columns import every, maximum
-from ..plan.effects import Effects, Paint, Resample, ceiling
+from ..plan.draws import Draws
+from ..plan.effects import Effects, ceiling
 from ..plan.frame import Frame
-from ..plan.passes import Pass, run_passes
-from .common import Ranged, filtered, frame_of, passes_inside
+from ..plan.step import Drawn
+from .common import Ranged
 from .tone import ShareOfWhite
 
 __all__ = ["JPEG", "Downscale", "GaussianNoise", "SaltAndPepper"]
+
+_LONGEST_JPEG_SIDE = 65500
 
 _Quality = Annotated[Integer, Field(ge=1, le=100)]
 _Shrink = Annotated[Positive, Field(le=1)]
@@ -35,7 +34,7 @@ class GaussianNoise(Ranged):
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         sigma = self.value("sigma", drawn) * frame.white
-        return filtered(frame, damage.add_noise, drawn["seed"], sigma, ceiling(frame))
+        return ops.Noise(drawn["seed"], sigma, ceiling(frame))
 
 
 class SaltAndPepper(Ranged):
@@ -53,7 +52,7 @@ class SaltAndPepper(Ranged):
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         amount, values = self.value("amount", drawn), (0, frame.pixel(frame.white)[0])
-        return Paint(damage.speckle, (frame.colours, drawn["seed"], amount, self.salt, values))
+        return ops.Speckle(frame.colours, drawn["seed"], amount, self.salt, values)
 
 
 class JPEG(Ranged):
@@ -66,24 +65,12 @@ class JPEG(Ranged):
     quality: _Quality | Annotated[tuple[_Quality, _Quality], Ordered] = (50, 95)
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        effect = filtered(frame, damage.jpeg, self.value("quality", drawn), frame.white)
-        if not every(maximum(frame.width, frame.height) <= damage.LONGEST_JPEG_SIDE):
+        effect = ops.JPEG(self.value("quality", drawn), frame.white)
+        if not every(maximum(frame.width, frame.height) <= _LONGEST_JPEG_SIDE):
             raise SizeError(
-                f"it takes sides of up to {damage.LONGEST_JPEG_SIDE} pixels. Crop or resize first."
+                f"it takes sides of up to {_LONGEST_JPEG_SIDE} pixels. Crop or resize first."
             )
         return effect
-
-
-@lru_cache(maxsize=64)
-def _round_trip(frame: Frame, width: int, height: int, interpolation: str) -> list[Pass]:
-    down = Resample(width, height, interpolation)
-    return passes_inside([down, Resample(frame.width, frame.height, interpolation)], frame)
-
-
-def _down_and_up(image: Array, out: Array, scale: float, interpolation: str) -> None:
-    frame = frame_of(image)
-    width, height = max(1, round(frame.width * scale)), max(1, round(frame.height * scale))
-    run_passes(_round_trip(frame, width, height, interpolation), image[None], out[None])
 
 
 class Downscale(Ranged):
@@ -94,5 +81,4 @@ class Downscale(Ranged):
     interpolation: Interpolation = "bilinear"
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        scale = self.value("scale", drawn)
-        return filtered(frame, _down_and_up, scale, self.interpolation, blends=True)
+        return ops.Downscale(self.value("scale", drawn), self.interpolation)

@@ -1,18 +1,15 @@
 """Smooth distortions. None folds the image over itself, so labels can follow."""
 
-from collections.abc import Callable
 from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from ..arguments import Integer, Number, Ordered, Probability
-from ..base import Drawn
-from ..draw.generator import Draws
-from ..kernels import distortions
-from ..kernels.arrays import Array
-from ..plan.columns import Column
+from ..declare.arguments import Integer, Number, Ordered, Probability
+from ..plan import operations as ops
+from ..plan.draws import Draws
 from ..plan.effects import Displace, Effects
 from ..plan.frame import Frame
+from ..plan.step import Drawn
 from .common import Ranged
 from .warps import Warping
 
@@ -23,10 +20,8 @@ _Bend = Annotated[Number, Field(ge=-0.3, le=1)]
 
 
 class _Distortion(Warping):
-    def _displace(
-        self, frame: Frame, field: Callable[..., tuple[Array, Array]], *arguments: Column
-    ) -> Displace:
-        return Displace(field, arguments, self.interpolation, self.border, frame.pixel(self.fill))
+    def _displace(self, frame: Frame, field: ops.Field) -> Displace:
+        return Displace(field, (), self.interpolation, self.border, frame.pixel(self.fill))
 
 
 class Elastic(_Distortion):
@@ -42,7 +37,7 @@ class Elastic(_Distortion):
         return {"seed": draws.seed()}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        return self._displace(frame, distortions.elastic, self.cells, self.strength, drawn["seed"])
+        return self._displace(frame, ops.Elastic(self.cells, self.strength, drawn["seed"]))
 
 
 class GridDistortion(_Distortion):
@@ -58,7 +53,7 @@ class GridDistortion(_Distortion):
         return {"seed": draws.seed()}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        return self._displace(frame, distortions.grid, self.cells, self.strength, drawn["seed"])
+        return self._displace(frame, ops.GridStretch(self.cells, self.strength, drawn["seed"]))
 
 
 class LensDistortion(Ranged, _Distortion):
@@ -72,4 +67,4 @@ class LensDistortion(Ranged, _Distortion):
     k: _Bend | Annotated[tuple[_Bend, _Bend], Ordered] = (-0.15, 0.15)
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        return self._displace(frame, distortions.lens, self.value("k", drawn))
+        return self._displace(frame, ops.Lens(self.value("k", drawn)))

@@ -4,13 +4,23 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
 
-from ..arguments import AnyCase, Fill, Integer, Ordered, Positive, PositiveRange, Probability, pair
-from ..base import Drawn, Transform
-from ..draw.generator import Draws
-from ..kernels import damage
+from ..declare.arguments import (
+    AnyCase,
+    Fill,
+    Integer,
+    Ordered,
+    Positive,
+    PositiveRange,
+    Probability,
+    pair,
+)
+from ..plan import operations as ops
 from ..plan.columns import agreed, maximum, minimum, nearest
-from ..plan.effects import Effects, Paint
+from ..plan.draws import Draws
+from ..plan.effects import Effects
 from ..plan.frame import Frame
+from ..plan.step import Drawn
+from ..transform import Transform
 from .common import random_window
 
 __all__ = ["CoarseDropout", "GridDropout", "RandomErasing"]
@@ -22,10 +32,10 @@ _Cells = Annotated[Integer, Field(ge=1, le=1000)]
 _Fill: TypeAlias = Fill | Annotated[Literal["random"], AnyCase]
 
 
-def _paste(frame: Frame, fill: _Fill) -> damage.Paste:
+def _paste(frame: Frame, fill: _Fill) -> ops.Paste:
     frame.require_numbers()
     if fill == "random":
-        return damage.Noise(frame.colours, None if frame.level is None else frame.white)
+        return ops.NoiseFill(frame.colours, None if frame.level is None else frame.white)
     return frame.pixel(fill)[: frame.colours]
 
 
@@ -54,7 +64,7 @@ class RandomErasing(Transform):
         if not drawn:
             return None
         box = drawn["x"], drawn["y"], drawn["width"], drawn["height"]
-        return Paint(damage.erase_box, (paste, drawn["seed"], *box))
+        return ops.EraseBox(paste, drawn["seed"], *box)
 
 
 class CoarseDropout(Transform):
@@ -72,7 +82,7 @@ class CoarseDropout(Transform):
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         holes = drawn["seed"], drawn["holes"], *pair(self.extent)
-        return Paint(damage.erase_holes, (_paste(frame, self.fill), *holes))
+        return ops.EraseHoles(_paste(frame, self.fill), *holes)
 
 
 class GridDropout(Transform):
@@ -93,4 +103,4 @@ class GridDropout(Transform):
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         grid = drawn["x"], drawn["y"], drawn["pitch"], nearest(drawn["pitch"] * self.ratio)
-        return Paint(damage.erase_grid, (_paste(frame, self.fill), drawn["seed"], *grid))
+        return ops.EraseGrid(_paste(frame, self.fill), drawn["seed"], *grid)

@@ -4,14 +4,15 @@ from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, Field
 
-from ..arguments import Integer, NonNegative, Number, Ordered, Positive, Range
-from ..base import Drawn, Transform
-from ..draw.generator import Draws
-from ..kernels import blur
+from ..declare.arguments import Integer, NonNegative, Number, Ordered, Positive, Range
+from ..plan import operations as ops
 from ..plan.columns import Column, ceil, minimum
-from ..plan.effects import Effect, Effects
+from ..plan.draws import Draws
+from ..plan.effects import Effects
 from ..plan.frame import Frame
-from .common import Ranged, Sometimes, filtered
+from ..plan.step import Drawn
+from ..transform import Transform
+from .common import Ranged, Sometimes
 
 __all__ = [
     "AdjustSharpness",
@@ -40,10 +41,6 @@ def _draw_odd(draws: Draws, low: int, high: int) -> Column:
     return 2 * draws.integer(low // 2, high // 2) + 1
 
 
-def sharpness(frame: Frame, factor: Column) -> Effect:
-    return filtered(frame, blur.sharpness, factor)
-
-
 class GaussianBlur(Ranged):
     """Blur with a deviation of `sigma` pixels, a number or a range.
 
@@ -58,7 +55,7 @@ class GaussianBlur(Ranged):
         sigma = self.value("sigma", drawn)
         radius = ceil(3 * sigma)
         radius = minimum(radius, self.kernel_size // 2) if self.kernel_size else radius
-        return filtered(frame, blur.gaussian, sigma, radius, blends=True)
+        return ops.GaussianBlur(sigma, radius)
 
 
 class BoxBlur(Ranged):
@@ -68,7 +65,7 @@ class BoxBlur(Ranged):
     kernel_size: _Odd | _OddRange = (3, 7)
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        return filtered(frame, blur.box, self.value("kernel_size", drawn), blends=True)
+        return ops.BoxBlur(self.value("kernel_size", drawn))
 
 
 class MedianBlur(Ranged):
@@ -78,7 +75,7 @@ class MedianBlur(Ranged):
     kernel_size: _SmallOdd | Annotated[tuple[_SmallOdd, _SmallOdd], Ordered] = (3, 5)
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        return filtered(frame, blur.median, self.value("kernel_size", drawn))
+        return ops.MedianBlur(self.value("kernel_size", drawn))
 
 
 class MotionBlur(Ranged):
@@ -93,7 +90,7 @@ class MotionBlur(Ranged):
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         length, angle = self.value("kernel_size", drawn), self.value("angle", drawn)
-        return filtered(frame, blur.motion, length, angle, blends=True)
+        return ops.MotionBlur(length, angle)
 
 
 class AdjustSharpness(Transform):
@@ -105,7 +102,7 @@ class AdjustSharpness(Transform):
     sharpness_factor: NonNegative
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        return sharpness(frame, self.sharpness_factor)
+        return ops.Sharpness(self.sharpness_factor)
 
 
 class RandomAdjustSharpness(Sometimes, AdjustSharpness):
@@ -119,4 +116,4 @@ class Sharpen(Ranged):
     amount: NonNegative | Annotated[tuple[NonNegative, NonNegative], Ordered] = (0.5, 2.0)
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        return sharpness(frame, 1 + self.value("amount", drawn))
+        return ops.Sharpness(1 + self.value("amount", drawn))

@@ -6,23 +6,25 @@ always gives the same result. A partner is never the sample itself, unless it is
 
 import math
 from dataclasses import KW_ONLY
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from ..arguments import Fill, Integer, Ordered, Positive, Probability, Size, pair
-from ..base import Mixer
-from ..draw.generator import Draws
+from ..arrays import Array
+from ..declare.arguments import Fill, Integer, Ordered, Positive, Probability, Size, pair
 from ..errors import TransformError
-from ..kernels import mixing
-from ..kernels.arrays import Array
-from ..labels import Sample, merging
+from ..labels import merging
+from ..labels.batch import Batch, Mixer
 from ..labels.classes import blended, softened
-from ..labels.stack import Stack, as_stored
+from ..labels.sample import Sample
 from ..plan.columns import apply
-from ..plan.effects import Move
+from ..plan.draws import Draws
+from ..plan.effects import Effects, Move
 from ..plan.frame import Frame
+from ..plan.mixes import Blend, Collage, Mix, Overlay, Patch, Placement
+from ..plan.step import Drawn
+from ..transform import Transform
 
 __all__ = ["CopyPaste", "CutMix", "MixUp", "Mosaic"]
 
@@ -54,15 +56,15 @@ def _has_class(sample: Sample) -> bool:
     return sample.labels is not None and not sample.has_objects
 
 
-class _SoftMixer(Mixer):
+class _SoftMixer(Mixer, Transform):
     """Mixes class labels too: the first extra argument, or the `labels` of object-less Samples."""
 
     num_classes: Classes | None = None
     alpha: Positive = 1.0
     p: Probability = 1.0
 
-    def prepare(self, stack: Stack) -> Stack:
-        samples, extras, count = stack.samples, stack.extras, len(stack.images)
+    def prepare(self, batch: Batch) -> Batch:
+        samples, extras, count = batch.samples, batch.extras, len(batch.images)
         if not extras and not samples:
             raise TransformError("it mixes labels too, so pass them, as in aug(images, labels).")
         if extras:
@@ -70,16 +72,18 @@ class _SoftMixer(Mixer):
         if samples and any(map(_has_class, samples)):
             rows = softened([sample.labels for sample in samples], count, self.num_classes)
             samples = [s.replace(labels=row) for s, row in zip(samples, rows, strict=True)]
-        return stack._replace(samples=samples, extras=extras)
+        return batch._replace(samples=samples, extras=extras)
 
-    def _with_classes(self, stack: Stack, partners: Array, shares: Array) -> Stack:
-        samples, extras = stack.samples, stack.extras
+    def _with_classes(
+        self, batch: Batch, samples: list[Sample] | None, partners: Array, shares: Array
+    ) -> Batch:
+        extras = batch.extras
         if extras:
             extras = (blended(extras[0], partners, shares), *extras[1:])
         if samples and _has_class(samples[0]):
             rows = blended([sample.labels for sample in samples], partners, shares)
             samples = [s.replace(labels=row) for s, row in zip(samples, rows, strict=True)]
-        return stack._replace(samples=samples, extras=extras)
+        return batch._replace(samples=samples, extras=extras)
 
 
 class MixUp(_SoftMixer):
@@ -89,21 +93,20 @@ class MixUp(_SoftMixer):
     rows of `num_classes` shares. A Sample gains its partner's objects, and keeps its own mask.
     """
 
-    def after(self, frame: Frame) -> Frame:
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         frame.require_numbers()
-        return frame
+        return None
 
-    def mix(self, stack: Stack, draws: Draws) -> Stack:
-        frame, images = stack.frame, stack.stacked()
-        (partners,), shares = _partners(draws, len(images)), _beta(draws, self.alpha)
-        shares = np.minimum(shares, 1 - shares) * draws.chance(self.p) * (len(images) > 1)
-        out = stack.blank(*images.shape[2:0:-1])
-        mixing.blend(as_stored(images, frame), as_stored(out, frame), partners, shares)
-        samples = stack.samples and [
-            merging.joined([sample, stack.samples[partner]]) if share else sample
-            for sample, partner, share in zip(stack.samples, partners, shares, strict=True)
+    def mix(self, batch: Batch, draws: Draws) -> tuple[Mix, Batch]:
+        batch.common_size()
+        count, given = len(batch.images), batch.samples
+        (partners,), shares = _partners(draws, count), _beta(draws, self.alpha)
+        shares = np.minimum(shares, 1 - shares) * draws.chance(self.p) * (count > 1)
+        samples = given and [
+            merging.joined(sample, [sample, given[partner]]) if share else sample
+            for sample, partner, share in zip(given, partners, shares, strict=True)
         ]
-        return self._with_classes(stack._replace(images=out, samples=samples), partners, shares)
+        return Blend(partners, shares), self._with_classes(batch, samples, partners, shares)
 
 
 class CutMix(_SoftMixer):
@@ -113,53 +116,48 @@ class CutMix(_SoftMixer):
     mixed by the area that is left. Masks and objects come along with the pixels.
     """
 
-    def mix(self, stack: Stack, draws: Draws) -> Stack:
-        images = stack.stacked()
-        count, height, width, _ = images.shape
+    def mix(self, batch: Batch, draws: Draws) -> tuple[Mix, Batch]:
+        (width, height), count, given = batch.common_size(), len(batch.images), batch.samples
         (partners,), reach = _partners(draws, count), np.sqrt(_beta(draws, self.alpha)) / 2
         centres = np.stack([draws.unit(), draws.unit()])
         reach *= draws.chance(self.p) * (count > 1)
         corners = np.concatenate([centres - reach, centres + reach]).clip(0, 1)
         corners = (corners.T * (width, height, width, height)).round().astype(int)
         shares = (corners[:, 2:] - corners[:, :2]).prod(axis=1) / (width * height)
-        out = stack.blank(width, height)
-        mixing.patch(images, out, partners, corners, stack.frame.channels_first)
-        given = stack.samples and stack.labelled()
         samples = given and [
-            self._labels(sample, given[partner], box, stack.frame) if share else sample
+            self._objects(sample, given[partner], box, batch.frame_of(0)) if share else sample
             for sample, partner, box, share in zip(given, partners, corners, shares, strict=True)
         ]
-        return self._with_classes(stack._replace(images=out, samples=samples), partners, shares)
+        return Patch(partners, corners), self._with_classes(batch, samples, partners, shares)
 
     @staticmethod
-    def _labels(sample: Sample, partner: Sample, box: Array, frame: Frame) -> Sample:
-        if not (sample.has_geometry or partner.has_geometry):
+    def _objects(sample: Sample, partner: Sample, box: Array, frame: Frame) -> Sample:
+        if not (sample.has_objects or partner.has_objects):
             return sample
-        (left, top, right, bottom), (height, width) = box.tolist(), sample.image.shape[:2]
+        (left, top, right, bottom), (width, height) = box.tolist(), frame.size
         region = np.zeros((height, width), bool)
         region[top:bottom, left:right] = True
         cut = Move(right - left, bottom - top, left, top)
         objects = merging.moved(partner, frame, cut, Move(width, height, -left, -top, "constant"))
-        return _pasted(sample, objects, merging.rasters_of(partner), region)
+        return merging.joined(sample, [merging.covered(sample, region), objects])
 
 
-def _pasted(sample: Sample, objects: Sample, rasters: dict[Any, Array], region: Array) -> Sample:
-    """The labels of `sample` once `region` shows these objects, masks and further images."""
-    own = {name: raster.copy() for name, raster in merging.rasters_of(sample).items()}
-    for name, raster in own.items():
-        mixing.overlay(rasters[name], raster, region)
-    return merging.with_rasters(merging.joined([merging.covered(sample, region), objects]), own)
+def _placed(batch: Batch, place: Placement, width: int, height: int) -> Sample:
+    """The objects of one sample, on a canvas of this size."""
+    assert batch.samples
+    onto = Move(width, height, -place.x, -place.y, "constant")
+    return merging.moved(batch.samples[place.sample], batch.frame_of(place.sample), onto)
 
 
-def _refuse_classes(stack: Stack) -> None:
-    if (stack.extras and not stack.samples) or any(map(_has_class, stack.samples or ())):
+def _refuse_classes(batch: Batch) -> None:
+    if (batch.extras and not batch.samples) or any(map(_has_class, batch.samples or ())):
         raise TransformError(
             "it carries the objects and masks of Samples, but no class of a whole image. "
             "Use CutMix for those."
         )
 
 
-class Mosaic(Mixer):
+class Mosaic(Mixer, Transform):
     """With probability `p`, lay each image and three partners from its batch around one point.
 
     The canvas has `size`, and the point lies within the shares `center` of its width and height.
@@ -172,16 +170,15 @@ class Mosaic(Mixer):
     center: Annotated[tuple[Probability, Probability], Ordered] = (0.25, 0.75)
     p: Probability = 1.0
 
-    def after(self, frame: Frame) -> Frame:
-        frame.pixel(self.fill)
-        return frame.sized(*pair(self.size))
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return Move(*pair(self.size), 0, 0, "constant", frame.pixel(self.fill))
 
-    def prepare(self, stack: Stack) -> Stack:
-        _refuse_classes(stack)
-        return stack
+    def prepare(self, batch: Batch) -> Batch:
+        _refuse_classes(batch)
+        return batch
 
-    def mix(self, stack: Stack, draws: Draws) -> Stack:
-        (width, height), count, images = pair(self.size), len(stack.images), list(stack.images)
+    def mix(self, batch: Batch, draws: Draws) -> tuple[Mix, Batch]:
+        (width, height), count, images = pair(self.size), len(batch.images), list(batch.images)
         members = np.vstack([np.arange(count), _partners(draws, count, 3)]).T
         xs, ys = ((side * draws.uniform(*self.center)).round()[:, None] for side in (width, height))
         corners, chosen = draws.integer(0, 3)[:, None] + np.arange(4), draws.chance(self.p)[:, None]
@@ -189,35 +186,19 @@ class Mosaic(Mixer):
         xs = np.where(chosen, xs - wides * (corners % 2), (width - wides) // 2)
         ys = np.where(chosen, ys - highs * (corners // 2 % 2), (height - highs) // 2)
         every = np.dstack([members, xs, ys]).astype(int).tolist()
-        layouts = [tiles if chosen[n, 0] else tiles[:1] for n, tiles in enumerate(every)]
-        out = stack.blank(width, height)
-        mixing.fill(out[0], stack.frame.pixel(self.fill))
-        out[1:] = out[0]
-        for canvas, tiles in zip(out, layouts, strict=True):
-            for member, x, y in tiles:
-                mixing.place(images[member], canvas, x, y)
-        given = stack.samples and stack.labelled()
-        samples = given and [
-            self._labels([(given[member], x, y) for member, x, y in tiles], stack.frame)
-            for tiles in layouts
+        layouts = [
+            [Placement(*each) for each in four[: 4 if chosen[n, 0] else 1]]
+            for n, four in enumerate(every)
         ]
-        return Stack(out, samples, stack.extras, self.after(stack.frame))
-
-    def _labels(self, tiles: list[tuple[Sample, int, int]], frame: Frame) -> Sample:
-        (width, height), own, rasters = pair(self.size), tiles[0][0], {}
-        for name, raster in merging.rasters_of(own).items():
-            canvas = rasters[name] = np.empty((height, width, *raster.shape[2:]), raster.dtype)
-            mixing.fill(canvas, own.mask_fill if name is None else 0)
-            for tile, x, y in tiles:
-                mixing.place(merging.rasters_of(tile)[name], canvas, x, y)
-        parts = [
-            merging.moved(tile, frame, Move(width, height, -x, -y, "constant"))
-            for tile, x, y in tiles
+        samples = batch.samples and [
+            merging.joined(sample, [_placed(batch, place, width, height) for place in layout])
+            for sample, layout in zip(batch.samples, layouts, strict=True)
         ]
-        return merging.with_rasters(merging.joined(parts), rasters)
+        fills = [batch.frame.pixel(self.fill)] * count
+        return Collage(width, height, layouts, fills), batch._replace(samples=samples)
 
 
-class CopyPaste(Mixer):
+class CopyPaste(Mixer, Transform):
     """With probability `p`, paste objects of a partner from the batch onto each Sample.
 
     Each of the partner's objects comes along with probability `share`, cut out by its polygon, mask
@@ -228,46 +209,38 @@ class CopyPaste(Mixer):
     p: Probability = 0.5
     share: Probability = 0.5
 
-    def prepare(self, stack: Stack) -> Stack:
-        if not stack.samples:
+    def prepare(self, batch: Batch) -> Batch:
+        if not batch.samples:
             raise TransformError("it needs objects, so pass a list of Samples.")
-        _refuse_classes(stack)
-        return stack
+        _refuse_classes(batch)
+        return batch
 
-    def mix(self, stack: Stack, draws: Draws) -> Stack:
-        given = stack.labelled()
+    def mix(self, batch: Batch, draws: Draws) -> tuple[Mix, Batch]:
+        given = batch.samples or []
         (partners,), chosen = _partners(draws, len(given)), draws.chance(self.p)
         most = max(map(merging.count_of, given)) if len(given) > 1 else 0
         wanted = np.array([draws.chance(self.share) for _ in range(most)]).reshape(-1, len(given))
-        images, samples = [], []
-        for n, sample in enumerate(given):
-            partner, image = given[partners[n]], sample.image.copy(order="K")
-            rows = np.flatnonzero(wanted[: merging.count_of(partner), n])
+        samples, pastes = given.copy(), list[tuple[Placement, Array] | None]([None] * len(given))
+        for n, partner in enumerate(partners.tolist()):
+            rows = np.flatnonzero(wanted[: merging.count_of(given[partner]), n])
             if chosen[n] and len(rows):
-                sample = self._paste(merging.picked(partner, rows), sample, image, stack.frame)
-            images.append(image)
-            samples.append(sample)
-        return stack._replace(images=images, samples=samples)
+                samples[n], pastes[n] = self._paste(batch, n, partner, rows)
+        return Overlay(pastes), batch._replace(samples=samples)
 
     @staticmethod
-    def _paste(partner: Sample, sample: Sample, image: Array, frame: Frame) -> Sample:
-        (height, width), (high, wide) = image.shape[:2], partner.image.shape[:2]
-        x, y = (width - wide) // 2, (height - high) // 2
-
-        def centred(raster: Array) -> Array:
-            if (high, wide) == (height, width):
-                return raster
-            canvas = np.zeros((height, width, *raster.shape[2:]), raster.dtype)
-            mixing.place(raster, canvas, x, y)
-            return canvas
-
-        objects = merging.moved(partner, frame, Move(width, height, -x, -y, "constant"))
-        region, shaped = np.zeros((height, width), bool), []
-        within = centred(np.ones((high, wide), bool))
+    def _paste(
+        batch: Batch, own: int, partner: int, rows: Array
+    ) -> tuple[Sample, tuple[Placement, Array]]:
+        assert batch.samples
+        (width, height), frame = batch.frame_of(own).size, batch.frame_of(partner)
+        x, y = (width - frame.width) // 2, (height - frame.height) // 2
+        onto, sample = Move(width, height, -x, -y, "constant"), batch.samples[own]
+        objects = merging.moved(merging.picked(batch.samples[partner], rows), frame, onto)
+        (region, within), shaped = np.zeros((2, height, width), bool), []
+        within[max(y, 0) : y + frame.height, max(x, 0) : x + frame.width] = True
         for row in range(merging.count_of(objects)):
             if (shape := merging.silhouette(objects, row, width, height) & within).any():
                 region |= shape
                 shaped.append(row)
-        mixing.overlay(centred(partner.image), image, region)
-        rasters = {name: centred(raster) for name, raster in merging.rasters_of(partner).items()}
-        return _pasted(sample, merging.picked(objects, np.array(shaped, int)), rasters, region)
+        parts = [merging.covered(sample, region), merging.picked(objects, np.array(shaped, int))]
+        return merging.joined(sample, parts), (Placement(partner, x, y), region)

@@ -3,20 +3,31 @@
 import math
 from dataclasses import KW_ONLY
 from functools import cached_property
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
-from ..arguments import AnyCase, Fill, Flag, Integer, Number, Offset, Probability, Size, pair
-from ..base import Drawn, LabelAware, Transform
-from ..draw.generator import Draws, mixed
-from ..kernels.arrays import Array
-from ..labels import Sample
+from ..arrays import Array
+from ..declare.arguments import (
+    AnyCase,
+    Fill,
+    Flag,
+    Integer,
+    Number,
+    Offset,
+    Probability,
+    Size,
+    pair,
+)
 from ..labels.extents import extents
+from ..labels.sample import Sample
 from ..plan.columns import floor, where
+from ..plan.draws import Draws, mixed
 from ..plan.effects import Effects, Move
 from ..plan.frame import Frame
+from ..plan.step import Drawn, LabelAware, Sizes, size_range
+from ..transform import Transform
 from .crops import RandomCrop
 
 __all__ = [
@@ -40,7 +51,6 @@ class RandomExpand(Transform):
     its own factor.
     """
 
-    draws_size: ClassVar[bool] = True
     p: Probability = 0.5
     max_ratio: _Ratio = 4.0
     fill: Fill = 0
@@ -58,9 +68,14 @@ class RandomExpand(Transform):
         size = drawn["width"], drawn["height"]
         return Move(*size, -drawn["x"], -drawn["y"], "constant", frame.pixel(self.fill))
 
+    def possible_sizes(self, frame: Frame) -> Sizes:
+        most = self.max_ratio if self.p else 1
+        return size_range(frame.size, (floor(frame.width * most), floor(frame.height * most)))
 
-class _Window(LabelAware):
-    draws_size: ClassVar[bool] = True
+
+class _Window(LabelAware, Transform):
+    def possible_sizes(self, frame: Frame) -> Sizes:
+        return size_range((1, 1), frame.size)
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         return Move(drawn["width"], drawn["height"], drawn["x"], drawn["y"])
@@ -93,7 +108,7 @@ class RandomCropWithConstraints(_Window):
             if low is not None and high is not None and low > high:
                 raise ValueError(f"a constraint is (lowest, highest), so swap {(low, high)}.")
 
-    def draw_for(self, sample: Sample, frame: Frame, draws: Draws) -> Drawn:
+    def draw_for(self, sample: Sample | None, frame: Frame, draws: Draws) -> Drawn:
         whole = _window(0, 0, frame.width, frame.height)
         if not draws.chance(self.p):
             return whole
@@ -140,7 +155,7 @@ class RandomCropAroundBoxes(_Window):
 
     margin: Offset = 0
 
-    def draw_for(self, sample: Sample, frame: Frame, draws: Draws) -> Drawn:
+    def draw_for(self, sample: Sample | None, frame: Frame, draws: Draws) -> Drawn:
         boxes = extents(sample, frame.width, frame.height)
         if not len(boxes):
             return _window(0, 0, frame.width, frame.height)
@@ -154,7 +169,7 @@ class RandomCropAroundBoxes(_Window):
         return draws.integer(0, start), draws.integer(end, length)
 
 
-class RandomCropAroundMask(LabelAware):
+class RandomCropAroundMask(LabelAware, Transform):
     """With probability `p`, cut `size` out around a random foreground pixel; else anywhere.
 
     Foreground is where `mask` is neither one of `background` nor `mask_fill`, or where any
@@ -172,12 +187,12 @@ class RandomCropAroundMask(LabelAware):
     def _anywhere(self) -> RandomCrop:
         return RandomCrop(self.size, pad_value=self.fill, if_smaller=self.if_smaller)
 
-    def draw_for(self, sample: Sample, frame: Frame, draws: Draws) -> Drawn:
+    def draw_for(self, sample: Sample | None, frame: Frame, draws: Draws) -> Drawn:
         drawn = self._anywhere.draw(frame, draws)
-        found = np.flatnonzero(self._foreground(sample)) if draws.chance(self.p) else ()
+        found = np.flatnonzero(self._foreground(sample)) if sample and draws.chance(self.p) else ()
         if len(found):
             row, column = divmod(int(found[draws.integer(0, len(found) - 1)]), frame.width)
-            axes = zip("xy", (column, row), pair(self.size), frame[:2], strict=True)
+            axes = zip("xy", (column, row), pair(self.size), frame.size, strict=True)
             for name, at, side, length in axes:
                 if side < length:
                     drawn[name] = draws.integer(max(at - side + 1, 0), min(at, length - side))

@@ -3,11 +3,12 @@
 from dataclasses import KW_ONLY
 from typing import Annotated, Literal
 
-from ..arguments import AnyCase, Border, Fill, Padding, Size, pair, sides
-from ..base import Drawn, Transform
+from ..declare.arguments import AnyCase, Border, Fill, Padding, Size, pair, sides
 from ..plan.columns import Column, maximum
 from ..plan.effects import Effects, Move
 from ..plan.frame import Frame
+from ..plan.step import Drawn
+from ..transform import Transform
 
 __all__ = ["Pad", "PadToMultiple", "PadToSize"]
 

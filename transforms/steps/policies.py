@@ -5,18 +5,15 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from ..arguments import AnyCase, Fill, Flag, Integer, Positive, WarpInterpolation
-from ..base import Drawn, Transform
-from ..draw.generator import Draws
-from ..kernels.arrays import Array
-from ..kernels.memory import empty
-from ..kernels.tone import blend
+from ..declare.arguments import AnyCase, Fill, Flag, Integer, Positive, WarpInterpolation
+from ..plan import operations as ops
+from ..plan.draws import Draws
 from ..plan.effects import Effects
 from ..plan.frame import Frame
-from ..plan.passes import run_passes
-from .common import filtered, frame_of, passes_inside
+from ..plan.step import Drawn
+from ..transform import Transform
 from .learned_policies import POLICIES
-from .operations import ENHANCING, GEOMETRIC, TONAL, Limits, Operation, effects_of
+from .policy_operations import ENHANCING, GEOMETRIC, TONAL, Limits, Operation, effects_of
 
 __all__ = ["AugMix", "AutoAugment", "RandAugment", "TrivialAugment"]
 
@@ -101,22 +98,6 @@ class AutoAugment(_Policy):
         return {"operations": tuple(operations)}
 
 
-def _mix(
-    image: Array,
-    out: Array,
-    drawn: Drawn,
-    white: float,
-    interpolation: str,
-    fill: tuple[float, ...],
-) -> None:
-    frame = frame_of(image, white)
-    layers = empty((len(drawn["weights"]), *image.shape), image.dtype)
-    for chain, layer in zip(((), *drawn["chains"]), layers, strict=True):
-        effects = effects_of(chain, frame, interpolation, fill[: frame.channels])
-        run_passes(passes_inside(effects, frame), image[None], layer[None])
-    blend(layers, drawn["weights"], out)
-
-
 class AugMix(_Policy):
     """Blend the image with `mixture_width` copies, each put through a chain of operations.
 
@@ -145,5 +126,7 @@ class AugMix(_Policy):
         return tuple(_any_of(names, _MIXED, frame, level, draws) for level in levels)
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        settings = (frame.white, self.interpolation, frame.pixel(self.fill))
-        return filtered(frame, _mix, drawn, *settings)._replace(scrambles=True)
+        colours = Frame(*frame.size, frame.colours, frame.dtype, frame.white)
+        fill = frame.pixel(self.fill)[: frame.colours]
+        chains = [effects_of(each, colours, self.interpolation, fill) for each in drawn["chains"]]
+        return ops.BlendChains([[], *chains], drawn["weights"], frame.white)

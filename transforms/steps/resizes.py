@@ -1,14 +1,14 @@
 """Resizes."""
 
 from dataclasses import KW_ONLY
-from typing import ClassVar
 
-from ..arguments import Fill, Flag, Interpolation, Positive, PositiveRange, Size, pair
-from ..base import Drawn, Transform
-from ..draw.generator import Draws
+from ..declare.arguments import Fill, Flag, Interpolation, Positive, PositiveRange, Size, pair
 from ..plan.columns import Column, agreed, maximum, minimum, nearest
+from ..plan.draws import Draws
 from ..plan.effects import Effect, Effects, Move, Resample
 from ..plan.frame import Frame
+from ..plan.step import Drawn, Sizes, size_range
+from ..transform import Transform
 
 __all__ = ["Letterbox", "Resize", "ResizeToFit", "ScaleJitter"]
 
@@ -82,7 +82,6 @@ class Letterbox(Transform):
 class ScaleJitter(Transform):
     """Resize by a factor drawn from `scale`, counted from the fit within `size` if given."""
 
-    draws_size: ClassVar[bool] = True
     size: Size | None = None
     scale: Positive | PositiveRange = (0.1, 2.0)
     interpolation: Interpolation = "bilinear"
@@ -95,5 +94,10 @@ class ScaleJitter(Transform):
         return {"scale": draws.uniform(*pair(self.scale))}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        fit = _fitting_scale(frame, self.size) if self.size else 1
-        return resized(frame, *_scaled(frame, drawn["scale"] * fit), self.interpolation)
+        return resized(frame, *self._size(frame, drawn["scale"]), self.interpolation)
+
+    def possible_sizes(self, frame: Frame) -> Sizes:
+        return size_range(*(self._size(frame, scale) for scale in pair(self.scale)))
+
+    def _size(self, frame: Frame, scale: Column) -> tuple[Column, Column]:
+        return _scaled(frame, scale * (_fitting_scale(frame, self.size) if self.size else 1))

@@ -5,14 +5,15 @@ from typing import Annotated, ClassVar
 
 from pydantic import BeforeValidator, Field
 
-from ..arguments import Integer, NonNegative, Positive, PositiveRange, Probability, pair
-from ..base import Drawn, Transform
-from ..draw.generator import Draws
-from ..kernels import tone
-from ..kernels.channels import reorder_channels
-from ..plan.effects import Effect, Effects, Filter, Shade
+from ..declare.arguments import Integer, NonNegative, Positive, PositiveRange, Probability, pair
+from ..errors import TransformError
+from ..plan import operations as ops
+from ..plan.draws import Draws
+from ..plan.effects import Effect, Effects, Shade
 from ..plan.frame import Frame
-from .common import Ranged, Sometimes, filtered, pointwise
+from ..plan.step import Drawn
+from ..transform import Transform
+from .common import Ranged, Sometimes
 
 __all__ = [
     "CLAHE",
@@ -44,24 +45,16 @@ _Tiles = Annotated[Integer, Field(ge=1, le=256)]
 
 
 def solarize(frame: Frame, threshold: float) -> Effect:
-    return pointwise(frame, tone.solarize, threshold * frame.white, frame.white)
+    return ops.Solarize(threshold * frame.white, frame.white)
 
 
 def posterize(frame: Frame, bits: int) -> Effect:
     span = frame.white if frame.dtype.kind == "f" else frame.white + 1
-    return pointwise(frame, tone.posterize, 2**bits, span)
+    return ops.Posterize(2**bits, span)
 
 
 def invert(frame: Frame) -> Effect:
     return solarize(frame, -math.inf)
-
-
-def equalize(frame: Frame) -> Effect:
-    return filtered(frame, tone.equalize, frame.white)
-
-
-def auto_contrast(frame: Frame) -> Effect:
-    return filtered(frame, tone.auto_contrast, frame.white)
 
 
 class AdjustGamma(Transform):
@@ -74,7 +67,7 @@ class AdjustGamma(Transform):
     gain: NonNegative = 1.0
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        return pointwise(frame, tone.gamma, self.gamma, self.gain, frame.white)
+        return ops.Gamma(self.gamma, self.gain, frame.white)
 
 
 class RandomGamma(Transform):
@@ -86,7 +79,7 @@ class RandomGamma(Transform):
         return {"gamma": draws.log_uniform(*self.gamma)}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        return pointwise(frame, tone.gamma, drawn["gamma"], 1.0, frame.white)
+        return ops.Gamma(drawn["gamma"], 1.0, frame.white)
 
 
 class Solarize(Transform):
@@ -130,7 +123,7 @@ class Equalize(Transform):
     """Flatten each channel's histogram."""
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        return equalize(frame)
+        return ops.Equalize(frame.white)
 
 
 class RandomEqualize(Sometimes, Equalize):
@@ -141,7 +134,7 @@ class AutoContrast(Transform):
     """Stretch each channel so that its darkest value is black and its brightest white."""
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        return auto_contrast(frame)
+        return ops.AutoContrast(frame.white)
 
 
 class RandomAutoContrast(Sometimes, AutoContrast):
@@ -161,7 +154,7 @@ class CLAHE(Ranged):
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         limit = self.value("clip_limit", drawn)
-        return filtered(frame, tone.clahe, limit, pair(self.tiles), frame.white)
+        return ops.CLAHE(limit, pair(self.tiles), frame.white)
 
 
 class ChannelShuffle(Transform):
@@ -171,8 +164,11 @@ class ChannelShuffle(Transform):
         return {"order": draws.order(frame.colours)}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        order = (*drawn["order"], *range(frame.colours, frame.channels))
-        return Filter(reorder_channels, order, into=True) if frame.colours > 1 else None
+        if frame.colours == 1:
+            return None
+        if (count := len(drawn["order"])) > frame.colours:
+            raise TransformError(f"it is for {count} channels, but the image has {frame.colours}.")
+        return ops.PickChannels(frame, (*drawn["order"], *range(count, frame.channels)))
 
 
 class RGBShift(Transform):

@@ -1,16 +1,18 @@
 """Flips, quarter turns and rolls."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from pydantic import Field
 
 from .. import functional
-from ..arguments import Integer, IntegerRange, Offset, Probability, pair
-from ..base import Drawn, Transform
-from ..draw.generator import Draws
+from ..declare.arguments import Integer, IntegerRange, Offset, Probability, pair
+from ..plan import operations as ops
 from ..plan.columns import Column, agreed
-from ..plan.effects import Effect, Effects, Filter, Move
+from ..plan.draws import Draws
+from ..plan.effects import Effect, Effects, Move
 from ..plan.frame import Frame
+from ..plan.step import Drawn, Sizes
+from ..transform import Transform
 
 __all__ = [
     "FlipLeftRight",
@@ -101,14 +103,12 @@ class Rot90(Transform):
         result = frame._replace(
             height=shape[0], width=shape[1], channels=agreed(shape[2]), alpha=False
         )
-        forward, backward = functional.rot90, functional.rot90_backward
-        return Filter(forward, (self.k, self.axes), result, adjoint=backward, scrambles=True)
+        return ops.TurnAxes(result, self.k, (first, second))
 
 
 class RandomRot90(Transform):
     """Turn counter-clockwise by a number of quarter turns drawn from the range `k`."""
 
-    draws_size: ClassVar[bool] = True
     k: Integer | IntegerRange = (0, 3)
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
@@ -117,11 +117,13 @@ class RandomRot90(Transform):
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         return _quarter_turns(frame, drawn["k"])
 
+    def possible_sizes(self, frame: Frame) -> Sizes:
+        low, high = pair(self.k)
+        return [frame.size[::-1] if k % 2 else frame.size for k in (low, min(low + 1, high))]
+
 
 class RandomSymmetry(Transform):
     """Take one of the eight symmetries of a square: four turns, each with or without a mirror."""
-
-    draws_size: ClassVar[bool] = True
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
         return {"symmetry": draws.integer(0, 7)}
@@ -129,6 +131,9 @@ class RandomSymmetry(Transform):
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         number = drawn["symmetry"]
         return Move.turn(frame, number & 1 > 0, number & 2 > 0, number & 4 > 0)
+
+    def possible_sizes(self, frame: Frame) -> Sizes:
+        return [frame.size, frame.size[::-1]]
 
 
 class Roll(Transform):
@@ -144,13 +149,14 @@ class Roll(Transform):
         functional.shifts_by_axis(self.shift, self.axis, 3)
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        forward, backward = functional.roll, functional.roll_backward
-        if self.axis is None:
-            return Filter(forward, (self.shift,), adjoint=backward, scrambles=True)
         shifts = functional.shifts_by_axis(self.shift, self.axis, 3)
+        if self.axis is None:
+            return ops.RollValues(
+                frame, shifts[0] % agreed(frame.width * frame.height * frame.channels)
+            )
         effects: list[Effect] = [_rolled(frame, shifts.get(0, 0), shifts.get(1, 0))]
         if 2 in shifts:
-            effects.append(Filter(forward, (shifts[2], 2), adjoint=backward))
+            effects.append(ops.RollChannels(frame, shifts[2] % frame.channels))
         return effects
 
 

@@ -1,35 +1,25 @@
 """Changes of number type, range and layout."""
 
+from typing import ClassVar
+
 import numpy as np
 
-from ..arguments import DTypeName, PerChannel
-from ..base import Drawn, Transform
+from ..arrays import FLOAT32
+from ..declare.arguments import DTypeName, PerChannel
 from ..errors import TransformError
-from ..kernels.arrays import FLOAT32, Array
-from ..kernels.cast import cast
-from ..plan.effects import Effects, Filter, Shade
+from ..plan import operations as ops
+from ..plan.effects import Effects, Shade
 from ..plan.frame import Frame, usual_level
+from ..plan.step import Drawn
+from ..transform import Transform
 
 __all__ = ["Cast", "Normalize", "ToTensor"]
-
-
-def _into_integers(image: Array, out: Array) -> None:
-    """For floats whose white is 1, unless they plainly are something else."""
-    if (
-        image[len(image) // 2].max() < 1.5
-        and image.max() < 1.5
-        and (image != np.floor(image)).any()
-    ):
-        raise TransformError(
-            f"Cast({out.dtype.name!r}) never rescales, so these 0..1 floats would become 0 or 1. "
-            "Multiply them first, or state another white with Compose([...], max_value=)."
-        )
-    cast(image, out)
 
 
 class Cast(Transform):
     """Change the dtype without rescaling. Integers drop the fraction and saturate."""
 
+    changes_type: ClassVar[bool] = True
     dtype: DTypeName = "float32"
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
@@ -42,16 +32,18 @@ class Cast(Transform):
             result = frame._replace(dtype=dtype)
             if frame.dtype.kind in "iuf" and dtype.itemsize > 2:
                 return Shade.linear(frame, ())._replace(result=result)
-            return Filter(cast, (), result, into=True, pointwise=True)
+            return ops.Cast(result, False)
         guarded = frame.dtype.kind == "f" and level == 1 and dtype.kind != "b"
-        if guarded or dtype.kind == "b" or level is None or not level <= np.iinfo(dtype.name).max:
+        if guarded or dtype.kind == "b" or level is None or level > np.iinfo(dtype.name).max:
             level = usual_level(dtype)
         result = frame._replace(dtype=dtype, level=level)
-        return Filter(_into_integers if guarded else cast, (), result, True, pointwise=not guarded)
+        return ops.Cast(result, guarded)
 
 
 class ToTensor(Transform):
     """Turn HWC into CHW float32, with white at 1."""
+
+    changes_type: ClassVar[bool] = True
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         normalised = frame.level is None
@@ -66,6 +58,8 @@ class Normalize(Transform):
     As a pipeline's first step it takes CHW, as in Gluon; elsewhere, what the step before gives.
     """
 
+    changes_type: ClassVar[bool] = True
+    takes_channels_first: ClassVar[bool] = True
     mean: PerChannel = 0.0
     std: PerChannel = 1.0
 

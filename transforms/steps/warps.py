@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from ..arguments import (
+from ..declare.arguments import (
     Border,
     Fill,
     Flag,
@@ -20,12 +20,13 @@ from ..arguments import (
     limits,
     pair,
 )
-from ..base import Drawn, Transform
-from ..draw.generator import Draws
 from ..plan.columns import Column, agreed, apply, ceil, maximum
+from ..plan.draws import Draws
 from ..plan.effects import Effects, Warp
 from ..plan.frame import Frame
-from ..plan.matrices import Matrix, cos_sin
+from ..plan.matrices import Matrix, adjugate, cos_sin
+from ..plan.step import Drawn, Sizes, size_range
+from ..transform import Transform
 
 __all__ = ["RandomAffine", "RandomPerspective", "RandomRotation", "Rotate"]
 
@@ -56,7 +57,7 @@ class _Rotation(Warping):
     def _rotated(
         self, frame: Frame, degrees: Column, zoom_in: bool, zoom_out: bool, expand: bool
     ) -> Warp:
-        (cos, sin), (width, height, *_) = cos_sin(degrees), frame
+        (cos, sin), width, height = cos_sin(degrees), frame.width, frame.height
         if zoom_in or zoom_out:
             zoom = abs(cos) + abs(sin) * maximum(width / height, height / width)
             cos, sin = (cos / zoom, sin / zoom) if zoom_in else (cos * zoom, sin * zoom)
@@ -90,11 +91,11 @@ class Rotate(_Rotation):
 
     def check(self) -> None:
         _require_one_framing(self.zoom_in, self.zoom_out, self.expand)
-        if self.expand and self.is_random:
+        if self.expand and self.draws_values:
             raise ValueError("expand takes one angle. Rotate the images one at a time.")
 
     @property
-    def is_random(self) -> bool:
+    def draws_values(self) -> bool:
         return isinstance(self.rotation_degrees, tuple)
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
@@ -102,14 +103,13 @@ class Rotate(_Rotation):
         return {"degrees": draws.own(angles)} if isinstance(angles, tuple) else {}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        degrees = drawn["degrees"] if self.is_random else self.rotation_degrees
+        degrees = drawn["degrees"] if self.draws_values else self.rotation_degrees
         return self._rotated(frame, degrees, self.zoom_in, self.zoom_out, self.expand)
 
 
 class RandomRotation(_Rotation):
     """With probability `rotate_with_proba`, `Rotate` by an angle drawn from `angle_limits`."""
 
-    draws_size: ClassVar[bool] = True
     angle_limits: Spread
     zoom_in: Flag = False
     zoom_out: Flag = False
@@ -129,6 +129,12 @@ class RandomRotation(_Rotation):
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         warp = self._rotated(frame, drawn["degrees"], self.zoom_in, self.zoom_out, self.expand)
         return None if agreed(drawn["degrees"] == 0) else warp
+
+    def possible_sizes(self, frame: Frame) -> Sizes:
+        if not (self.expand and self.angle_limits and self.rotate_with_proba):
+            return [frame.size]
+        shortest, diagonal = min(frame.size), math.ceil(math.hypot(*frame.size))
+        return size_range((shortest, shortest), (diagonal, diagonal))
 
 
 class RandomAffine(Warping):
@@ -198,9 +204,4 @@ def _onto_square(corners: tuple[float, ...]) -> Matrix:
     g = (skew_x * (y3 - y2) - (x3 - x2) * skew_y) / area
     h = ((x1 - x2) * skew_y - skew_x * (y1 - y2)) / area
     a, b, d, e = x1 - x0 + g * x1, x3 - x0 + h * x3, y1 - y0 + g * y1, y3 - y0 + h * y3
-    # The adjugate of the map from the square, which is its inverse but for a factor.
-    return (
-        *(e - y0 * h, x0 * h - b, b * y0 - x0 * e),
-        *(y0 * g - d, a - x0 * g, x0 * d - a * y0),
-        *(d * h - e * g, b * g - a * h, a * e - b * d),
-    )
+    return adjugate((a, b, x0, d, e, y0, g, h, 1))

@@ -1,16 +1,24 @@
 """The rules for folding neighbouring effects into one pass over the pixels.
 
-A fold takes links for as long as that keeps their meaning. Every condition on a sample's numbers
+A fold takes effects for as long as that keeps their meaning. Every condition on a sample's numbers
 goes through `agreed`, so whether steps fold never depends on the rest of the batch.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
-from ...kernels import codes, each
-from ...kernels.arrays import working_type
-from ...kernels.shade import NO_PROGRAM, copy
-from ..effects import Displace, Filter, Link, Paint, Resample, Shade, Warp
+from ...arrays import working_type
+from ..effects import (
+    NEAREST,
+    Chain,
+    Displace,
+    Effect,
+    Filter,
+    Geometric,
+    PlacedEffect,
+    Shade,
+    Warp,
+)
+from ..operations import Operation
 from ..passes import Pass
 from .fold import Fold
 from .moves import Moves
@@ -18,52 +26,46 @@ from .resize import Resize
 from .warps import Warps
 
 
-def _premultiplied(link: Link) -> Iterator[Link]:
+def _premultiplied(placed: PlacedEffect[Effect]) -> Iterator[PlacedEffect[Effect]]:
     """Wrap an effect that blends neighbouring pixels, so that hidden colours do not bleed."""
-    effect, before, after, step, position = link
-    if isinstance(effect, (Resample, Warp, Displace)):
-        blends = effect.interpolation not in codes.NEAREST
+    effect, before, after = placed.effect, placed.before, placed.after
+    if isinstance(effect, Geometric):
+        blends = effect.interpolation not in NEAREST
     else:
-        blends = isinstance(effect, Filter) and effect.blends
+        blends = isinstance(effect, Operation | Filter) and effect.blends
     if not (blends and before.alpha):
-        yield link
+        yield placed
         return
     opaque, work = before.level or 1.0, working_type(before.dtype)
     start, end = before._replace(dtype=work), after._replace(dtype=work)
-    if isinstance(effect, (Warp, Displace)):
+    if isinstance(effect, Warp | Displace):
         *colour, alpha = effect.fill
         effect = effect._replace(fill=(*(value * alpha / opaque for value in colour), alpha))
-    yield Link(Shade(codes.PREMULTIPLY, (opaque,)), before, start, step, position)
-    yield Link(effect, start, end, step, position)
-    yield Link(Shade(codes.STRAIGHTEN, (opaque,)), end, after, step, position)
+    origin = placed.step, placed.position
+    yield PlacedEffect(Shade("premultiply", (opaque,)), before, start, *origin)
+    yield PlacedEffect(effect, start, end, *origin)
+    yield PlacedEffect(Shade("straighten", (opaque,)), end, after, *origin)
 
 
-def _joined(fold: Fold, link: Link) -> Fold | None:
-    return fold.join(link) or Resize.after(fold, link) or Warps.after(fold, link)
+def _joined(fold: Fold, placed: PlacedEffect[Effect]) -> Fold | None:
+    return fold.join(placed) or Resize.after(fold, placed) or Warps.after(fold, placed)
 
 
-def folded(links: Sequence[Link], fuse: bool = True) -> list[Fold]:
-    """Group the links. Without `fuse`, no fold spans two steps."""
-    if links and links[0].before.alpha:
-        links = [part for link in links for part in _premultiplied(link)]
+def folded(chain: Chain, fuse: bool = True) -> list[Fold]:
+    """Group the effects. Without `fuse`, no fold spans two steps."""
+    if chain and chain[0].before.alpha:
+        chain = [part for placed in chain for part in _premultiplied(placed)]
     folds: list[Fold] = []
-    for link in links:
-        may_join = folds and (fuse or link.position == folds[-1].links[-1].position)
-        if may_join and (joined := _joined(folds[-1], link)):
+    for placed in chain:
+        may_join = folds and (fuse or placed.position == folds[-1].chain[-1].position)
+        if may_join and (joined := _joined(folds[-1], placed)):
             folds[-1] = joined
-        elif isinstance(link.effect, Warp):
-            folds.append(Warps(link))
-        elif isinstance(link.effect, (Filter, Paint, Displace)):
-            folds.append(Fold(link))
+        elif isinstance(placed.effect, Warp):
+            folds.append(Warps([], placed, placed.effect))
         else:
-            folds.append(_joined(Moves(), link) or Fold(link))
+            folds.append(_joined(Moves(), placed) or Fold(placed))
     return folds
 
 
-def passes_of(links: Sequence[Link], count: int, fuse: bool = True) -> list[Pass]:
-    """The passes for `count` samples. The first always writes fresh memory."""
-    passes = [each_pass for fold in folded(links, fuse) for each_pass in fold.passes(count)]
-    if not passes or passes[0].kernel is each.paint:
-        frame: Any = links[0].before if links else None
-        passes.insert(0, Pass(copy, NO_PROGRAM, (), frame, frame))
-    return passes
+def passes_of(chain: Chain, fuse: bool = True) -> list[Pass]:
+    return [each for fold in folded(chain, fuse) for each in fold.passes()]

@@ -1,17 +1,14 @@
 """Folding warps and resizes into one sampling."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from functools import reduce
 
-from ...kernels.arrays import Array
-from ...kernels.warp import warp
-from ..columns import Column, agreed, maximum, minimum, nearest, table
-from ..effects import Link, Move, Resample, Warp, linked
+from ..columns import Column, agreed, every, maximum, minimum, nearest
+from ..effects import Chain, Effect, Move, PlacedEffect, Projective, Resample, Warp, chained
 from ..frame import Frame
-from ..matrices import IDENTITY, Matrix, product, scaling, stretch
-from ..passes import Pass
-from .fold import Fold, fill_of
+from ..matrices import IDENTITY, Matrix, adjugate, depths, mapped, product, scaling, stretch
+from ..passes import Canvas, Pass, WarpPass
+from .fold import Fold
 from .moves import Moves, only_reorders
 from .resize import SAME_SCALE, Resize
 
@@ -21,6 +18,8 @@ _FOLDED_ALIASING_SCALE = 1.04
 """The same for several steps, which one by one would have blurred each other."""
 _UNEVEN = 1.5
 """A source filtered for a more uneven shrinking would be blurred in the wrong direction too."""
+_STEEPEST = 2.0
+"""Past this ratio of depths, no one filter suits both the near and the far end of a perspective."""
 _THINNEST = 8
 """A thinner image is mostly edge, and each step blends its edges in its own way."""
 _MARGIN = 3
@@ -30,67 +29,72 @@ _MARGIN = 3
 class Warps(Fold):
     """Warps and resizes as one sampling of the source, with the edges of the images between."""
 
-    def __init__(self, link: Link, crops: Sequence[Link] = ()) -> None:
-        assert isinstance(link.effect, (Warp, Resample))
-        self.links, self.crops, self.first = [*crops, link], list(crops), link
-        self.matrix: Matrix = link.effect.matrix_from(link.before)
-        self.interpolation: str = link.effect.interpolation
-        antialias = isinstance(link.effect, Warp) and link.effect.antialias
+    def __init__(self, crops: Chain, placed: PlacedEffect[Effect], first: Warp | Resample) -> None:
+        super().__init__(*crops, placed)
+        self.crops, self.first, self.source = crops, first, placed.before
+        self.matrix = first.matrix_from(placed.before)
+        antialias = isinstance(first, Warp) and first.antialias
         self.unfiltered_up_to = _ALIASING_SCALE if antialias else math.inf
-        self.canvases: list[tuple[Matrix, Frame, Array]] = []
+        self.canvases: list[Canvas] = []
 
     @staticmethod
-    def after(fold: Fold, link: Link) -> "Warps | None":
+    def after(fold: Fold, placed: PlacedEffect[Effect]) -> "Warps | None":
         """Begin with an enlargement. A shrinking resize stays apart, as the warp's antialiasing."""
-        effect = link.effect
-        if not (isinstance(fold, Resize) and isinstance(effect, Warp)) or fold.program:
+        warp = placed.effect
+        if not (isinstance(fold, Resize) and isinstance(warp, Warp)) or fold.program:
             return None
-        alike = effect.interpolation == fold.interpolation and effect.border == "constant"
+        alike = warp.interpolation == fold.resize.interpolation and warp.border == "constant"
         if not alike or fold.box is not fold.window:
             return None
-        later = fold.links[fold.later :]
-        shrinks = (fold.box[2] > fold.size[0]) | (fold.box[3] > fold.size[1])
-        if agreed(shrinks | _is_thin(fold.links[fold.later - 1].before)) or not all(
-            map(_keeps_everything, later)
-        ):
+        (*crops, resizing), later = fold.chain[: fold.later], fold.chain[fold.later :]
+        shrinks = (fold.box.width > fold.resize.width) | (fold.box.height > fold.resize.height)
+        if agreed(shrinks | _is_thin(resizing.before) | _is_steep(warp.matrix, placed.after)):
             return None
-        warps = Warps(fold.links[fold.later - 1], crops=fold.links[: fold.later - 1])
-        for following in (*later, link):
+        if not all(map(_keeps_everything, later)):
+            return None
+        warps = Warps(crops, resizing, fold.resize)
+        for following in (*later, placed):
             warps.extend(following)
         return warps
 
-    def join(self, link: Link) -> Fold | None:
-        effect = link.effect
-        if not isinstance(effect, (Warp, Resample)) or effect.interpolation != self.interpolation:
+    def join(self, placed: PlacedEffect[Effect]) -> Fold | None:
+        effect, before, after = placed.effect, placed.before, placed.after
+        if not isinstance(effect, Warp | Resample) or effect.border not in (None, "constant"):
             return None
-        if self.interpolation == "nearest" or getattr(effect, "border", "constant") != "constant":
+        if effect.interpolation != self.first.interpolation or effect.interpolation == "nearest":
             return None
-        shrink = maximum(*stretch(self.matrix, *link.before[:2]))
-        x, y = stretch(effect.matrix_from(link.before), *link.after[:2])
+        shrink, matrix = maximum(*self._stretch(before)), effect.matrix_from(before)
+        x, y = stretch(matrix, after.width / 2, after.height / 2)
         restores = (shrink > SAME_SCALE) & (minimum(x, y) < 1 / SAME_SCALE)
         uneven = maximum(x, y) > _UNEVEN * maximum(minimum(x, y), 1)
+        steep = _is_steep(product(self.matrix, matrix), after)
         # A border that repeats the picture would repeat the filtered source, which has other edges.
-        repeats = getattr(self.first.effect, "border", "constant") != "constant"
+        repeats = self.first.border not in (None, "constant")
         smears = repeats & (maximum(x, y) > _FOLDED_ALIASING_SCALE)
-        if agreed(restores | uneven | smears | _is_thin(self.first.before) | _is_thin(link.after)):
+        if agreed(restores | uneven | steep | smears | _is_thin(self.source) | _is_thin(after)):
             return None
-        self.extend(link)
+        self.extend(placed)
         return self
 
-    def extend(self, link: Link) -> None:
-        assert isinstance(link.effect, (Move, Warp, Resample))
-        if not isinstance(link.effect, Resample) and link.effect.border == "constant":
-            self.canvases.append((IDENTITY, link.before, fill_of(link.effect.fill, link.before)))
-        step = link.effect.matrix_from(link.before)
-        self.canvases = [(product(onto, step), size, fill) for onto, size, fill in self.canvases]
+    def extend(self, placed: PlacedEffect[Effect]) -> None:
+        effect = placed.effect
+        assert isinstance(effect, Projective)
+        if effect.border == "constant":
+            self.canvases.append(Canvas(IDENTITY, *placed.before.size, effect.fill))
+        step = effect.matrix_from(placed.before)
+        self.canvases = [each._replace(matrix=product(each.matrix, step)) for each in self.canvases]
         self.matrix, self.unfiltered_up_to = product(self.matrix, step), _FOLDED_ALIASING_SCALE
-        self.links.append(link)
+        self.chain.append(placed)
 
-    def passes(self, count: int) -> list[Pass]:
-        first, source, result = self.first.effect, self.first.before, self.links[-1].after
+    def passes(self) -> list[Pass]:
+        first, source, matrix, (_, result, position) = (
+            self.first,
+            self.source,
+            self.matrix,
+            self.span,
+        )
         border, fill = (first.border, first.fill) if isinstance(first, Warp) else ("edge", None)
-        matrix = self.matrix
-        prepare: Resample | Move | None = self._filtered(source, result)
+        prepare: Resample | Move | None = self._filtered(result)
         if prepare:
             shrink = scaling(prepare.width / source.width, prepare.height / source.height)
             matrix = product(shrink, matrix)
@@ -99,41 +103,54 @@ class Warps(Fold):
             grown = source.width + 2 * _MARGIN, source.height + 2 * _MARGIN
             prepare, border = Move(*grown, -_MARGIN, -_MARGIN, "edge"), "constant"
             matrix = product(scaling(1, 1, _MARGIN, _MARGIN), matrix)
-        lead = self.crops + linked(prepare, source)
-        row = [*matrix, *(c for onto, frame, _ in self.canvases for c in (*onto, *frame[:2]))]
-        fills = tuple(fill for *_, fill in self.canvases)
-        settings = (self.interpolation, border, fill_of(fill, source), fills)
-        sampling = Pass(
-            warp, table(row, count), settings, lead[-1].after if lead else source, result
-        )
-        preparing: Any = Moves()
-        for link in lead:
-            preparing = preparing.join(link) or Resize.after(preparing, link)
-        return [*(preparing.passes(count) if lead else ()), sampling]
+        preparing: Fold | None = Moves()
+        for placed in (*self.crops, *chained(prepare, source, None, position)):
+            assert preparing is not None
+            preparing, source = (
+                preparing.join(placed) or Resize.after(preparing, placed),
+                placed.after,
+            )
+        sampling = matrix, first.interpolation, border, fill, self.canvases
+        lead = preparing.passes() if preparing and preparing.chain else []
+        return [*lead, WarpPass(source, result, position, *sampling)]
 
-    def _filtered(self, source: Frame, result: Frame) -> Resample | None:
-        if self.unfiltered_up_to == math.inf or self.interpolation == "nearest":
+    def _stretch(self, result: Frame) -> tuple[Column, Column]:
+        """At the picture's centre: after several perspectives, the result's may lie outside it."""
+        *_, g, h, _ = matrix = self.matrix
+        if not self.canvases or every((g == 0) & (h == 0)):
+            return stretch(matrix, result.width / 2, result.height / 2)
+        return stretch(
+            matrix, *mapped(adjugate(matrix), self.source.width / 2, self.source.height / 2)
+        )
+
+    def _filtered(self, result: Frame) -> Resample | None:
+        if self.unfiltered_up_to == math.inf or self.first.interpolation == "nearest":
             return None
-        x, y = stretch(self.matrix, result.width, result.height)
+        x, y = self._stretch(result)
         if not agreed(maximum(x, y) > self.unfiltered_up_to):
             return None
-        width, height = (
-            nearest(source.width / maximum(x, 1)),
-            nearest(source.height / maximum(y, 1)),
-        )
-        return Resample(maximum(width, 1), maximum(height, 1), self.interpolation)
+        width = maximum(nearest(self.source.width / maximum(x, 1)), 1)
+        height = maximum(nearest(self.source.height / maximum(y, 1)), 1)
+        return Resample(width, height, self.first.interpolation)
 
 
 def _is_thin(frame: Frame) -> Column:
     return minimum(frame.width, frame.height) < _THINNEST
 
 
-def _keeps_everything(link: Link) -> bool:
+def _is_steep(matrix: Matrix, result: Frame) -> Column:
+    """Corners on both sides of the horizon count as steep too."""
+    first, *others = depths(matrix, *result.size)
+    ratios = [1, *(depth * first / (first * first + 1e-300) for depth in others)]
+    return reduce(maximum, ratios) > _STEEPEST * reduce(minimum, ratios)
+
+
+def _keeps_everything(placed: PlacedEffect[Effect]) -> bool:
     """Whether a move that does not swap axes only mirrors, or pads with a constant."""
-    effect, (width, height, *_) = link.effect, link.before
-    assert isinstance(effect, Move)
-    if effect.border is None:
-        return only_reorders(link)
-    x, y = effect.x, effect.y
-    covers = (x <= 0) & (y <= 0) & (x + effect.width >= width) & (y + effect.height >= height)
-    return effect.border == "constant" and agreed(covers)
+    move, (width, height) = placed.effect, placed.before.size
+    assert isinstance(move, Move)
+    if move.border is None:
+        return only_reorders(move, placed.before)
+    x, y = move.x, move.y
+    covers = (x <= 0) & (y <= 0) & (x + move.width >= width) & (y + move.height >= height)
+    return move.border == "constant" and agreed(covers)

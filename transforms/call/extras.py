@@ -1,0 +1,137 @@
+"""A call's further arguments come back untouched, so only tv_tensors may say where things are."""
+
+from collections.abc import Mapping
+from operator import length_hint
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..errors import TransformError
+from ..labels.sample import Sample
+from ..plan.effects import geometry_of
+from ..plan.planner import Planner
+from ..plan.schedule import Output, Sources
+from ..plan.step import Function
+from . import tv_tensors
+from .tv_tensors import has_tv_tensors, is_tv_tensor, tv_tensors_in
+
+Extras: TypeAlias = tuple[Any, ...]
+
+PLAIN_LABELS = frozenset({int, float, str, bool, type(None), np.int64, np.int32, np.uint8})
+
+_POSITION_NAMES = frozenset(
+    [
+        "bbox",
+        "bboxes",
+        "bndbox",
+        "box",
+        "boxes",
+        "keypoints",
+        "landmarks",
+        "mask",
+        "masks",
+        "points",
+        "polygon",
+        "polygons",
+        "segmentation",
+    ]
+)
+
+
+def check_extras(planner: Planner, extras: Extras, sources: Sources, single: bool) -> None:
+    """Refuse positions that would be left behind. What a function is given is its own concern."""
+    tree, (frames, which) = planner.tree, sources
+    if not extras or any(isinstance(step, Function) and step.needs_extras for step in tree.steps):
+        return
+    kind = frames[0].channels, frames[0].dtype
+    for extra in extras:
+        labels = _by_image(extra, len(which), single)
+        # The rows of an array are alike, so one stands for all.
+        numbered = zip(
+            labels, which[: 1 if hasattr(labels, "ndim") else None].tolist(), strict=False
+        )
+        placed = any(holds_positions(label, *frames[number].size) for label, number in numbered)
+        if placed and planner.motion(*kind).moves:
+            raise TransformError(
+                "An argument after the image holds a mask, boxes or points, which would not move "
+                "with the pixels. Pass T.Sample(image, mask=..., boxes=...) instead."
+            )
+    if found := list(tv_tensors_in(extras)):
+        geometry_of(planner.scrambling.values())
+        has_objects = any(hasattr(each, "canvas_size") for each in found)
+        if tree.splitter or tree.mixing or (has_objects and planner.motion(*kind).repeats):
+            raise TransformError(
+                "tv_tensors come back row for row, so they cannot follow steps that make several "
+                "views, mix samples, roll or reflect. Pass a T.Sample instead."
+            )
+
+
+def labels_in(extras: Extras, count: int, single: bool) -> list[Sample | None]:
+    """For each image, what its tv_tensors tell a step that chooses its window by the labels."""
+    given = [_by_image(extra, count, single) for extra in extras if has_tv_tensors(extra)]
+    return [
+        tv_tensors.as_sample([each[n] for each in given if n < len(each)]) for n in range(count)
+    ]
+
+
+def moved_extras(extras: Extras, output: Output, single: bool) -> Extras:
+    if not has_tv_tensors(extras):
+        return extras
+    rows = {each.slots.item(): each.plan for group in output.groups for each in group.apart()}
+    plans = [rows[slot] for slot in range(output.size)]
+    if single:
+        return tuple(tv_tensors.moved(extra, *plans) for extra in extras)
+    return tuple(tv_tensors.moved_for_batch(extra, plans) for extra in extras)
+
+
+def _by_image(extra: Any, count: int, single: bool) -> Any:
+    """An entry for each image, if the argument has that; otherwise the argument alone."""
+    is_whole = (
+        single
+        or isinstance(extra, Mapping | str)
+        or is_tv_tensor(extra)
+        or not getattr(extra, "ndim", 1)
+    )
+    return [extra] if is_whole or length_hint(extra) != count else extra
+
+
+def holds_positions(label: Any, width: int, height: int) -> bool:
+    """Whether one image's label plainly is a mask, boxes or points, or has some inside it."""
+    if type(label) in PLAIN_LABELS or is_tv_tensor(label):
+        return False
+    if isinstance(label, Sample):
+        return label.has_geometry or holds_positions(label.image, width, height)
+    if isinstance(label, Mapping):
+        return any(
+            _is_filled(value)
+            if str(name).lower() in _POSITION_NAMES
+            else holds_positions(value, width, height)
+            for name, value in label.items()
+        )
+    if hasattr(label, "getpixel"):
+        return bool(label.size == (width, height))
+    if isinstance(label, list | tuple):
+        return _are_coordinates(label) or any(
+            holds_positions(part, width, height) for part in label
+        )
+    shape = tuple(getattr(label, "shape", ()))
+    return (height, width) in (shape[:2], shape[-2:]) or (
+        len(shape) in (2, 3) and _are_coordinates(label)
+    )
+
+
+def _is_filled(value: object) -> bool:
+    """A flag or a name, as in {"mask": True}, is no position."""
+    return type(value) not in PLAIN_LABELS and not is_tv_tensor(value)
+
+
+def _are_coordinates(label: Any) -> bool:
+    """Rows of (x, y), or of boxes with or without a class. Rows of shares or flags are not."""
+    try:
+        rows = np.asarray(label)
+    except (ValueError, TypeError, RuntimeError):
+        return False
+    if rows.dtype.kind not in "iuf" or rows.ndim not in (2, 3) or rows.shape[-1] not in (2, 4, 5):
+        return False
+    are_shares = np.isin(rows, (0, 1)).all() or np.allclose(rows.sum(axis=-1), 1)
+    return bool(not are_shares and (rows[..., 2:4] > 0).all())

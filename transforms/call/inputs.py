@@ -1,0 +1,124 @@
+"""Take apart what a caller passes: arrays, lists, Samples, PIL images and torch tensors."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ..arrays import UINT8, Array, DType, channels_last
+from ..errors import TransformError
+from ..labels.sample import Sample
+
+_LAYOUTS = ("HW", "HWC", "CHW", "NHWC", "NCHW")
+
+ImageType: TypeAlias = tuple[tuple[int, ...], DType]
+"""A shape, HW or HWC, and a dtype."""
+
+
+class Inputs(NamedTuple):
+    images: Array | Sequence[Array]
+    """An NHWC array, or HWC arrays."""
+    samples: list[Sample] | None
+    types: list[ImageType]
+    which: Array
+    """Image i came as `types[which[i]]`."""
+    single: bool = False
+    channels_first: bool = False
+    tensor: bool = False
+
+
+def unpack(data: Any, layout: str | None, channels_first: bool = False) -> Inputs:
+    """`channels_first` is what holds for arrays if `layout` says nothing."""
+    many = isinstance(data, list | tuple)
+    items = list(data) if many else [data]
+    classes = set(map(type, items))
+    samples = items if items and all(issubclass(each, Sample) for each in classes) else None
+    if samples:
+        items = [sample.image for sample in samples]
+        classes = set(map(type, items))
+    tensor = classes != {np.ndarray} and any(map(_is_tensor, items))
+    if layout is not None:
+        channels_first = is_channels_first(layout, None if many or samples else np.ndim(items[0]))
+    elif tensor:
+        raise TransformError(
+            'The layout of a torch tensor is never guessed. State it, as in layout="CHW".'
+        )
+    if not many and not samples and getattr(data, "ndim", 0) == 4:
+        batch = channels_last(_as_array(data), channels_first)
+        types = [image_type(batch.shape[1:], batch.dtype)]
+        return Inputs(batch, None, types, np.zeros(len(batch), int), False, channels_first, tensor)
+    # Bytes are always aligned and in the native order, so plain arrays of them need no closer look.
+    if classes != {np.ndarray} or {item.dtype for item in items} != {UINT8}:
+        items = list(map(_as_array, items))
+    if channels_first:
+        items = [channels_last(item, item.ndim == 3) for item in items]
+    types, which = distinct_types([(item.shape, item.dtype) for item in items])
+    if any(len(shape) == 2 for shape, _ in types):
+        items = list(map(np.atleast_3d, items))
+    return Inputs(items, samples, types, which, not many, channels_first, tensor)
+
+
+def distinct_types(given: list[ImageType]) -> tuple[list[ImageType], Array]:
+    """The checked types among these, and the number of each one given."""
+    numbers = {each: number for number, each in enumerate(dict.fromkeys(given))}
+    which = list(map(numbers.__getitem__, given)) if len(numbers) > 1 else [0] * len(given)
+    return [image_type(*each) for each in numbers], np.array(which, int)
+
+
+def image_type(shape: tuple[int, ...], dtype: DType) -> ImageType:
+    if len(shape) not in (2, 3):
+        raise TransformError(
+            f"An image is HW or HWC, and a batch is NHWC or a list of images; "
+            f"this has shape {shape}."
+        )
+    if min(shape) < 1:
+        raise TransformError(f"An image needs a pixel and a channel; this has shape {shape}.")
+    if dtype.kind not in "biufc":
+        raise TransformError(f"An image holds numbers, not {dtype} values.")
+    return shape, dtype
+
+
+def is_channels_first(layout: str, rank: int | None = None) -> bool:
+    name = str(layout).upper()
+    if name not in _LAYOUTS:
+        raise TransformError(f"layout={layout!r} is not valid: use one of {', '.join(_LAYOUTS)}.")
+    if rank is not None and rank != len(name) and (rank, len(name)) != (4, 3):
+        raise TransformError(f"layout={layout!r} does not fit data with {rank} axes.")
+    return "CHW" in name
+
+
+def _is_tensor(value: object) -> bool:
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+
+
+def _as_array(value: Any) -> Array:
+    if not isinstance(value, np.ndarray):
+        value = _converted(value)
+    array = np.asarray(value)
+    if array.dtype.isnative and array.flags.aligned:
+        return array
+    return array.astype(array.dtype.newbyteorder("="))
+
+
+def _converted(value: Any) -> Any:
+    if _is_tensor(value):
+        if value.requires_grad or value.device.type != "cpu":
+            raise TransformError(
+                "A tensor must be on the CPU and need no gradient. Use .detach().cpu(), "
+                "or gluonaug.pipelines.torch to let gradients flow."
+            )
+        try:
+            return value.numpy()
+        except TypeError:
+            raise TransformError(f"NumPy has no {value.dtype}. Pass tensor.float().") from None
+    if "PIL.Image" in sys.modules and isinstance(value, sys.modules["PIL.Image"].Image):
+        if value.mode in ("P", "PA", "CMYK", "YCbCr", "HSV", "LAB"):
+            return value.convert("RGBA" if value.has_transparency_data else "RGB")
+        return value.convert("L") if value.mode == "1" else value
+    if not hasattr(value, "__array__"):
+        raise TransformError(
+            f"An image is an array, a PIL image or a tensor, not {type(value).__name__}. "
+            "Read a file with pipelines.read_image, and keep Samples and bare images apart."
+        )
+    return value

@@ -1,0 +1,123 @@
+"""Run the steps across samples, and the stretches of other steps between them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, in_layout
+from ..errors import TransformError
+from ..labels.batch import Batch, Mixer, mixed, require_alike
+from ..labels.follow import follow
+from ..labels.sample import IMAGE, all_updated
+from ..plan.draws import Draws
+from ..plan.frame import Frame
+from ..plan.planner import Planner
+from ..plan.schedule import Output, Schedule, Sources, result_frames
+from ..plan.step import Choice
+from ..plan.tree import Node, Nodes, all_nodes, mixes
+from .barriers import Barriers
+from .execution import execute
+from .extras import Extras
+from .inputs import Inputs, distinct_types
+from .outputs import Finished
+
+
+def mixed_batch(
+    planner: Planner,
+    schedule: Schedule,
+    head: Output,
+    inputs: Inputs,
+    extras: Extras,
+    threads: int | None,
+) -> tuple[Finished, Extras]:
+    """Run the `head` and all that follows it. The extras come back as the mixers leave them."""
+    if inputs.single and extras:
+        raise TransformError("Labels can be mixed only within a batch. Pass NHWC or a list.")
+    nodes, streams = planner.tree.mixing, schedule.streams
+
+    def executed(output: Output, inputs: Inputs, extras: Extras) -> Batch:
+        [(_, images, samples)] = execute([output], inputs, threads)
+        frame = _common_kind(result_frames(output.groups))
+        if isinstance(images, list):
+            return Batch(
+                [frame.as_hwc(i) if i.ndim == 3 else i[..., None] for i in images],
+                samples,
+                extras,
+                frame,
+            )
+        return Batch(frame.as_hwc(images), samples, extras, frame)
+
+    def through(batch: Batch, stretch: Nodes) -> Batch:
+        types, which = distinct_types([(image.shape, image.dtype) for image in batch.images])
+        sources = Sources([batch.frame.sized(shape[1], shape[0]) for shape, _ in types], which)
+        labels: Sequence[Any] = batch.samples or [None] * len(which)
+        data = [
+            Barriers(*each) for each in zip(batch.images, labels, strict=True) if planner.needs_data
+        ]
+        [output] = planner.outputs(sources, streams, data, stretch=stretch)
+        return executed(output, Inputs(batch.images, batch.samples, types, which), batch.extras)
+
+    if planner.tree.head or not isinstance(inputs.images, list | np.ndarray):
+        batch = executed(head, inputs, extras)
+    else:  # The first step mixes, and can read the caller's images where they are.
+        samples = inputs.samples and follow(inputs.samples, head, inputs.images, 1)
+        batch = Batch(inputs.images, samples, extras, _common_kind(schedule.sources.frames))
+    require_alike(batch)
+    for mixer in (node.step for node in all_nodes(nodes) if isinstance(node.step, Mixer)):
+        batch = _about(mixer, mixer.prepare, batch)
+    for are_mixers, stretch in groupby(_resolved(nodes, streams.item(0)), mixes):
+        if not are_mixers:
+            batch = through(batch, tuple(stretch))
+        for step, _, salt, shared, _ in stretch if are_mixers else ():
+            assert isinstance(step, Mixer)
+            draws = Draws(streams[:1].repeat(len(streams)) if shared else streams, salt)
+            batch = mixed(*_about(step, step.mix, batch, draws))
+    if batch.images is inputs.images:  # Nothing ran, and a result is never the caller's memory.
+        batch = through(batch, ())
+    return _finished(batch, head), batch.extras
+
+
+def _finished(batch: Batch, output: Output) -> Finished:
+    images, samples, _, frame = batch
+
+    def as_given(hwc: Array) -> Array:
+        given = hwc[..., 0] if len(frame.shape) == 2 else in_layout(hwc, frame.channels_first)
+        return np.ascontiguousarray(given)
+
+    results = list(map(as_given, images)) if isinstance(images, list) else as_given(images)
+    if isinstance(results, list) and len({image.shape for image in results}) == 1:
+        results = np.stack(results)
+    return Finished(output, results, samples and all_updated(samples, {IMAGE: results}))
+
+
+def _common_kind(frames: Iterable[Frame]) -> Frame:
+    """One of these frames, which differ at most in size and in having a channel axis."""
+    listed = list(frames)
+    flat = all(frame.no_channel_axis for frame in listed)
+    kinds = {frame._replace(width=0, height=0, no_channel_axis=flat) for frame in listed}
+    if len(kinds) > 1:
+        found = " and ".join(sorted(f"{f.channels} channel(s) of {f.dtype}" for f in kinds))
+        raise TransformError(
+            f"Images that are mixed must be alike in channels, type and range; these have {found}. "
+            "Begin with ToRGB or ToTensor."
+        )
+    return kinds.pop()
+
+
+def _about(step: Mixer, method: Callable[..., Any], *arguments: object) -> Any:
+    try:
+        return method(*arguments)
+    except TransformError as error:
+        raise error.about(step) from None
+
+
+def _resolved(nodes: Nodes, stream: int) -> Iterator[Node]:
+    """A choice that holds a mixing step is made once, for the whole batch."""
+    for node in nodes:
+        if isinstance(node.step, Choice) and mixes(node):
+            for index in node.step.choose(Draws(stream, node.salt)):
+                yield from _resolved(node.children[index], stream)
+        else:
+            yield node

@@ -1,0 +1,174 @@
+"""The one path from a call to its result: unpack, plan, execute, move the labels, pack."""
+
+from operator import length_hint
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..cpu.executor import run_one
+from ..errors import TransformError
+from ..labels.follow import follow_one
+from ..labels.sample import Sample
+from ..plan.plan import Plan
+from ..plan.planner import Planner
+from ..plan.schedule import Output, Schedule, Sources, reduced
+from ..plan.step import Series, Step, setting_of
+from ..plan.streams import Keys, Streams
+from ..plan.walk import walk
+from . import tv_tensors
+from .barriers import Barriers
+from .checks import check_inputs, check_labels, check_white
+from .execution import Fetched, execute
+from .extras import PLAIN_LABELS, Extras, check_extras, labels_in, moved_extras
+from .inputs import ImageType, Inputs, unpack
+from .mixing import mixed_batch
+from .outputs import as_tensors, by_name, pack
+from .stacking import empty_result, stacking
+
+_MOST_SHORTCUTS = 256
+
+
+class Outcome(NamedTuple):
+    result: Any
+    extras: Extras
+    outputs: list[Output]
+    """The plans that ran."""
+
+
+class Pipeline:
+    """The working state behind a transform."""
+
+    def __init__(self, root: Step, streams: Streams) -> None:
+        self.planner, self._streams = Planner(root), streams
+        self.tree = tree = self.planner.tree
+        self._threads = setting_of(root, "threads")
+        first = root.transforms[0] if isinstance(root, Series) and root.transforms else root
+        self._channels_first = first.takes_channels_first
+        self._is_plain = not (self.planner.needs_data or tree.mixing or tree.splitter)
+        self._shortcuts: dict[ImageType, tuple[Plan, str]] = {}
+
+    def call(
+        self, data: Any, extras: Extras, key: Keys, epoch: int, out: Any, layout: str | None
+    ) -> Any:
+        image = data.image if type(data) is Sample else data
+        if (
+            type(image) is np.ndarray
+            and out is layout is None
+            and (known := self._shortcuts.get((image.shape, image.dtype)) or self._shortcut(image))
+            and image.flags.aligned
+            and (not extras or PLAIN_LABELS.issuperset(map(type, extras)))
+        ):
+            # Most calls come one image at a time from a data set, so their fixed cost matters.
+            plan, white_error = known
+            pixels = plan.source.as_hwc(image)
+            if white_error:
+                check_white(white_error, pixels[None])
+            if self.planner.draws:
+                plan = walk(self.tree.nodes, plan, stream := self._streams.one(key, epoch), stream)
+            elif key is not None or epoch:
+                self._streams.one(key, epoch)  # It checks them.
+            result: Any = run_one(plan, pixels)
+            if image is not data:
+                check_labels(self.planner, [data])
+                result = follow_one(data, plan, result)
+        else:
+            result, extras, _ = self.call_in_full(data, extras, key, epoch, out, layout)
+        return (result, *extras) if extras else result
+
+    def _shortcut(self, image: Array) -> tuple[Plan, str] | None:
+        """Where planning starts for arrays like this one, or the whole plan if nothing is drawn."""
+        if not (self._is_plain and image.ndim in (2, 3) and image.dtype.isnative):
+            return None
+        inputs = unpack(image, None, self._channels_first)
+        source = self.planner.source(*inputs.types[0], self._channels_first)
+        plan = self.planner.cache.root(source)
+        plan = plan if self.planner.draws else walk(self.tree.nodes, plan, 0, 0)
+        self._shortcuts = self._shortcuts if len(self._shortcuts) < _MOST_SHORTCUTS else {}
+        known = self._shortcuts[image.shape, image.dtype] = plan, self.planner.white_error(source)
+        return known
+
+    def call_in_full(
+        self, data: Any, extras: Extras, key: Keys, epoch: int, out: Any, layout: str | None
+    ) -> Outcome:
+        is_tv_image = tv_tensors.is_tv_tensor(data, "Image")
+        inputs = unpack(data, "CHW" if is_tv_image and not layout else layout, self._channels_first)
+        if inputs.single:
+            streams = np.array([self._streams.one(key, epoch)], np.uint64)
+        else:
+            streams = self.streams(key, epoch, len(inputs.which))
+        schedule = self.plan(inputs.types, inputs.which, streams, inputs.channels_first)
+        check_inputs(self.planner, inputs, schedule.sources)
+        outcome = self.run(schedule, inputs, extras, out)
+        return (
+            outcome._replace(result=tv_tensors.as_images(outcome.result))
+            if is_tv_image
+            else outcome
+        )
+
+    def streams(self, key: Keys, epoch: int, count: int) -> Array:
+        if self.tree.shares and isinstance(key, int | str | np.integer):
+            # One key for a clip: its frames still differ in the steps that they do not share.
+            key = [key, *(f"{key}/{frame}" for frame in range(1, count))][:count]
+        return self._streams.many(key, epoch, count)
+
+    def plan(
+        self,
+        types: list[ImageType],
+        which: Array,
+        streams: Array,
+        channels_first: bool,
+        views: Array | None = None,
+    ) -> Schedule:
+        planner = self.planner
+        sources = Sources([planner.source(*each, channels_first) for each in types], which)
+        outputs = None if planner.needs_data else planner.outputs(sources, streams, None, views)
+        return Schedule(sources, streams, views, outputs)
+
+    def inputs_for(self, schedule: Schedule, images: Any, reduction: int) -> Inputs:
+        """The images for a plan. A sequence other than a list is read as late as it can be."""
+        frames, which = schedule.sources
+        layout = "CHW" if any(frame.channels_first for frame in frames) else "HWC"
+        if getattr(images, "ndim", 4) != 4 or length_hint(images, -1) != len(which):
+            raise TransformError(f"The plan is for {len(which)} image(s), so pass a list of them.")
+
+        def checked(given: Any, first: int = 0) -> Inputs:
+            inputs = unpack(given, layout)
+            planned = Sources(frames, which[first : first + len(inputs.which)])
+            check_inputs(self.planner, inputs, planned, reduction)
+            return inputs
+
+        if isinstance(images, list | tuple) or hasattr(images, "ndim"):
+            return checked(images)
+        if schedule.outputs is None:
+            return checked([images[index] for index in range(len(which))])
+        return Inputs(Fetched(images, checked), None, [], which)
+
+    def run(
+        self, schedule: Schedule, inputs: Inputs, extras: Extras, out: Any, reduction: int = 1
+    ) -> Outcome:
+        (sources, streams, views, outputs), planner = schedule, self.planner
+        tree = planner.tree
+        stackings = [stacking(planner, schedule, inputs, branch, out) for branch in tree.branches]
+        if not len(streams):
+            result, outputs = empty_result(planner, sources, out), []
+            return Outcome(as_tensors(result) if inputs.tensor else result, extras, outputs)
+        check_extras(planner, extras, sources, inputs.single)
+        if outputs is None:
+            own = extras if inputs.single and not (tree.splitter or tree.mixing) else None
+            labels = inputs.samples or labels_in(extras, len(streams), inputs.single)
+            data = [Barriers(*each, own) for each in zip(inputs.images, labels, strict=True)]
+            outputs = planner.outputs(sources, streams, data, views)
+            extras = extras if own is None else data[0].extras or ()
+        outputs = [reduced(output, reduction) for output in outputs] if reduction != 1 else outputs
+        if tree.mixing:
+            whole, extras = mixed_batch(
+                planner, schedule, outputs[0], inputs, extras, self._threads
+            )
+            finished = [whole]
+        else:
+            finished = execute(outputs, inputs, self._threads, out)
+            extras = moved_extras(extras, outputs[0], inputs.single)
+        packed = (pack(*each, inputs.single, out) for each in zip(finished, stackings, strict=True))
+        result = by_name(outputs, list(packed))
+        return Outcome(as_tensors(result) if inputs.tensor else result, extras, outputs)

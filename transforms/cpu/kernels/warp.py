@@ -1,0 +1,152 @@
+"""Sampling at mapped positions: affine, perspective and dense maps.
+
+Bilinear sampling is our own loop, which is quicker than OpenCV's, takes any number of channels and
+is exact in float64. Nearest and bicubic sampling are OpenCV's.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ...arrays import FLOAT32, FLOAT64, UINT8, UINT16, Array, DType, working_type
+from . import codes
+from .adapters import MOST_CHANNELS
+from .compiling import loop
+from .each import call_into
+from .layouts import NATIVE, packed, through_floats
+from .memory import empty
+from .shade import copy
+from .threads import opencv
+
+_METHODS = {"nearest": 0, "bicubic": 2, "lanczos": 4}
+_BORDERS = {"constant": 0, "edge": 1, "wrap": 3, "reflect": 4}
+_INVERSE_MAP = 16
+_NONE = np.empty((0, 0), FLOAT32)
+
+_Maps = tuple[Array, Array]
+
+
+def warp(
+    images: Array,
+    out: Array,
+    table: Array,
+    method: str,
+    border: str,
+    fill: Array,
+    fills: Sequence[Array],
+) -> None:
+    """Sample each image through a 3×3 matrix from output to source positions.
+
+    After the matrix, a row of `table` has a matrix, a width and a height for each of `fills`: the
+    canvases of folded steps, outside which that fill shows.
+    """
+    if method != "nearest" and images.dtype not in NATIVE:
+        return through_floats(warp, images, out, table, method, border, fill, fills)
+    result = out if out.flags.c_contiguous else empty(out.shape, out.dtype)
+    images, rows = packed(images), table.tolist()
+    for n in range(len(images)):
+        row = rows[n if len(rows) > 1 else 0]
+        _sample(images[n], result[n], _between_indices(row[:9]), method, border, fill)
+        for k, outside in enumerate(fills):
+            _paint_outside(result[n], row[9 + 11 * k : 20 + 11 * k], outside)
+    return None if result is out else copy(result, out)
+
+
+def displace(
+    images: Array,
+    out: Array,
+    table: Array,
+    field: Callable[..., _Maps],
+    method: str,
+    border: str,
+    fill: Array,
+) -> None:
+    """Sample each image at the column and row indices that `field(width, height, *row)` gives."""
+    if method != "nearest" and images.dtype not in NATIVE:
+        return through_floats(displace, images, out, table, field, method, border, fill)
+
+    def sample(image: Array, target: Array, *row: object) -> None:
+        x, y = (_whole(m, target.shape[:2]) for m in field(image.shape[1], image.shape[0], *row))
+        _sample(image, target, (x, y), method, border, fill)
+
+    return call_into(images, out, table, sample)
+
+
+def _whole(values: Array, shape: tuple[int, ...]) -> Array:
+    values = values if values.shape == shape else np.broadcast_to(values, shape)
+    return np.ascontiguousarray(values, FLOAT32)
+
+
+def _between_indices(m: Sequence[float]) -> Array:
+    """Restate a matrix between positions, where centres are at i + 0.5, as one between indices."""
+    a, b, c, d, e, f, g, h, i = m
+    c, f, i = c + (a + b) / 2, f + (d + e) / 2, i + (g + h) / 2
+    return np.array((a - g / 2, b - h / 2, c - i / 2, d - g / 2, e - h / 2, f - i / 2, g, h, i))
+
+
+@cache
+def _bilinear(dtype: DType, channels: int) -> Callable[..., None]:
+    pixels, plane, known = (dtype, 3), (FLOAT32, 2), channels if channels in (1, 4) else 3
+    kinds = (pixels, pixels, (FLOAT64, 1), plane, plane, int, (dtype, 1), working_type(dtype))
+    return loop("sample.sample", *kinds, known)
+
+
+def _sample(
+    image: Array, out: Array, where: Array | _Maps, method: str, border: str, fill: Array
+) -> None:
+    """One packed HWC image, at the indices that a flat matrix or a pair of maps gives."""
+    _, width, channels = image.shape
+    if image.strides[0] < width * channels * image.itemsize:
+        image = image.copy()
+    if method != "bilinear":
+        _sample_by_opencv(image, out, where, method, border, fill)
+        return
+    matrix, x, y = (np.zeros(9), *where) if isinstance(where, tuple) else (where, _NONE, _NONE)
+    fill = fill.astype(image.dtype, copy=False)
+    _bilinear(image.dtype, channels)(image, out, matrix, x, y, codes.RULES[border], fill, 0.0, 0)
+
+
+def _sample_by_opencv(
+    image: Array, out: Array, where: Array | _Maps, method: str, border: str, fill: Array
+) -> None:
+    cv2, flags, mode = opencv(), _METHODS[method], _BORDERS[border]
+
+    def sample(source: Array, target: Array | None, value: Sequence[float]) -> Any:
+        if isinstance(where, tuple):
+            return cv2.remap(source, *where, flags, target, mode, value)
+        matrix, size = where.reshape(3, 3), out.shape[1::-1]
+        if where[6:].tolist() == [0, 0, 1]:
+            return cv2.warpAffine(
+                source, matrix[:2], size, target, flags | _INVERSE_MAP, mode, value
+            )
+        return cv2.warpPerspective(source, matrix, size, target, flags | _INVERSE_MAP, mode, value)
+
+    if method == "nearest" and image.dtype not in (UINT8, UINT16):
+        # Raw words keep every value exact, 64-bit ids included.
+        word = UINT8 if image.itemsize == 1 else UINT16
+        image, out, fill = image.view(word), out.view(word), fill.view(word)
+    channels, values, first = image.shape[2], fill.tolist(), 0
+    if channels in (1, 3, 4):
+        sample(image, out, values)
+        return
+    while first < channels:  # OpenCV's precise code takes 1, 3 or 4 channels.
+        left = channels - first
+        count = 3 if left % 3 == 0 else 4 if left >= 4 else 1
+        some = slice(first, first + count)
+        if channels > MOST_CHANNELS:
+            out[..., some] = np.atleast_3d(sample(image[..., some].copy(), None, values[some]))
+        else:
+            part = np.empty((*image.shape[:2], count), image.dtype)
+            cv2.mixChannels([image], [part], [n for c in range(count) for n in (first + c, c)])
+            part = sample(part, None, values[some])
+            cv2.mixChannels([part], [out], [n for c in range(count) for n in (c, first + c)])
+        first += count
+
+
+def _paint_outside(image: Array, canvas: Sequence[float], fill: Array) -> None:
+    """Blend `fill` into a packed HWC image wherever a matrix leads outside a width and height."""
+    blank = fill.astype(image.dtype)[None].repeat(image.shape[1], 0).ravel()
+    compiled = loop("frame.frame", (image.dtype, 3), (FLOAT64, 1), (image.dtype, 1))
+    compiled(image, np.array([*canvas, *fill.tolist()]), blank)

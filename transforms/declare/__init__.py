@@ -1,0 +1,1 @@
+"""Declared arguments: their kinds, their checks and their form in YAML."""

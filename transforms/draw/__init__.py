@@ -1,1 +1,0 @@
-"""Draw: random parameters as a pure function of seed, epoch, key and step."""

@@ -1,0 +1,63 @@
+"""Go through a pipeline's steps in order, drawing and planning each."""
+
+from typing import Protocol
+
+from ..errors import TransformError
+from .columns import Column, Diverged
+from .draws import ALONE, Draws, Place
+from .plan import Plan
+from .step import Choice, Function, LabelAware
+from .tree import Nodes, Role
+
+_FIXED, _DRAWN = Role.FIXED, Role.DRAWN
+
+
+class SampleData(Protocol):
+    """One sample, for the steps that cannot be planned without it."""
+
+    def labels(self, plan: Plan) -> object:
+        """Its labels as they stand after `plan`, or None for a bare image."""
+
+    def call(self, plan: Plan, step: Function) -> Plan:
+        """Carry out `plan`, run a plain function on the result, and go on from what it returns."""
+
+
+def walk(
+    nodes: Nodes,
+    plan: Plan,
+    stream: Column,
+    shared_stream: Column,
+    place: Place = ALONE,
+    data: SampleData | None = None,
+) -> Plan:
+    """Extend `plan` by `nodes`. Those that share a draw take it from `shared_stream`."""
+    for step, role, salt, shared, children in nodes:
+        if plan.count > 1 and not step.vectorised:
+            raise Diverged
+        if role is _FIXED:
+            plan = plan.then(step, {})
+            continue
+        draws = Draws(shared_stream if shared else stream, salt, place)
+        if role is _DRAWN:
+            try:
+                drawn = step.draw(plan.frame, draws)
+            except TransformError as error:
+                raise error.about(step) from None
+            plan = plan.then(step, drawn)
+        elif isinstance(step, Choice):
+            for index in step.choose(draws):
+                plan = walk(children[index], plan, stream, shared_stream, place, data)
+        elif plan.count > 1:
+            raise Diverged  # The data is looked at one sample at a time.
+        elif isinstance(step, LabelAware):
+            assert data is not None
+            labels = data.labels(plan)
+            try:
+                drawn = step.draw_for(labels, plan.frame, draws)
+            except TransformError as error:
+                raise error.about(step) from None
+            plan = plan.then(step, drawn)
+        else:
+            assert data is not None and isinstance(step, Function)
+            plan = data.call(plan, step)
+    return plan

@@ -1,1 +1,0 @@
-"""Run: take a call apart, walk its steps and carry out the passes."""

@@ -1,0 +1,89 @@
+"""What `gluonaug.pipelines` needs of this package and users do not. It may change at any time."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .arrays import DType
+from .call.extras import holds_positions
+from .call.inputs import unpack
+from .call.tv_tensors import has_tv_tensors
+from .cpu.kernels.compiling import on_compile
+from .cpu.kernels.memory import empty
+from .cpu.kernels.threads import cpu_count, opencv
+from .errors import suggest
+from .labels.boxes import to_corners
+from .labels.sample import Sample
+from .plan.planner import Motion
+from .plan.step import nested_steps, setting_of
+from .record import Record
+from .transform import Transform
+
+__all__ = [
+    "count_views",
+    "cpu_count",
+    "empty",
+    "has_tv_tensors",
+    "holds_positions",
+    "motion",
+    "nested_steps",
+    "on_compile",
+    "opencv",
+    "setting_of",
+    "splitter",
+    "suggest",
+    "takes_whole_batches",
+    "to_corners",
+    "unwrapped",
+    "views_of",
+]
+
+
+class Unwrapped(NamedTuple):
+    data: Any
+    """An array, or a Sample of one."""
+    shape: tuple[int, ...]
+    dtype: DType
+
+
+def unwrapped(data: Any, layout: str | None) -> Unwrapped:
+    """One image in any form that a call takes, with the shape and dtype to plan it by."""
+    if type(data) is np.ndarray and layout is None and data.dtype.isnative:
+        return Unwrapped(data, data.shape, data.dtype)
+    (image,), _, [(shape, dtype)], _, _, channels_first, _ = unpack([data], layout)
+    image = (
+        image[..., 0] if len(shape) == 2 else np.moveaxis(image, 2, 0) if channels_first else image
+    )
+    return Unwrapped(data.with_image(image) if isinstance(data, Sample) else image, shape, dtype)
+
+
+def motion(pipe: Transform, channels: int = 3, dtype: Any = np.uint8) -> Motion:
+    """What some draw can do to the positions in images of this kind."""
+    return pipe._pipeline.planner.motion(channels, np.dtype(dtype))
+
+
+def splitter(pipe: Transform) -> Any:
+    """The step that makes several views, or None."""
+    return pipe._pipeline.tree.splitter
+
+
+def count_views(pipe: Transform, shape: tuple[int, ...], dtype: DType) -> set[int]:
+    """How many views an image can have, in the first branch."""
+    planner = pipe._pipeline.planner
+    return planner.possible_counts(planner.source(shape, dtype), planner.tree.branches[0])
+
+
+def takes_whole_batches(pipe: Transform) -> bool:
+    """Whether a result depends on the other samples of its batch."""
+    tree = pipe._pipeline.tree
+    return bool(tree.mixing) or tree.shares
+
+
+def views_of(results: Any, records: Any, sample: int) -> list[tuple[Any, Record]]:
+    """Each result that a batch has for one sample, with its record."""
+    if isinstance(records, dict):
+        return [each for name in records for each in views_of(results[name], records[name], sample)]
+    result, record = results[sample], records[sample]
+    return (
+        list(zip(result, record, strict=True)) if isinstance(record, list) else [(result, record)]
+    )
