@@ -1,26 +1,16 @@
 """The plan of a batch, as `plan_batch` gives it."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 from .arrays import DType
 from .call.outputs import leading_shape
 from .errors import TransformError
 from .plan.columns import pick
-from .plan.folding.moves import leading_crops
-from .plan.frame import Frame, common_frame
+from .plan.frame import Frame
 from .plan.plan import Plan
 from .plan.planner import Planner
-from .plan.schedule import Schedule, result_frames
+from .plan.schedule import Schedule
 from .record import NO_RECORD_OF_MIXING, Record
-
-
-class _Row(NamedTuple):
-    sample: int
-    branch: int
-    slot: int
-    plan: Plan
-    member: int
 
 
 class BatchPlan:
@@ -41,12 +31,12 @@ class BatchPlan:
     def frames(self) -> list[Frame]:
         """The size and type of each row's result."""
         self._require_complete()
-        return [row.plan.frame.sized(*pick(row.plan.frame.size, row.member)) for row in self._rows]
+        return [plan.frame.sized(*pick(plan.frame.size, member)) for _, plan, member in self._rows]
 
     @property
     def samples(self) -> list[int]:
         """The image that each row is made of."""
-        return [row.sample for row in self._rows]
+        return [sample for sample, _, _ in self._rows]
 
     @property
     def stacked(self) -> dict[str | None, tuple[tuple[int, ...], DType]] | None:
@@ -54,7 +44,7 @@ class BatchPlan:
         found = {}
         for output in self._schedule.outputs or () if self.complete else ():
             frame, leading = (
-                common_frame(result_frames(output.groups)),
+                output.common_frame(),
                 leading_shape(output, False),
             )
             if frame is None or leading is None:
@@ -64,18 +54,18 @@ class BatchPlan:
 
     def window(self, row: int) -> tuple[int, ...]:
         """The x, y, width and height of the only source pixels that a row reads."""
-        *_, plan, member = self._rows[row]
-        window: tuple[int, ...] = pick(self._windows[id(plan)], member)
+        _, plan, member = self._rows[row]
+        window: tuple[int, ...] = pick(plan.window, member)
         return window
 
     def shrink(self, row: int) -> float:
         """How much a row's first pass shrinks, antialiased, on the axis that it shrinks least."""
-        *_, plan, member = self._rows[row]
+        _, plan, member = self._rows[row]
         return float(pick(plan.shrink, member))
 
     def record(self, row: int) -> Record:
         self._require_complete()
-        *_, plan, member = self._rows[row]
+        _, plan, member = self._rows[row]
         return Record(plan, member, checks_white=bool(self._planner.white_error(plan.source)))
 
     def __repr__(self) -> str:
@@ -92,23 +82,12 @@ class BatchPlan:
             )
 
     @cached_property
-    def _rows(self) -> list[_Row]:
+    def _rows(self) -> list[tuple[int, Plan, int]]:
+        """Each row's sample, its group's plan, and its number among the members."""
         (frames, which), _, _, outputs = self._schedule
         if outputs is None:  # Until it is finished, a plan has a row that reads each image whole.
-            plans = [Plan(frame) for frame in frames]
-            return [_Row(n, 0, n, plans[number], 0) for n, number in enumerate(which.tolist())]
-        return sorted(
-            _Row(sample, branch, slot, plan, member)
-            for branch, output in enumerate(outputs)
-            for plan, samples, slots in output.groups
-            for member, (sample, slot) in enumerate(
-                zip(samples.tolist(), slots.tolist(), strict=True)
-            )
-        )
-
-    @cached_property
-    def _windows(self) -> dict[int, tuple[object, ...]]:
-        plans = {id(row.plan): row.plan for row in self._rows}
-        return {
-            key: tuple(leading_crops(plan.chain, plan.source)[1]) for key, plan in plans.items()
-        }
+            return [(sample, Plan(frames[number]), 0) for sample, number in enumerate(which)]
+        rows = [
+            (n, *row) for each in outputs for n, row in zip(each.owners(), each.rows(), strict=True)
+        ]
+        return sorted(rows, key=lambda row: row[0])

@@ -18,10 +18,9 @@ from .errors import TransformError
 from .labels.inverse import Inverse
 from .labels.sample import Sample
 from .plan.folding import folded
-from .plan.folding.moves import leading_crops
 from .plan.frame import UNKNOWN, Frame
 from .plan.plan import Plan
-from .plan.schedule import alone, reduced
+from .plan.schedule import Output
 from .plan.step import Function
 
 NO_RECORD_OF_MIXING = (
@@ -91,7 +90,7 @@ class Record:
     @property
     def window(self) -> tuple[int, ...]:
         """The x, y, width and height of the only source pixels that `replay` reads."""
-        return tuple(leading_crops(self._plan.chain, self._plan.source)[1])
+        return self._plan.window
 
     @property
     def shrink(self) -> float:
@@ -128,7 +127,7 @@ class Record:
         if not inputs.single:
             raise TransformError("A record is of one image. Replay a batch one image at a time.")
         source, barriers = self._source_for(inputs, reduction), Barriers(inputs.images[0], None)
-        if source != plan.source or any(isinstance(each.step, Function) for each in plan.steps):
+        if source != plan.source or any(isinstance(step, Function) for step, _, _ in plan.steps):
             plan = Plan(source, plan.fuse)
             for step, drawn, _ in self._plan.steps:
                 plan = (
@@ -136,7 +135,7 @@ class Record:
                     if isinstance(step, Function)
                     else plan.then(step, drawn)
                 )
-        output = alone(plan) if reduction == 1 else reduced(alone(plan), reduction)
+        output = Output.of(plan).reduced(reduction)
         result = pack(execute([output], inputs, 1, out)[0], Stacking(), True, out)
         return as_tensors(result) if inputs.tensor else result
 

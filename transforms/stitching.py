@@ -10,7 +10,8 @@ from .cpu.kernels.layouts import rounded
 from .errors import TransformError
 from .labels.inverse import Inverse
 from .labels.matching import without_duplicates
-from .labels.sample import IMAGE, RASTERS, Key, Sample, column_of, table_of, updated
+from .labels.sample import RASTERS, Sample
+from .labels.tables import IMAGE, Key, column_of, table_of, updated
 from .plan.effects import geometry_of
 from .plan.folding.moves import Window, leading_crops
 from .plan.frame import Frame

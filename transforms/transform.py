@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,6 @@ from .call.outputs import by_name, nested
 from .call.pipeline import Outcome, Pipeline
 from .errors import TransformError
 from .labels.sample import Sample
-from .plan.schedule import Output
 from .plan.step import Step, setting_of
 from .plan.streams import Keys, Streams
 from .record import NO_RECORD_OF_MIXING, Record
@@ -86,7 +86,7 @@ class Transform(Step, register=False):
         types, which = distinct_types(list(zip(sizes, dtypes, strict=True)))
         streams, chosen = (
             pipeline.streams(key, epoch, len(sizes)),
-            None if views is None else np.array(views, int),
+            None if views is None else list(views),
         )
         schedule = pipeline.plan(types, which, streams, is_channels_first(layout), chosen)
         return BatchPlan(pipeline.planner, schedule)
@@ -143,11 +143,5 @@ class Transform(Step, register=False):
 
 
 def _records(outcome: Outcome, single: bool) -> Any:
-    def of(output: Output) -> Any:
-        records: list[Any] = [None] * output.size
-        for plan, _, slots in output.groups:
-            for member, slot in enumerate(slots.tolist()):
-                records[slot] = Record(plan, member)
-        return nested(records, output, single)
-
-    return by_name(outcome.outputs, list(map(of, outcome.outputs))) if outcome.outputs else []
+    each = [nested(list(starmap(Record, o.rows())), o, single) for o in outcome.outputs]
+    return by_name(outcome.outputs, each) if each else []

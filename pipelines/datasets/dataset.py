@@ -38,7 +38,8 @@ class Dataset:
             if not (chosen := splits_called(split, self.splits)):
                 raise DatasetError(
                     f"{tree.storage.name}: no split {split!r}."
-                    f"{support.suggest(split, self.splits)} It has: {', '.join(self.splits) or 'none'}."
+                    f"{support.suggest(split, self.splits)} "
+                    f"It has: {', '.join(self.splits) or 'none'}."
                 )
             self.images = sorted({image for name in chosen for image in self.splits[name]})
 

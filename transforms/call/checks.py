@@ -19,7 +19,7 @@ def check_inputs(planner: Planner, inputs: Inputs, planned: Sources, reduction: 
     check_labels(planner, inputs.samples)
     if any(dtype.kind == "f" for _, dtype in inputs.types):
         batches = [images] if isinstance(images, np.ndarray) else [image[None] for image in images]
-        for sample, (batch, number) in enumerate(zip(batches, which.tolist(), strict=False)):
+        for sample, (batch, number) in enumerate(zip(batches, which, strict=False)):
             check_white(planner.white_error(planned.frames[number]), batch, sample)
 
 
@@ -36,10 +36,11 @@ def check_labels(planner: Planner, samples: list[Sample] | None) -> None:
 
 
 def _require_planned(inputs: Inputs, planned: Sources, reduction: int) -> None:
-    for given, wanted in set(zip(inputs.which.tolist(), planned.which.tolist(), strict=True)):
+    pairs = list(zip(inputs.which, planned.which, strict=True))
+    for given, wanted in set(pairs):
         (shape, dtype), frame = inputs.types[given], planned.frames[wanted]
         expected = -(-frame.height // reduction), -(-frame.width // reduction), frame.channels
         if ((*shape, 1)[:3], dtype) != (expected, frame.dtype):
             raise TransformError(
                 f"The plan is for {frame.dtype} {expected}, but the image is {dtype} {shape}."
-            ).in_sample(int(((inputs.which == given) & (planned.which == wanted)).argmax()))
+            ).in_sample(pairs.index((given, wanted)))

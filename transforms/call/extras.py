@@ -47,9 +47,7 @@ def check_extras(planner: Planner, extras: Extras, sources: Sources, single: boo
     for extra in extras:
         labels = _by_image(extra, len(which), single)
         # The rows of an array are alike, so one stands for all.
-        numbered = zip(
-            labels, which[: 1 if hasattr(labels, "ndim") else None].tolist(), strict=False
-        )
+        numbered = zip(labels, which[: 1 if hasattr(labels, "ndim") else None], strict=False)
         placed = any(holds_positions(label, *frames[number].size) for label, number in numbered)
         if placed and planner.motion(*kind).moves:
             raise TransformError(
@@ -77,8 +75,7 @@ def labels_in(extras: Extras, count: int, single: bool) -> list[Sample | None]:
 def moved_extras(extras: Extras, output: Output, single: bool) -> Extras:
     if not has_tv_tensors(extras):
         return extras
-    rows = {each.slots.item(): each.plan for group in output.groups for each in group.apart()}
-    plans = [rows[slot] for slot in range(output.size)]
+    plans = [plan.member(member) for plan, member in output.rows()]
     if single:
         return tuple(tv_tensors.moved(extra, *plans) for extra in extras)
     return tuple(tv_tensors.moved_for_batch(extra, plans) for extra in extras)

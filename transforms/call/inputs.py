@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..errors import TransformError
 from ..labels.sample import Sample
 
 _LAYOUTS = ("HW", "HWC", "CHW", "NHWC", "NCHW")
+_dtype, _shape_and_dtype = attrgetter("dtype"), attrgetter("shape", "dtype")
 
 ImageType: TypeAlias = tuple[tuple[int, ...], DType]
 """A shape, HW or HWC, and a dtype."""
@@ -21,7 +23,7 @@ class Inputs(NamedTuple):
     """An NHWC array, or HWC arrays."""
     samples: list[Sample] | None
     types: list[ImageType]
-    which: Array
+    which: list[int]
     """Image i came as `types[which[i]]`."""
     single: bool = False
     channels_first: bool = False
@@ -30,7 +32,7 @@ class Inputs(NamedTuple):
 
 def unpack(data: Any, layout: str | None, channels_first: bool = False) -> Inputs:
     """`channels_first` is what holds for arrays if `layout` says nothing."""
-    many = isinstance(data, list | tuple)
+    many = isinstance(data, (list, tuple))
     items = list(data) if many else [data]
     classes = set(map(type, items))
     samples = items if items and all(issubclass(each, Sample) for each in classes) else None
@@ -47,23 +49,25 @@ def unpack(data: Any, layout: str | None, channels_first: bool = False) -> Input
     if not many and not samples and getattr(data, "ndim", 0) == 4:
         batch = channels_last(_as_array(data), channels_first)
         types = [image_type(batch.shape[1:], batch.dtype)]
-        return Inputs(batch, None, types, np.zeros(len(batch), int), False, channels_first, tensor)
+        return Inputs(batch, None, types, [0] * len(batch), False, channels_first, tensor)
     # Bytes are always aligned and in the native order, so plain arrays of them need no closer look.
-    if classes != {np.ndarray} or {item.dtype for item in items} != {UINT8}:
+    if classes != {np.ndarray} or set(map(_dtype, items)) != {UINT8}:
         items = list(map(_as_array, items))
     if channels_first:
         items = [channels_last(item, item.ndim == 3) for item in items]
-    types, which = distinct_types([(item.shape, item.dtype) for item in items])
+    types, which = distinct_types(list(map(_shape_and_dtype, items)))
     if any(len(shape) == 2 for shape, _ in types):
         items = list(map(np.atleast_3d, items))
     return Inputs(items, samples, types, which, not many, channels_first, tensor)
 
 
-def distinct_types(given: list[ImageType]) -> tuple[list[ImageType], Array]:
+def distinct_types(given: list[ImageType]) -> tuple[list[ImageType], list[int]]:
     """The checked types among these, and the number of each one given."""
+    if given and given.count(given[0]) == len(given):
+        return [image_type(*given[0])], [0] * len(given)
     numbers = {each: number for number, each in enumerate(dict.fromkeys(given))}
-    which = list(map(numbers.__getitem__, given)) if len(numbers) > 1 else [0] * len(given)
-    return [image_type(*each) for each in numbers], np.array(which, int)
+    which = list(map(numbers.__getitem__, given))
+    return [image_type(*each) for each in numbers], which
 
 
 def image_type(shape: tuple[int, ...], dtype: DType) -> ImageType:

@@ -10,11 +10,11 @@ from ..arrays import Array, in_layout
 from ..errors import TransformError
 from ..labels.batch import Batch, Mixer, mixed, require_alike
 from ..labels.follow import follow
-from ..labels.sample import IMAGE, all_updated
+from ..labels.sample import Sample
 from ..plan.draws import Draws
 from ..plan.frame import Frame
 from ..plan.planner import Planner
-from ..plan.schedule import Output, Schedule, Sources, result_frames
+from ..plan.schedule import Output, Schedule, Sources
 from ..plan.step import Choice
 from ..plan.tree import Node, Nodes, all_nodes, mixes
 from .barriers import Barriers
@@ -39,7 +39,7 @@ def mixed_batch(
 
     def executed(output: Output, inputs: Inputs, extras: Extras) -> Batch:
         [(_, images, samples)] = execute([output], inputs, threads)
-        frame = _common_kind(result_frames(output.groups))
+        frame = _common_kind(group.plan.frame for group in output.groups)
         if isinstance(images, list):
             return Batch(
                 [frame.as_hwc(i) if i.ndim == 3 else i[..., None] for i in images],
@@ -89,7 +89,7 @@ def _finished(batch: Batch, output: Output) -> Finished:
     results = list(map(as_given, images)) if isinstance(images, list) else as_given(images)
     if isinstance(results, list) and len({image.shape for image in results}) == 1:
         results = np.stack(results)
-    return Finished(output, results, samples and all_updated(samples, {IMAGE: results}))
+    return Finished(output, results, samples and list(map(Sample.with_image, samples, results)))
 
 
 def _common_kind(frames: Iterable[Frame]) -> Frame:

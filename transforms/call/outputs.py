@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +10,9 @@ import numpy as np
 from ..arrays import Array, DType
 from ..cpu.executor import Results
 from ..errors import TransformError
-from ..labels.sample import IMAGE, Sample, table_of, updated
-from ..plan.frame import common_frame
-from ..plan.schedule import Output, result_frames
+from ..labels.sample import Sample
+from ..labels.tables import table_of, updated
+from ..plan.schedule import Output
 
 _UNSTACKABLE = (
     "The results differ in shape or type, so they do not fit into one array. Pass a list and no "
@@ -41,13 +41,13 @@ def leading_shape(output: Output, single: bool) -> tuple[int, ...] | None:
     """The axes for samples and views, unless the samples have unequal numbers of views."""
     if output.views is None:
         return () if single else (output.size,)
-    counts = set(output.views.tolist())
+    counts = set(output.views)
     return (len(output.views), *counts)[single:] if len(counts) == 1 else None
 
 
 def direct_target(out: Any, output: Output, single: bool, images: object) -> Array | None:
     """`out` as a stack to write into, unless it has gaps or overlaps the input."""
-    frame, leading = common_frame(result_frames(output.groups)), leading_shape(output, single)
+    frame, leading = output.common_frame(), leading_shape(output, single)
     if frame is None or leading is None:
         raise TransformError(_UNSTACKABLE)
     target = _checked(out, output.name, leading + frame.shape, frame.dtype)
@@ -94,7 +94,7 @@ def pack(finished: Finished, stacking: Stacking, single: bool, out: Any = None) 
 def nested(items: Array | Sequence[Any], output: Output, single: bool, stack: bool = False) -> Any:
     """The items of an output, by sample and then by view."""
     if output.views is not None:
-        spans = pairwise([0, *output.views.cumsum().tolist()])
+        spans = pairwise([0, *accumulate(output.views)])
         items = [(_stacked if stack else list)(items[first:end]) for first, end in spans]
     return items[0] if single else list(items)
 
@@ -118,5 +118,5 @@ def as_tensors(result: Any) -> Any:
     if isinstance(result, dict):
         return {name: as_tensors(value) for name, value in result.items()}
     if isinstance(result, Sample):
-        return updated(result, as_tensors(table_of(result, (IMAGE.field, "twins"))))
+        return updated(result, as_tensors(table_of(result, ("image", "twins"))))
     return sys.modules["torch"].from_numpy(result)

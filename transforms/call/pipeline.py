@@ -12,7 +12,7 @@ from ..labels.follow import follow_one
 from ..labels.sample import Sample
 from ..plan.plan import Plan
 from ..plan.planner import Planner
-from ..plan.schedule import Output, Schedule, Sources, reduced
+from ..plan.schedule import Output, Schedule, Sources
 from ..plan.step import Series, Step, setting_of
 from ..plan.streams import Keys, Streams
 from ..plan.walk import walk
@@ -42,6 +42,7 @@ class Pipeline:
     def __init__(self, root: Step, streams: Streams) -> None:
         self.planner, self._streams = Planner(root), streams
         self.tree = tree = self.planner.tree
+        self._then = self.planner.cache.then
         self._threads = setting_of(root, "threads")
         first = root.transforms[0] if isinstance(root, Series) and root.transforms else root
         self._channels_first = first.takes_channels_first
@@ -65,7 +66,13 @@ class Pipeline:
             if white_error:
                 check_white(white_error, pixels[None])
             if self.planner.draws:
-                plan = walk(self.tree.nodes, plan, stream := self._streams.one(key, epoch), stream)
+                plan = walk(
+                    self.tree.nodes,
+                    plan,
+                    self._then,
+                    stream := self._streams.one(key, epoch),
+                    stream,
+                )
             elif key is not None or epoch:
                 self._streams.one(key, epoch)  # It checks them.
             result: Any = run_one(plan, pixels)
@@ -83,7 +90,7 @@ class Pipeline:
         inputs = unpack(image, None, self._channels_first)
         source = self.planner.source(*inputs.types[0], self._channels_first)
         plan = self.planner.cache.root(source)
-        plan = plan if self.planner.draws else walk(self.tree.nodes, plan, 0, 0)
+        plan = plan if self.planner.draws else walk(self.tree.nodes, plan, self._then, 0, 0)
         self._shortcuts = self._shortcuts if len(self._shortcuts) < _MOST_SHORTCUTS else {}
         known = self._shortcuts[image.shape, image.dtype] = plan, self.planner.white_error(source)
         return known
@@ -115,10 +122,10 @@ class Pipeline:
     def plan(
         self,
         types: list[ImageType],
-        which: Array,
+        which: list[int],
         streams: Array,
         channels_first: bool,
-        views: Array | None = None,
+        views: list[int] | None = None,
     ) -> Schedule:
         planner = self.planner
         sources = Sources([planner.source(*each, channels_first) for each in types], which)
@@ -160,7 +167,7 @@ class Pipeline:
             data = [Barriers(*each, own) for each in zip(inputs.images, labels, strict=True)]
             outputs = planner.outputs(sources, streams, data, views)
             extras = extras if own is None else data[0].extras or ()
-        outputs = [reduced(output, reduction) for output in outputs] if reduction != 1 else outputs
+        outputs = [output.reduced(reduction) for output in outputs]
         if tree.mixing:
             whole, extras = mixed_batch(
                 planner, schedule, outputs[0], inputs, extras, self._threads

@@ -39,9 +39,8 @@ _TIE = 2**-12
 
 
 def calls_of(plan: Plan) -> list[KernelCall]:
-    if plan.compiled is None:
-        plan.compiled = [lowered(planned, plan.count) for planned in plan.passes]
-    calls: list[KernelCall] = plan.compiled
+    if (calls := plan.derived.get("calls")) is None:
+        calls = plan.derived["calls"] = [lowered(planned, plan.count) for planned in plan.passes]
     return calls
 
 
@@ -105,7 +104,7 @@ def _operation(planned: OperationPass, count: int) -> KernelCall:
     effect = planned.effect
     kernel: Callable[..., None]
     arguments: Sequence[Any]
-    if isinstance(effect, Filter | Paint):
+    if isinstance(effect, (Filter, Paint)):
         into = isinstance(effect, Filter) and effect.into
         kernel = each.paint if isinstance(effect, Paint) else each.call_into if into else each.call
         function, arguments = effect.function, effect.arguments
@@ -114,7 +113,7 @@ def _operation(planned: OperationPass, count: int) -> KernelCall:
         arguments = effect.arguments
         if isinstance(effect, ops.Cast) and effect.refuses_fractions:
             kernel = each.call_into  # It judges each image by itself.
-        if not isinstance(effect, ops.Painting | ops.Conversion):
+        if not isinstance(effect, (ops.Painting, ops.Conversion)):
             function, *arguments = _adapted(effect, planned.before, function, *arguments)
     return KernelCall(kernel, table(arguments, count, object), (function,), planned)
 

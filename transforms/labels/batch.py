@@ -12,7 +12,8 @@ from ..plan.frame import Frame
 from ..plan.mixes import Blend, Collage, Mix
 from ..plan.step import AcrossSamples
 from .rasters import scale_of
-from .sample import RASTERS, Key, Sample, all_updated, column_of, table_of
+from .sample import RASTERS, Sample
+from .tables import Key, column_of, table_of, updated
 
 
 class Batch(NamedTuple):
@@ -84,7 +85,10 @@ def mixed(mix: Mix, batch: Batch) -> Batch:
             in_layout(each, planar) if like.ndim == 3 else each[..., 0] for each in results
         ]
     images = mixing.mixed(mix, batch.images, batch.frame.channels_first)
-    return batch._replace(images=images, samples=all_updated(samples, changes) or None)
+    samples = [
+        updated(each, {key: changes[key][n] for key in changes}) for n, each in enumerate(samples)
+    ]
+    return batch._replace(images=images, samples=samples or None)
 
 
 def _rasters(batch: Batch, key: Key) -> tuple[list[Array], bool]:

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..cpu.kernels.memory import empty
 from ..errors import TransformError
-from .sample import OBJECT_FIELDS, RASTERS, Key, Sample, column_of, table_of
+from .sample import RASTERS, Sample
+from .tables import OBJECT_FIELDS, Key, column_of, table_of
 
 
 def collate(samples: Iterable[Any]) -> dict[str, Any]:
@@ -39,7 +40,7 @@ def collate(samples: Iterable[Any]) -> dict[str, Any]:
             f"The batch has boxes as {' and '.join(formats)}. Give every Sample one box_format."
         )
     batch: dict[str, Any] = {}
-    fields = ("image", *RASTERS, *OBJECT_FIELDS)
+    fields = ("image",) * any(each.image is not None for each in samples) + RASTERS + OBJECT_FIELDS
     for key in dict.fromkeys(key for sample in samples for key in table_of(sample, fields)):
         values: Any = column_of(samples, key)
         if key.field not in OBJECT_FIELDS:

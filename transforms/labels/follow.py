@@ -1,29 +1,26 @@
 """Take the labels of a batch where the plan takes its images."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
-
-import numpy as np
 
 from ..arrays import Array
 from ..cpu.kernels.threads import spread
 from ..errors import TransformError
 from ..plan.plan import Plan
-from ..plan.schedule import Group, Output, alone
+from ..plan.schedule import Group, Output
 from .border_copies import BorderCopy
 from .moving import ObjectMover
 from .rasters import moved_rasters
-from .sample import IMAGE, OBJECT_FIELDS, RASTERS, Key, Sample, all_updated, column_of, table_of
-
-_OPTIONS = ("box_format", "box_fit", "mask_fill", "flip_pairs", "min_visibility")
+from .sample import RASTERS, Sample
+from .tables import IMAGE, OBJECT_FIELDS, columns_of, samples_of
 
 
 def follow_one(
     sample: Sample, plan: Plan, image: Any, copies: list[BorderCopy] | None = None
 ) -> Sample:
     """The finished `image`, with new labels to match. Objects may be given `copies` to take."""
-    return follow([sample], alone(plan), [image], 1, copies)[0]
+    return follow([sample], Output.of(plan), [image], 1, copies)[0]
 
 
 def follow(
@@ -34,67 +31,37 @@ def follow(
     copies: list[BorderCopy] | None = None,
 ) -> list[Sample]:
     """A Sample for each of the finished `images` of `output`."""
-    if len(samples) > 1 and not _are_alike(samples):
+    if (given := columns_of(samples)) is None:
         return _one_by_one(samples, output, images, threads)
-    first, owners = samples[0], samples
-    if output.views is not None:
-        owners = [samples[n] for n in np.arange(len(samples)).repeat(output.views).tolist()]
-    changes: dict[Key, Any] = {IMAGE: images}
-    for key in table_of(first, RASTERS):
-        changes[key] = moved_rasters(key, samples, output, threads)
+    first, owners, results = samples[0], output.owners(), dict[Any, Any]()
+    for key, values in given.items():
+        if key.field in RASTERS:
+            results[key] = moved_rasters(key, values, first.mask_fill, output, threads)
+        elif key.field in OBJECT_FIELDS and not first.has_objects:
+            results[key] = [values[n].copy() for n in owners]
+        else:
+            results[key] = values if output.views is None else [values[n] for n in owners]
     if first.has_objects:
-        changes |= ObjectMover(samples, output.size, copies).moved(output.groups)
-    else:
-        for key in table_of(first, OBJECT_FIELDS):
-            changes[key] = [values.copy() for values in column_of(owners, key)]
-    return all_updated(owners, changes)
-
-
-def _are_alike(samples: Sequence[Sample]) -> bool:
-    """Whether they have the same fields and options, in arrays of the same types."""
-    given = [sample.__dict__ for sample in samples]
-    if len(set(map(tuple, given))) > 1:
-        return False
-    for name, value in given[0].items():
-        if name in _OPTIONS or type(value) is dict:
-            each = [fields[name] for fields in given]
-            if len(set(each if name in _OPTIONS else map(tuple, each))) > 1:
-                return False
-    for key in table_of(samples[0], RASTERS + OBJECT_FIELDS * samples[0].has_objects):
-        if key.field not in ("polygons", "instance_masks"):
-            kinds = {(array.dtype, array.shape) for array in column_of(samples, key)}
-            free = slice(2 if key.field in RASTERS else 1, None)
-            if (
-                len(
-                    {
-                        (dtype, shape if key.field == "twins" else shape[free])
-                        for dtype, shape in kinds
-                    }
-                )
-                > 1
-            ):
-                return False
-    return True
+        results |= ObjectMover(samples, given, copies).moved(output)
+    return samples_of(results | {IMAGE: images}, type(first))
 
 
 def _one_by_one(
     samples: Sequence[Sample], output: Output, images: Array | Sequence[Any], threads: int | None
 ) -> list[Sample]:
-    members: defaultdict[int, list[Group]] = defaultdict(list)
-    for each in (each for group in output.groups for each in group.apart()):
-        members[each.samples.item()].append(each)
-    results: list[Any] = [None] * output.size
+    rows, views = output.rows(), output.views or [1] * output.size
+    firsts, results = [0, *accumulate(views)], list[Any]([None] * output.size)
 
     def finish(sample: int) -> None:
-        first, count = min(each.slots.item() for each in members[sample]), len(members[sample])
+        span = slice(firsts[sample], firsts[sample + 1])
         groups = [
-            Group(plan, np.zeros_like(slots), slots - first) for plan, _, slots in members[sample]
+            Group(plan.member(member), [0], [n]) for n, (plan, member) in enumerate(rows[span])
         ]
-        own, span = Output(None, groups, count, np.array([count])), slice(first, first + count)
         try:
+            own = Output(None, groups, len(groups), [len(groups)])
             results[span] = follow([samples[sample]], own, images[span], 1)
         except TransformError as error:
             raise error.in_sample(sample) from None
 
-    spread(finish, list(members), sum(getattr(image, "nbytes", 0) for image in images), threads)
+    spread(finish, range(len(samples)), sum(image.nbytes for image in images), threads)
     return results

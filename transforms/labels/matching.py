@@ -14,7 +14,8 @@ from ..plan.frame import Frame
 from . import merging, oriented
 from .boxes import from_corners, to_corners
 from .extents import bounds_of
-from .sample import RASTERS, Key, Sample, updated
+from .sample import RASTERS, Sample
+from .tables import Key, updated
 from .tracing import filled, traced
 
 _NEAR = 2

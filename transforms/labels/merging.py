@@ -13,7 +13,8 @@ from ..plan.plan import Plan
 from . import oriented
 from .boxes import around_masks, from_corners, to_corners
 from .follow import follow_one
-from .sample import OBJECT_FIELDS, RASTERS, Key, Sample, column_of, table_of, updated
+from .sample import RASTERS, Sample
+from .tables import OBJECT_FIELDS, Key, column_of, table_of, updated
 from .tracing import filled, traced
 
 

@@ -1,10 +1,9 @@
 """Move the objects of a batch: boxes and keypoints a group at a time, and shapes one by one."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -12,95 +11,116 @@ from ..arrays import INT64, Array
 from ..cpu.fields import Maps
 from ..cpu.kernels.boxes import carry_boxes
 from ..errors import TransformError
-from ..plan.effects import Displace, Geometric, PlacedEffect, geometry_of
+from ..plan.effects import Displace, Geometric, PlacedEffect
 from ..plan.frame import Frame
 from ..plan.plan import Plan
-from ..plan.schedule import Group, is_uniform
+from ..plan.schedule import Output, is_uniform
 from .border_copies import BorderCopy, border_copies, field_of, repeats, with_field
 from .boxes import from_corners, to_corners
 from .keypoints import Keypoints
 from .objects import Objects, Pieces
 from .point_map import PointMap
 from .rasters import scale_of
-from .sample import OBJECT_FIELDS, Key, Sample, column_of, table_of
+from .sample import Sample
+from .tables import OBJECT_FIELDS, Key
 
 _BOXES, _KEYPOINTS = Key("boxes"), Key("keypoints")
 _POLYGONS, _MASKS = Key("polygons"), Key("instance_masks")
+
+
+class _Ways(NamedTuple):
+    """The border copies of a plan, the map of each, and all their tables end to end."""
+
+    copies: list[BorderCopy]
+    maps: list[PointMap]
+    tables: Array
+    ends: Array
 
 
 class ObjectMover:
     """For samples that are alike. `copies` replaces those that a plan's own borders make."""
 
     def __init__(
-        self, samples: Sequence[Sample], size: int, copies: list[BorderCopy] | None
+        self,
+        samples: Sequence[Sample],
+        columns: dict[Key, Sequence[Any]],
+        copies: list[BorderCopy] | None,
     ) -> None:
         self._samples, self._copies, first = samples, copies, samples[0]
-        self._keys = table_of(first, OBJECT_FIELDS).keys()
+        self._given = {key: rows for key, rows in columns.items() if key.field in OBJECT_FIELDS}
         fits_corners = first.box_fit == "corners" and first.box_format != "obb"
-        self._has_shapes = not (fits_corners and self._keys.isdisjoint((_POLYGONS, _MASKS)))
-        self._results: dict[Key, list[Any]] = defaultdict(lambda: [None] * size)
+        self._has_shapes = not fits_corners or _POLYGONS in columns or _MASKS in columns
         # What the views of one sample would each work out again.
         self._objects: dict[int, Objects] = {}
         self._fields: dict[str, Maps] = {}
 
-    def moved(self, groups: Sequence[Group]) -> dict[Key, list[Any]]:
+    def moved(self, output: Output) -> dict[Key, list[Any]]:
         """Each field's rows, by result."""
-        for group in groups:
-            geometry = geometry_of(group.plan.chain)
-            dense = any(isinstance(placed.effect, Displace) for placed in geometry)
-            alone = dense or self._has_shapes or any(map(repeats, geometry))
-            for each in group.apart() if alone else [group]:
+        results: dict[Key, list[Any]] = {key: [None] * output.size for key in self._given}
+        for group in output.groups:
+            goes_apart = len(group.slots) > 1 and (
+                self._has_shapes or any(map(_is_own, group.plan.geometry))
+            )
+            for plan, samples, slots in group.apart() if goes_apart else [group]:
                 try:
-                    self._move(each, dense)
+                    moved, stops = self._move(plan, samples)
                 except TransformError as error:
-                    raise error.in_sample(each.samples.item(0)) from None
-        return self._results
+                    raise error.in_sample(samples[0]) from None
+                spans = list(zip(slots, map(slice, [0, *stops], stops), strict=True))
+                for key, values in moved.items():
+                    own = results[key]
+                    for slot, span in spans:
+                        own[slot] = values[span]
+        return results
 
-    def _move(self, group: Group, dense: bool) -> None:
-        plan, samples = group.plan, [self._samples[n] for n in group.samples.tolist()]
-        geometry = geometry_of(plan.chain)
-        copies = self._copies or border_copies(
-            list(map(self._evaluated, geometry)) if dense else geometry
+    def _move(self, plan: Plan, samples: Sequence[int]) -> tuple[dict[Key, Any], list[int]]:
+        """The new rows of these samples end to end, and where each sample's stop."""
+        ways, first, table = self._ways(plan), self._samples[0], {}
+        for key, rows in self._given.items():
+            rows = [rows[n] for n in samples]
+            table[key] = np.concatenate(rows) if len(rows) > 1 else rows[0]
+        stops, moved, keypoints = (
+            np.fromiter(accumulate(map(len, rows)), INT64),
+            dict[Key, Any](),
+            None,
         )
-        maps = [PointMap(copy, plan.source, plan.count) for copy in copies]
-        given = {key: column_of(samples, key) for key in self._keys}
-        counts = list(map(len, next(iter(given.values()))))
-        table = {
-            key: np.concatenate(rows) if len(rows) > 1 else rows[0] for key, rows in given.items()
-        }
-        owners, first, keypoints = np.arange(len(counts)).repeat(counts), samples[0], None
         if _KEYPOINTS in table:
-            keypoints = Keypoints(table[_KEYPOINTS], owners, maps, first.flip_pairs)
-        stops, moved = np.array([*accumulate(counts)], INT64), dict[Key, Any]()
-        if dense or self._has_shapes or (_BOXES not in table and len(maps) > 1):
-            pieces, taken, shapeless = self._shapes(group, copies, maps, keypoints)
-            rows, corners, stops[0] = pieces.rows, pieces.corners, len(pieces.rows)
+            keypoints = Keypoints(table[_KEYPOINTS], _owners(stops), ways.maps, first.flip_pairs)
+        if self._has_shapes or ways.maps[0].is_dense or (_BOXES not in table and ways.maps[1:]):
+            pieces, taken, shapeless = self._shapes(plan, samples[0], ways, keypoints)
+            kept, corners, stops[0] = pieces.rows, pieces.corners, len(pieces.rows)
             moved = {_POLYGONS: pieces.polygons, _MASKS: pieces.masks}
         elif _BOXES in table:
-            corners = to_corners(table[_BOXES], first.box_format, *_sizes(plan.source, owners))
-            tables = (
-                np.concatenate([each.tables for each in maps], 1) if maps[1:] else maps[0].tables
+            corners = to_corners(table[_BOXES], first.box_format, *_sizes(plan.source, stops))
+            corners, kept, taken = carry_boxes(
+                corners, stops, ways.tables, ways.ends, first.min_visibility
             )
-            ends = np.array([*accumulate(each.tables.shape[1] for each in maps)], INT64)
-            corners, rows, taken = carry_boxes(corners, stops, tables, ends, first.min_visibility)
-            shapeless = np.zeros(len(rows) if keypoints else 0, bool)
+            shapeless = np.zeros(len(kept) if keypoints else 0, bool)
         else:
             assert keypoints is not None
-            rows = np.flatnonzero(keypoints.in_view())
-            stops, taken, shapeless = rows.searchsorted(stops), rows * 0, rows >= 0
+            kept = np.flatnonzero(keypoints.in_view())
+            stops, taken, shapeless = kept.searchsorted(stops), kept * 0, kept >= 0
         if keypoints:
-            moved[_KEYPOINTS] = keypoints.of(taken, rows, shapeless)
+            moved[_KEYPOINTS] = keypoints.of(taken, kept, shapeless)
         if _BOXES in table:
-            boxes = from_corners(corners, first.box_format, *_sizes(plan.frame, owners[rows]))
+            boxes = from_corners(corners, first.box_format, *_sizes(plan.frame, stops))
             moved[_BOXES] = boxes.astype(table[_BOXES].dtype, copy=False)
-        spans = list(zip(group.slots.tolist(), pairwise([0, *stops.tolist()]), strict=True))
-        for key, values in table.items():
-            results, values = (
-                self._results[key],
-                moved[key] if key in moved else values.take(rows, 0),
-            )
-            for slot, (start, stop) in spans:
-                results[slot] = values[start:stop]
+        return {
+            k: moved[k] if k in moved else v.take(kept, 0) for k, v in table.items()
+        }, stops.tolist()
+
+    def _ways(self, plan: Plan) -> _Ways:
+        if not self._copies and (known := plan.derived.get(_Ways)):
+            return cast(_Ways, known)
+        copies = self._copies or border_copies(list(map(self._evaluated, plan.geometry)))
+        maps = [PointMap(copy, plan.source, plan.count) for copy in copies]
+        tables = np.concatenate([each.tables for each in maps], 1) if maps[1:] else maps[0].tables
+        ways = _Ways(
+            copies, maps, tables, np.fromiter(accumulate(m.tables.shape[1] for m in maps), INT64)
+        )
+        if len(maps) == 1 and not (self._copies or maps[0].is_dense):  # Others take much memory.
+            plan.derived[_Ways] = ways
+        return ways
 
     def _evaluated(self, placed: PlacedEffect[Geometric]) -> PlacedEffect[Geometric]:
         effect = placed.effect
@@ -112,21 +132,19 @@ class ObjectMover:
         return replace(placed, effect=with_field(effect, *self._fields[key]))
 
     def _shapes(
-        self,
-        group: Group,
-        copies: list[BorderCopy],
-        maps: list[PointMap],
-        keypoints: Keypoints | None,
+        self, plan: Plan, number: int, ways: _Ways, keypoints: Keypoints | None
     ) -> tuple[Pieces, Array, Array]:
         """One sample's pieces, the copy that each lies in, and whether its object has no shape."""
-        plan, number = group.plan, group.samples.item()
         if number not in self._objects:
             masks = self._samples[number].instance_masks
             if masks is not None and len(masks):
                 scale_of(_MASKS, masks.shape[1:], *plan.source.size)
             self._objects[number] = Objects(self._samples[number], *plan.source.size)
-        objects, plans = self._objects[number], [Plan.of(plan.source, c, plan.fuse) for c in copies]
-        found = list(map(objects.along, plans, maps))
+        objects, plans = (
+            self._objects[number],
+            [Plan.of(plan.source, c, plan.fuse) for c in ways.copies],
+        )
+        found = list(map(objects.along, plans, ways.maps))
         pieces = found[0] if len(found) == 1 else _joined(found)
         taken = np.arange(len(found)).repeat([len(each.rows) for each in found])
         if len(found) > 1 or not objects.shaped.all():
@@ -141,10 +159,21 @@ class ObjectMover:
         return pieces, taken, ~objects.shaped[pieces.rows]
 
 
-def _sizes(frame: Frame, owners: Array) -> Sequence[Any]:
+def _is_own(placed: PlacedEffect[Geometric]) -> bool:
+    """Whether each sample has border copies or a dense map of its own."""
+    return repeats(placed) or isinstance(placed.effect, Displace)
+
+
+def _owners(stops: Array) -> Array:
+    return stops.searchsorted(np.arange(stops[-1]), "right")
+
+
+def _sizes(frame: Frame, stops: Array) -> Sequence[Any]:
     """The width and height of each object's image."""
     return (
-        frame.size if is_uniform(frame) else [s[owners] for s in np.broadcast_arrays(*frame.size)]
+        frame.size
+        if is_uniform(frame)
+        else np.array(np.broadcast_arrays(*frame.size))[:, _owners(stops)].tolist()
     )
 
 

@@ -78,7 +78,11 @@ class PointMap:
 
 def forwards(placed: PlacedEffect[Geometric]) -> Matrix:
     """The matrix from input to output positions."""
-    return undone(placed).effect.matrix_from(placed.after)  # type: ignore[union-attr]
+    assert not isinstance(placed.effect, Displace)
+    try:
+        return placed.effect.inverse(placed.before).matrix_from(placed.after)
+    except TransformError as error:
+        raise error.about(placed.step) from None
 
 
 def undone(placed: PlacedEffect[Geometric]) -> PlacedEffect[Geometric]:

@@ -1,108 +1,120 @@
 """Masks, depth, flow, further images and twins go through the image's geometry and its executor."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, cast
 
 import numpy as np
 
 from ..arrays import Array, channels_last
 from ..cpu import executor
+from ..cpu.calls import run_calls
 from ..cpu.kernels.scan import plainly_exceeds_one
+from ..cpu.lowering import calls_of
 from ..errors import TransformError
 from ..plan.columns import Diverged, pick
-from ..plan.effects import Chain, Geometric, PlacedEffect, Resample, geometry_of
+from ..plan.effects import Geometric, PlacedEffect, Resample
 from ..plan.folding import passes_of
 from ..plan.folding.nearest import nearest_passes
 from ..plan.frame import UNKNOWN, Frame, usual_level
 from ..plan.plan import Plan
 from ..plan.schedule import Group, Output, is_uniform
 from .flow import turned
-from .sample import Key, Sample, column_of
+from .tables import Key
 from .twins import enlarged, scaled, twin_chain
+
+_INTERPOLATED = ("images", "twins")
+"""The other rasters take the nearest pixel, so that no value is ever blended."""
+_STACKED = 1 << 14
+"""Rasters with fewer values are quicker to copy into one array than to look at one by one."""
 
 
 def moved_rasters(
-    key: Key, samples: Sequence[Sample], output: Output, threads: int | None
+    key: Key, given: Sequence[Array], mask_fill: float, output: Output, threads: int | None
 ) -> executor.Results:
     """For each result, what becomes of its sample's raster. The samples' rasters are alike."""
-    given, source = column_of(samples, key), output.groups[0].plan.source
-    rasters, flat, is_twin = given, given[0].ndim == 2, key.field == "twins"
-    if flat:
-        rasters = [raster[..., None] for raster in given]
-    elif is_twin and source.channels_first:
-        rasters = list(map(channels_last, given))
-    (_, _, channels), dtype = rasters[0].shape, rasters[0].dtype
-    frame = Frame(0, 0, channels, dtype, usual_level(dtype), no_channel_axis=flat)
-    if key.field in ("images", "twins") and dtype.kind != "b":
-        if not dtype.isnative:
-            rasters = [raster.astype(dtype.newbyteorder("=")) for raster in rasters]
-        make = partial(
-            _twin_plan if is_twin else _interpolated_plan, _kind(key, source, rasters, flat)
-        )
+    source, flat, shapes = (
+        output.groups[0].plan.source,
+        given[0].ndim == 2,
+        {each.shape for each in given},
+    )
+    planar = key.field == "twins" and source.channels_first and not flat
+    rasters: Any = (
+        np.array(given) if len(given) > 1 == len(shapes) and given[0].size < _STACKED else given
+    )
+    if not given[0].dtype.isnative and key.field in _INTERPOLATED:
+        rasters = [each.astype(each.dtype.newbyteorder("=")) for each in given]
+    if isinstance(rasters, np.ndarray):
+        rasters = rasters[..., None] if flat else channels_last(rasters, planar)
     else:
-        make = partial(_nearest_plan, frame, samples[0].mask_fill if key.field == "mask" else 0)
-    groups = [each for group in output.groups for each in _planned(make, group, key, rasters)]
-    [results] = executor.run([output._replace(groups=groups)], rasters, threads)
-    if key.field == "flow":
-        for plan, _, (slot,) in (each for group in output.groups for each in group.apart()):
-            results[slot][...] = turned(results[slot], geometry_of(plan.chain))
+        rasters = [each[..., None] if flat else channels_last(each, planar) for each in rasters]
+    frame, fill = _kind(key, source, rasters, flat), mask_fill if key.field == "mask" else 0
+
+    alike = len(shapes) == 1
+    groups = [
+        each
+        for group in output.groups
+        for each in _planned(group, key, rasters, alike, frame, fill)
+    ]
+    if output.size == 1:
+        results: executor.Results = [executor.run_one(groups[0].plan, rasters[0])]
+    else:
+        [results] = executor.run([Output(None, groups, output.size)], rasters, threads)
+    for flow, (plan, member) in (
+        zip(results, output.rows(), strict=True) if key.field == "flow" else ()
+    ):
+        flow[...] = turned(flow, plan.member(member).geometry)
     return results
+
+
+def _planned(
+    group: Group, key: Key, rasters: Any, alike: bool, frame: Frame, fill: float
+) -> list[Group]:
+    """The group with a plan for its rasters, or its members apart if theirs differ."""
+    (plan, samples, slots), scales = group, set()
+    for member, sample in enumerate(samples[:1] if alike and is_uniform(plan.source) else samples):
+        width, height = pick(plan.source.width, member), pick(plan.source.height, member)
+        try:
+            scales.add(scale_of(key, rasters[sample].shape, width, height))
+        except TransformError as error:
+            raise error.in_sample(sample) from None
+    with suppress(Diverged):
+        if len(scales) == 1:
+            return [Group(_raster_plan(plan, key.field, frame, fill, *scales), samples, slots)]
+    return [
+        each
+        for alone in group.apart()
+        for each in _planned(alone, key, rasters, alike, frame, fill)
+    ]
 
 
 def moved_masks(plan: Plan, masks: Array, rows: Array) -> Array:
     """Some of (N, H, W) masks, all through one plan."""
-    own = _nearest_plan(Frame(0, 0, 1, masks.dtype, None, no_channel_axis=True), 0, plan)
+    own = _raster_plan(plan, "mask", Frame(0, 0, 1, masks.dtype, None, no_channel_axis=True))
     moved = np.empty((len(rows), *own.frame.shape), masks.dtype)
-    if len(rows):
-        output = Output(None, [Group(own, rows, np.arange(len(rows)))], len(rows))
-        executor.run([output], masks[..., None], 1, [moved])
+    for row, out in zip(rows.tolist(), moved, strict=True):
+        run_calls(calls_of(own), masks[row, None, ..., None], out[None, ..., None])
     return moved
 
 
 def moved_image(image: Array, plan: Plan) -> Array:
     """One HWC image through the geometry alone."""
     frame = _kind(Key("images"), plan.source, [image], False)
-    make = (
-        partial(_nearest_plan, frame, 0)
-        if image.dtype.kind == "b"
-        else partial(_interpolated_plan, frame)
-    )
-    return executor.run_one(make(plan), image)
+    return executor.run_one(_raster_plan(plan, "images", frame), image)
 
 
-def _kind(key: Key, source: Frame, rasters: list[Array], flat: bool) -> Frame:
+def _kind(key: Key, source: Frame, rasters: Sequence[Array], flat: bool) -> Frame:
     """A raster of the image's type is taken to have its white and its alpha."""
-    frame = source.holding(rasters[0])
-    if key.field != "twins":
-        return frame._replace(
-            alpha=frame.alpha and frame.dtype == source.dtype,
-            channels_first=False,
-            no_channel_axis=flat,
-        )
-    if frame.level == 1 and any(plainly_exceeds_one(raster[None]) for raster in rasters):
-        frame = frame._replace(level=UNKNOWN)
-    return frame._replace(channels_first=frame.channels_first and not flat, no_channel_axis=flat)
-
-
-def _planned(
-    make: Callable[[Plan, int], Plan], group: Group, key: Key, rasters: list[Array]
-) -> Iterator[Group]:
-    """The group with a plan for its rasters, or its members apart if they need different ones."""
-    source, scales, checked = group.plan.source, set(), None
-    for member, sample in enumerate(group.samples.tolist()):
-        if rasters[sample].shape != checked:
-            try:
-                scales.add(scale_of(key, rasters[sample].shape, *pick(source.size, member)))
-            except TransformError as error:
-                raise error.in_sample(sample) from None
-            checked = rasters[sample].shape if is_uniform(source) else None
-    try:
-        if len(scales) > 1:
-            raise Diverged
-        yield group._replace(plan=make(group.plan, *scales))
-    except Diverged:
-        for each in group.apart():
-            yield from _planned(make, each, key, rasters)
+    (_, _, channels), dtype, is_twin = rasters[0].shape, rasters[0].dtype, key.field == "twins"
+    if key.field not in _INTERPOLATED:
+        return Frame(0, 0, channels, dtype, None, False, False, flat)
+    level = source.level if dtype == source.dtype else usual_level(dtype)
+    if is_twin and level == 1 and any(plainly_exceeds_one(raster[None]) for raster in rasters):
+        level = UNKNOWN
+    alpha = source.alpha and channels == source.channels and (is_twin or dtype == source.dtype)
+    return Frame(
+        0, 0, channels, dtype, level, alpha, is_twin and source.channels_first and not flat, flat
+    )
 
 
 def scale_of(key: Key, shape: tuple[int, ...], width: int, height: int) -> int:
@@ -119,36 +131,27 @@ def scale_of(key: Key, shape: tuple[int, ...], width: int, height: int) -> int:
     return scale
 
 
-def _nearest_plan(frame: Frame, fill: float, plan: Plan, scale: int = 1) -> Plan:
-    geometry = geometry_of(plan.chain if scale == 1 else _geometry_for(frame, plan, scale))
-    passes = nearest_passes(geometry, frame, (fill,) * frame.channels, plan.fuse)
-    source, result = (
-        enlarged(frame.sized(*each.size), scale) for each in (plan.source, plan.frame)
-    )
-    return plan.with_passes(source, result, passes)
-
-
-def _interpolated_plan(frame: Frame, plan: Plan, scale: int = 1) -> Plan:
-    return _along(_geometry_for(frame, plan, scale), frame, plan, scale)
-
-
-def _twin_plan(frame: Frame, plan: Plan, scale: int) -> Plan:
-    if not plan.steps:  # An inverse is geometry alone.
-        return _interpolated_plan(frame, plan, scale)
-    return _along(twin_chain(plan, frame.sized(*plan.source.size), scale), frame, plan, scale)
-
-
-def _along(chain: Chain, frame: Frame, plan: Plan, scale: int) -> Plan:
-    source = enlarged(frame.sized(*plan.source.size), scale)
-    return plan.with_passes(
-        source, chain[-1].after if chain else source, passes_of(chain, plan.fuse)
-    )
+def _raster_plan(plan: Plan, field: str, frame: Frame, fill: float = 0, scale: int = 1) -> Plan:
+    if (known := plan.derived.get(key := (field, frame, fill, scale))) is not None:
+        return cast(Plan, known)
+    source = frame.sized(plan.source.width * scale, plan.source.height * scale)
+    result = frame.sized(plan.frame.width * scale, plan.frame.height * scale)
+    if field not in _INTERPOLATED or frame.dtype.kind == "b":
+        geometry = plan.geometry if scale == 1 else _geometry_for(frame, plan, scale)
+        passes = nearest_passes(geometry, frame, (fill,) * frame.channels, plan.fuse)
+    elif field == "twins" and plan.steps:  # An inverse has no steps, and is geometry alone.
+        chain = twin_chain(plan, frame.sized(*plan.source.size), scale)
+        passes, result = passes_of(chain, plan.fuse), chain[-1].after if chain else source
+    else:
+        passes = passes_of(_geometry_for(frame, plan, scale), plan.fuse)
+    own = plan.derived[key] = plan.with_passes(source, result, passes)
+    return own
 
 
 def _geometry_for(frame: Frame, plan: Plan, scale: int) -> list[PlacedEffect[Geometric]]:
     """A step's fill is used if it was given for pixels of this kind. Otherwise the fill is 0."""
     chain = []
-    for placed in geometry_of(plan.chain):
+    for placed in plan.geometry:
         effect, before = scaled(placed.effect, scale, placed.step), placed.before
         if not isinstance(effect, Resample) and (before.channels, before.dtype) != (
             frame.channels,

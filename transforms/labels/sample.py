@@ -1,10 +1,10 @@
 """An image with its labels."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from ..arrays import Array
 from .boxes import BoxFormat
@@ -12,21 +12,6 @@ from .checks import standardise
 
 RASTERS = ("mask", "depth", "flow", "images", "twins")
 """The fields with a value for each pixel."""
-OBJECT_FIELDS = ("boxes", "labels", "keypoints", "instance_masks", "polygons", "columns")
-"""The fields with a row for each object."""
-
-
-class Key(NamedTuple):
-    """A field, and for one that is a dict, the name of an entry."""
-
-    field: str
-    name: str | None = None
-
-    def __str__(self) -> str:
-        return self.field if self.name is None else f"{self.field}[{self.name!r}]"
-
-
-IMAGE = Key("image")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,7 +73,9 @@ class Sample:
 
     def with_image(self, image: Any) -> "Sample":
         """The same labels, shared and not checked again, on another image."""
-        return updated(self, {IMAGE: image})
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), image=image)
+        return copy
 
     @property
     def has_objects(self) -> bool:
@@ -108,44 +95,6 @@ class Sample:
 
 Sample.columns = Sample.images = Sample.twins = MappingProxyType({})
 _DEFAULTS = {each.name: each.default for each in dataclasses.fields(Sample)}
-
-
-def table_of(sample: Sample, fields: Iterable[str]) -> dict[Key, Any]:
-    """What the sample has of these fields, with each entry of a dict under a key of its own."""
-    given, table = vars(sample), {}
-    for name in fields:
-        if type(value := given.get(name)) is dict:
-            table.update({Key(name, entry): value[entry] for entry in value})
-        elif value is not None:
-            table[Key(name)] = value
-    return table
-
-
-def column_of(samples: Iterable[Sample], key: Key) -> list[Any]:
-    """What each sample has under `key`, or None."""
-    name, entry = key
-    values = [getattr(sample, name) for sample in samples]
-    return values if entry is None else [value.get(entry) for value in values]
-
-
-def updated(sample: Sample, changes: Mapping[Key, Any], without: Iterable[str] = ()) -> Sample:
-    """A copy with changes that are known to be in order."""
-    [copy] = all_updated([sample], {key: [value] for key, value in changes.items()})
-    for name in without:
-        vars(copy).pop(name, None)
-    return copy
-
-
-def all_updated(samples: Sequence[Sample], changes: Mapping[Key, Iterable[Any]]) -> list[Sample]:
-    """`updated` for many samples, with a value for each under every key."""
-    copies = [object.__new__(type(sample)) for sample in samples]
-    tables = [copy.__dict__ for copy in copies]
-    for table, sample in zip(tables, samples, strict=True):
-        table.update(sample.__dict__)
-    for (name, entry), values in changes.items():
-        for table, value in zip(tables, values, strict=True):
-            table[name] = value if entry is None else {**table.get(name, {}), entry: value}
-    return copies
 
 
 def _is_default(value: object, default: object) -> bool:

@@ -15,53 +15,34 @@ _MOST_ROOTS, _MOST_PLANS, _MOST_CHAINS = 256, 700, 128
 
 class PlanCache:
     def __init__(self, fuse: bool) -> None:
-        self._fuse, self.room = fuse, _MOST_PLANS
-        self._roots: dict[Frame, Plan] = {}
-        self.chains: dict[tuple[object, ...], Chain] = {}
+        self._fuse, self._roots = fuse, dict[Frame, Plan]()
+        self._plans: dict[tuple[object, ...], Plan] = {}
+        self._chains: dict[tuple[object, ...], Chain] = {}
 
     def root(self, frame: Frame) -> Plan:
         """The empty plan for one image."""
         if (root := self._roots.get(frame)) is None:
             if len(self._roots) >= _MOST_ROOTS:
-                self._roots, self.room = {}, _MOST_PLANS
-            root = _CachedPlan(frame, self._fuse)
-            root.cache, root.following = self, {}
-            self._roots[frame] = root
+                self._roots, self._plans = {}, {}
+            root = self._roots[frame] = Plan(frame, self._fuse)
+            root.is_cached = True
         return root
 
-
-class _CachedPlan(Plan):
-    cache: PlanCache
-    following: dict[tuple[object, ...], Plan] | None = None
-    """None in a plan that is not kept itself."""
-
-    def then(self, step: Step, drawn: Drawn) -> Plan:
-        cache, values = self.cache, drawn.values()
+    def then(self, plan: Plan, step: Step, drawn: Drawn) -> Plan:
+        values = drawn.values()
         if len(drawn) > 2 or not _DISCRETE.issuperset(map(type, values)):
-            return self.extended(step, drawn, self.stated(step, drawn))
-        outcome = (id(step), *drawn, *values)
-        if self.following and (known := self.following.get(outcome)):
+            return plan.then(step, drawn)
+        outcome = (plan, id(step), *drawn, *values)
+        if known := self._plans.get(outcome):
             return known
         # Even after a draw that never repeats, the same frame gives the same effects.
-        place = (outcome, self.frame, len(self.steps))
-        if (chain := cache.chains.get(place)) is None:
-            chain = self.stated(step, drawn)
+        place = (plan.frame, len(plan.steps), *outcome[1:])
+        if (chain := self._chains.get(place)) is None:
+            chain = plan.stated(step, drawn)
             if len(drawn) < 2:
-                cache.chains = cache.chains if len(cache.chains) < _MOST_CHAINS else {}
-                cache.chains[place] = chain
-        plan = self.extended(step, drawn, chain)
-        if self.following is not None and cache.room > 0:
-            cache.room -= 1
-            self.following[outcome], plan.following = plan, {}
-        return plan
-
-    def extended(self, step: Step, drawn: Drawn, chain: Chain) -> "_CachedPlan":
-        plan = super().extended(step, drawn, chain)
-        assert type(plan) is _CachedPlan
-        plan.cache = self.cache
-        return plan
-
-    def __reduce__(self) -> tuple[object, ...]:
-        """A copy leaves the cache behind."""
-        state = self.__getstate__()
-        return Plan, (self.source,), {n: state[n] for n in state.keys() - {"cache", "following"}}
+                self._chains = self._chains if len(self._chains) < _MOST_CHAINS else {}
+                self._chains[place] = chain
+        longer = plan.extended(step, drawn, chain)
+        if plan.is_cached and len(self._plans) < _MOST_PLANS:
+            self._plans[outcome], longer.is_cached = longer, True
+        return longer

@@ -19,7 +19,7 @@ _MIXING: tuple[Column, ...] = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB, MASK, 30,
 _MIXING_ARRAYS = tuple(np.array(number, np.uint64) for number in _MIXING)
 """The same numbers, which NumPy would otherwise convert at each use."""
 _STEPS = np.arange(1, 13, dtype=np.uint64)[:, None] * np.uint64(GAMMA)
-_MOST_TRIES = 20
+_MOST_TRIES, _UNIT = 20, 2.0**-53
 
 
 class Place(NamedTuple):
@@ -40,10 +40,6 @@ def mixed(x: Column) -> Column:
     x = (x ^ (x >> a)) * first & mask
     x = (x ^ (x >> b)) * second & mask
     return x ^ (x >> c)
-
-
-def _as_unit(state: Column) -> Column:
-    return (mixed(state) >> 11) * 2.0**-53
 
 
 def hashed(*parts: object) -> int:
@@ -88,10 +84,10 @@ class Draws:
         """Uniform in [0, 1)."""
         if type(self._state) is int:
             self._state = state = (self._state + GAMMA) & MASK
-            return _as_unit(state)
+            return (mixed(state) >> 11) * _UNIT
         if not self._ahead:  # Several draws of a batch cost hardly more than one.
             states = self._state + _STEPS[: 2 if self._ahead is None else None]
-            self._state, self._ahead = states[-1], list(_as_unit(states)[::-1])
+            self._state, self._ahead = states[-1], list((mixed(states) >> 11)[::-1] * _UNIT)
         return self._ahead.pop()
 
     def uniform(self, low: Column, high: Column) -> Column:

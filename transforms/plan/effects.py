@@ -134,7 +134,7 @@ class Warp(NamedTuple):
         if not every(scale != 0):
             raise TransformError("it flattens the picture, so positions have no place in it.")
         scale = where(g * self.width + h * self.height + 2 * i > 0, scale, -scale)
-        matrix, zeros = tuple(x / scale for x in adjugate(self.matrix)), (0,) * frame.channels
+        matrix, zeros = tuple([x / scale for x in adjugate(self.matrix)]), (0,) * frame.channels
         return Warp(*frame.size, matrix, self.interpolation, "constant", zeros, self.antialias)
 
     def scaled(self, k: int) -> "Warp":
@@ -301,7 +301,7 @@ class PlacedEffect(Generic[AnyEffect]):
     @property
     def scrambles(self) -> bool:
         """Whether it moves pixels without saying where to."""
-        if not isinstance(self.effect, Operation | Filter):
+        if not isinstance(self.effect, (Operation, Filter)):
             return False
         (width, height), after = self.before.size, self.after
         return self.effect.scrambles or not every((after.width == width) & (after.height == height))
@@ -330,7 +330,7 @@ def geometry_of(
     for placed in chain:
         if isinstance(placed.effect, Geometric):
             found.append(placed)
-        elif placed.scrambles:
+        elif type(placed.effect) is not Shade and placed.scrambles:
             raise TransformError(
                 f"{placed.step!r} moves pixels in a way that {refusal}. Leave that step out."
             )

@@ -71,7 +71,7 @@ class Frame(NamedTuple):
         return self.width * self.height * self.channels * self.dtype.itemsize
 
     def sized(self, width: Column, height: Column) -> "Frame":
-        return Frame(width, height, *self[2:])
+        return tuple.__new__(Frame, (width, height) + self[2:])  # noqa: RUF005 (twice as quick)
 
     def holding(self, image: Array) -> "Frame":
         """This frame for another HWC image. White and alpha stay as far as its type allows."""

@@ -1,43 +1,36 @@
 """The steps taken so far, what they drew and the effects that they stated."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 from ..arrays import Array
 from ..errors import TransformError
 from .columns import Column, every, maximum, pick
-from .effects import Chain, chained
+from .effects import Chain, Geometry, chained, geometry_of
 from .folding import passes_of
+from .folding.moves import leading_crops
 from .frame import Frame
 from .passes import Pass, ResizePass
 from .step import Drawn, Step
 
-
-class DrawnStep(NamedTuple):
-    """A step that ran."""
-
-    step: Step
-    drawn: Drawn
-    after: Frame
+DrawnStep: TypeAlias = tuple[Step, Drawn, Frame]
+"""A step that ran, what it drew, and its result."""
 
 
 class Plan:
     """A plan for `count` results that go the same way. `then` gives a longer one."""
 
-    steps: tuple[DrawnStep, ...] = ()
-    chain: Chain = ()
-    fork: int = 0
-    """The position of the step that made several views. What comes before it serves them all."""
-    done: int = 0
-    """How many effects were carried out for a plain function, which gave `intermediate`."""
-    intermediate: Array | None = None
-    compiled: Any = None
-    """The passes in the executor's own form, once it has run them."""
-    _passes: list[Pass] | None = None
-
     def __init__(self, source: Frame, fuse: bool = True, count: int = 1) -> None:
         self.source = self.frame = source
-        self.fuse, self.count = fuse, count
+        self.fuse, self.count, self.is_cached = fuse, count, False
+        self.steps: tuple[DrawnStep, ...] = ()
+        self.chain: Chain = ()
+        self.fork = 0
+        """The position of the step that made several views. What lies before serves them all."""
+        self.done = 0
+        """How many effects were carried out for a plain function, which gave `intermediate`."""
+        self.intermediate: Array | None = None
+        self.derived: dict[object, Any] = {}
+        """What folding, the executor and labels work out. It serves again if the plan does."""
 
     @classmethod
     def of(cls, source: Frame, chain: Chain, fuse: bool = True, count: int = 1) -> "Plan":
@@ -49,12 +42,6 @@ class Plan:
     def then(self, step: Step, drawn: Drawn) -> "Plan":
         return self.extended(step, drawn, self.stated(step, drawn))
 
-    def then_all(self, steps: Iterable[DrawnStep]) -> "Plan":
-        plan = self
-        for step, drawn, _ in steps:
-            plan = plan.then(step, drawn)
-        return plan
-
     def stated(self, step: Step, drawn: Drawn) -> Chain:
         try:
             return chained(step.plan(self.frame, drawn), self.frame, step, len(self.steps))
@@ -62,9 +49,9 @@ class Plan:
             raise error.about(step) from None
 
     def extended(self, step: Step, drawn: Drawn, chain: Chain) -> "Plan":
-        plan = type(self)(self.source, self.fuse, self.count)
+        plan = Plan(self.source, self.fuse, self.count)
         plan.frame = frame = chain[-1].after if chain else self.frame
-        plan.steps, plan.chain = (*self.steps, DrawnStep(step, drawn, frame)), (*self.chain, *chain)
+        plan.steps, plan.chain = (*self.steps, (step, drawn, frame)), (*self.chain, *chain)
         plan.fork = self.fork if step.views == 1 else len(self.steps)
         plan.done, plan.intermediate = self.done, self.intermediate
         return plan
@@ -81,15 +68,28 @@ class Plan:
     @property
     def passes(self) -> list[Pass]:
         """What is left to do. Folding raises `Diverged` if the results need different passes."""
-        if self._passes is None:
-            self._passes = passes_of(self.chain[self.done :], self.fuse)
-        return self._passes
+        if (passes := self.derived.get("passes")) is None:
+            passes = self.derived["passes"] = passes_of(self.chain[self.done :], self.fuse)
+        return passes
+
+    @property
+    def geometry(self) -> Geometry:
+        if (geometry := self.derived.get("geometry")) is None:
+            geometry = self.derived["geometry"] = geometry_of(self.chain)
+        return geometry
+
+    @property
+    def window(self) -> tuple[Column, ...]:
+        """The x, y, width and height of the only source pixels that are read."""
+        if (window := self.derived.get("window")) is None:
+            window = self.derived["window"] = tuple(leading_crops(self.chain, self.source)[1])
+        return window
 
     def with_passes(self, source: Frame, result: Frame, passes: list[Pass]) -> "Plan":
         """The same steps, carried out in another way or on another raster."""
         plan = Plan(source, self.fuse, self.count)
         plan.steps, plan.chain, plan.fork = self.steps, self.chain, self.fork
-        plan.frame, plan._passes = result, passes
+        plan.frame, plan.derived["passes"] = result, passes
         return plan
 
     @property
@@ -107,4 +107,4 @@ class Plan:
         return self.with_passes(self.source, self.frame, [first.reduced(factor), *rest])
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "compiled": None}
+        return {**vars(self), "derived": {}}

@@ -1,6 +1,7 @@
 """Make the plans of one pipeline: for a whole batch at once, as far as its draws allow."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -41,6 +42,7 @@ class Planner:
         self.fuse = setting_of(root, "fuse") is None
         self.needs_data = bool(tree.roles & {Role.FUNCTION, Role.LABEL_AWARE})
         self.draws = bool(tree.roles - {Role.FIXED, Role.FUNCTION})
+        self.vectorised = all(node.step.vectorised for node in tree.head)
         self.size_is_fixed = not tree.roles & {Role.CHOICE, Role.FUNCTION} and not any(
             step.user_defined or type(step).possible_sizes is not Step.possible_sizes
             for step in tree.steps
@@ -105,50 +107,56 @@ class Planner:
         sources: Sources,
         streams: Array,
         data: Sequence[SampleData] | None = None,
-        chosen_views: Array | None = None,
+        chosen_views: list[int] | None = None,
         stretch: Nodes | None = None,
     ) -> list[Output]:
         """Plan a batch up to any step that mixes samples, or else a `stretch` after one."""
         head = _Head(self, self.tree.head if stretch is None else stretch, sources, streams, data)
-        samples = np.arange(len(streams))
         if not self.tree.splitter:
-            groups = head.grouped(samples, samples, head.together, head.alone)
-            return [Output(None, groups, len(samples))]
+            samples = range(len(streams))
+            return [
+                Output(
+                    None,
+                    head.grouped(_Rows(samples, head.together, head.alone), [samples]),
+                    len(samples),
+                )
+            ]
         return [self._views(head, branch, chosen_views) for branch in self.tree.branches]
 
-    def _views(self, head: "_Head", branch: Branch, chosen: Array | None) -> Output:
-        size = len(head.streams)
-        head_of = cache(head.alone)
-        counts = np.array(
-            [branch.copies or self._count(head_of(n).frame) for n in range(size)], int
-        )
+    def _views(self, head: "_Head", branch: Branch, chosen: list[int] | None) -> Output:
+        size, head_of = len(head.streams), cache(head.alone)
+        counts = [branch.copies or self._count(head_of(sample).frame) for sample in range(size)]
         if chosen is None:
-            samples = np.arange(size).repeat(counts)
-            views = np.arange(len(samples)) - (counts.cumsum() - counts).repeat(counts)
-        elif ((chosen < 0) | (chosen >= counts)).any():
-            raise TransformError(f"views={chosen} is out of range: the images have {counts}.")
+            samples = [sample for sample, count in enumerate(counts) for _ in range(count)]
+            views = [view for count in counts for view in range(count)]
+        elif all(0 <= view < count for view, count in zip(chosen, counts, strict=True)):
+            samples, views = list(range(size)), chosen
         else:
-            samples, views = np.arange(size), chosen
+            raise TransformError(f"views={chosen} is out of range: the images have {counts}.")
         streams, shared = head.streams[samples], head.streams[:1].repeat(len(samples))
-        if self.tree.splitter and self.tree.splitter.views_draw_apart:
-            offsets = views.astype(np.uint64) * GAMMA + hashed("view", branch.name)
+        if apart := branch.nodes[0].step.views_draw_apart:
+            offsets = np.array(views, np.uint64) * GAMMA + hashed("view", branch.name)
             streams, shared = mixed(streams + offsets), mixed(shared + offsets)
 
+        columns = np.array([views, samples], int)
+
         def together(rows: Array) -> Plan:
-            place = Place(views[rows], samples[rows], size, branch.name)
-            plan = head.together(samples[rows], varies=True)
-            return walk(branch.nodes, plan, streams[rows], shared[rows], place)
+            place = Place(columns[0, rows], columns[1, rows], size, branch.name)
+            plan = head.together(place.sample)
+            return walk(branch.nodes, plan, Plan.then, streams[rows], shared[rows], place)
 
         def alone(row: int) -> Plan:
-            sample = samples.item(row)
+            sample, own = samples[row], (streams.item(row), shared.item(row))
             place, data = (
-                Place(views.item(row), sample, size, branch.name),
+                Place(views[row], sample, size, branch.name),
                 head.data and head.data[sample],
             )
-            own = streams.item(row), shared.item(row)
-            return walk(branch.nodes, head_of(sample), *own, place, data or None)
+            return walk(branch.nodes, head_of(sample), self.cache.then, *own, place, data or None)
 
-        groups = head.grouped(np.arange(len(samples)), samples, together, alone)
+        # Views that share their draws run best one at a time, over the whole batch.
+        step = 1 if apart or chosen is not None else branch.copies or 1
+        parts = [range(first, len(samples), step) for first in range(step)]
+        groups = head.grouped(_Rows(samples, together, alone), parts)
         return Output(branch.name, groups, len(samples), counts if chosen is None else None)
 
     def _count(self, frame: Frame) -> int:
@@ -176,57 +184,73 @@ class _Head(NamedTuple):
         place, data = Place(0, sample, len(self.streams)), self.data and self.data[sample]
         try:
             streams = self.streams.item(sample), self.streams.item(0)
-            return walk(self.nodes, root, *streams, place, data or None)
+            return walk(self.nodes, root, self.planner.cache.then, *streams, place, data or None)
         except TransformError as error:
             raise error.in_sample(sample) from None
 
-    def together(self, samples: Array, varies: bool = False) -> Plan:
-        """One plan for samples of one kind. Unless it `varies` among them, it is a cached one."""
-        frames, which = self.sources.frames, self.sources.which[samples]
-        frame = frames[which[0]]
-        if len(frames) > 1 and (which != which[0]).any():
-            frame, varies = frame.sized(*np.array([each.size for each in frames])[which].T), True
-        if varies or self.planner.draws or self.planner.needs_data:
-            root = Plan(frame, self.planner.fuse, len(samples))
-        else:
-            root = self.planner.cache.root(frame)
+    def together(self, samples: Array) -> Plan:
+        """One plan for samples of one kind. If nothing varies among them, it is a cached one."""
+        (frames, which), planner = self.sources, self.planner
+        frame, varies = frames[which[samples[0]]], planner.draws or planner.needs_data
+        if len(frames) > 1 and len(set(numbers := [which[n] for n in samples.tolist()])) > 1:
+            frame, varies = frame.sized(*np.array([each.size for each in frames])[numbers].T), True
+        root = Plan(frame, planner.fuse, len(samples)) if varies else planner.cache.root(frame)
         place = Place(0, samples, len(self.streams))
-        return walk(self.nodes, root, self.streams[samples], self.streams.item(0), place)
+        return walk(
+            self.nodes,
+            root,
+            Plan.then if varies else planner.cache.then,
+            self.streams[samples],
+            self.streams.item(0),
+            place,
+        )
 
-    def grouped(
-        self,
-        rows: Array,
-        samples: Array,
-        together: Callable[[Array], Plan],
-        alone: Callable[[int], Plan],
-    ) -> list[Group]:
-        """Plan rows together, split by their kind of image and wherever their draws part ways."""
+    def grouped(self, rows: "_Rows", parts: Iterable[range]) -> list[Group]:
+        """Plan each part's rows together, or those of them that have one kind of image."""
+        (frames, which), alike = self.sources, list[Sequence[int]](parts)
+        if len({frame.kind for frame in frames}) > 1:
+            by_kind, kinds = defaultdict(list), [frame.kind for frame in frames]
+            for row, sample in enumerate(rows.samples):
+                by_kind[kinds[which[sample]]].append(row)
+            alike = list(by_kind.values())
+        return [group for each in alike for group in rows.split(each, self.planner.vectorised)]
 
-        def split(rows: Array) -> Iterator[Group]:
-            if len(rows) >= _FEWEST_TOGETHER:
-                try:
-                    plan = together(rows)
-                    _ = plan.passes  # Folding can split them too.
-                except Diverged as diverged:
-                    labels = () if diverged.labels is None else np.unique(diverged.labels)
-                    if 1 < len(labels) <= len(rows) // 2:
-                        for label in labels:
-                            yield from split(rows[diverged.labels == label])
-                        return
-                except (TransformError, OverflowError):
-                    pass  # The sample at fault raises it again, or copes in Python's own numbers.
-                else:
-                    yield Group(plan, samples[rows], rows)
+
+class _Rows(NamedTuple):
+    """The sample of each row, and the two ways to plan rows."""
+
+    samples: Sequence[int]
+    together: Callable[[Array], Plan]
+    alone: Callable[[int], Plan]
+
+    def split(self, rows: Sequence[int], vectorised: bool = True) -> Iterator[Group]:
+        """Plan rows together, splitting them wherever their draws part ways."""
+        samples = self.samples
+        if vectorised and len(rows) >= _FEWEST_TOGETHER:
+            numbers = (
+                np.arange(rows.start, rows.stop, rows.step)
+                if type(rows) is range
+                else np.array(rows)
+            )
+            try:
+                plan = self.together(numbers)
+                _ = plan.passes  # Folding can split them too.
+            except Diverged as diverged:
+                labels = () if diverged.labels is None else np.unique(diverged.labels)
+                if 1 < len(labels) <= len(rows) // 2:
+                    for label in labels:
+                        yield from self.split(numbers[diverged.labels == label].tolist())
                     return
-            for at, row in enumerate(rows.tolist()):
-                try:
-                    yield Group(alone(row), samples[row : row + 1], rows[at : at + 1])
-                except TransformError as error:
-                    raise error.in_sample(samples.item(row)) from None
-
-        numbers: dict[object, int] = {}
-        kinds = [numbers.setdefault(frame.kind, len(numbers)) for frame in self.sources.frames]
-        if len(numbers) == 1:
-            return list(split(rows))
-        kind_of_row = np.array(kinds, int)[self.sources.which[samples]]
-        return [group for kind in numbers.values() for group in split(rows[kind_of_row == kind])]
+            except (TransformError, OverflowError):
+                pass  # The sample at fault raises it again, or copes in Python's own numbers.
+            else:
+                owners = rows if type(samples) is range else [samples[row] for row in rows]
+                yield Group(
+                    plan, range(len(rows)) if owners == [*range(len(rows))] else owners, rows
+                )
+                return
+        for row in rows:
+            try:
+                yield Group(self.alone(row), [samples[row]], [row])
+            except TransformError as error:
+                raise error.in_sample(samples[row]) from None

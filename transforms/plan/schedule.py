@@ -1,12 +1,12 @@
 """The plan of a batch: a row for each view of each sample, in groups that share a `Plan`."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
-from .frame import Frame
+from .frame import Frame, common_frame
 from .plan import Plan
 
 
@@ -14,15 +14,18 @@ class Sources(NamedTuple):
     """What is known of a batch's images: image i is like `frames[which[i]]`."""
 
     frames: Sequence[Frame]
-    which: Array
+    which: list[int]
 
 
 class Group(NamedTuple):
-    """Rows with one plan. Member i is made from image `samples[i]`, as result `slots[i]`."""
+    """Rows with one plan. Member i is made from image `samples[i]`, as result `slots[i]`.
+
+    Evenly spaced numbers are a `range`, so that the executor can slice by them.
+    """
 
     plan: Plan
-    samples: Array
-    slots: Array
+    samples: Sequence[int]
+    slots: Sequence[int]
 
     def apart(self) -> Iterator["Group"]:
         """A group for each member."""
@@ -36,43 +39,57 @@ class Output(NamedTuple):
     name: str | None
     groups: list[Group]
     size: int
-    views: Array | None = None
+    views: list[int] | None = None
     """How many results each sample has; None if there is just one, and no axis for views."""
+
+    @staticmethod
+    def of(plan: Plan) -> "Output":
+        return Output(None, [Group(plan, range(1), range(1))], 1)
+
+    def rows(self) -> list[tuple[Plan, int]]:
+        """For each result, its group's plan and its number among the members."""
+        rows: list[Any] = [None] * self.size
+        for plan, _, slots in self.groups:
+            for member, slot in enumerate(slots):
+                rows[slot] = plan, member
+        return rows
+
+    def owners(self) -> Sequence[int]:
+        """The sample that each result is made of."""
+        views = self.views
+        return (
+            range(self.size)
+            if views is None
+            else [n for n, k in enumerate(views) for _ in range(k)]
+        )
+
+    def common_frame(self) -> Frame | None:
+        """The frame of every result, if they are alike."""
+        frames = []
+        for frame in (group.plan.frame for group in self.groups):
+            if not is_uniform(frame):
+                sizes = np.array(np.broadcast_arrays(*frame.size))
+                if (sizes != sizes[:, :1]).any():
+                    return None
+                frame = frame.sized(*sizes[:, 0].tolist())
+            frames.append(frame)
+        return frames[0] if len(frames) == 1 else common_frame(frames)
+
+    def reduced(self, factor: int) -> "Output":
+        """The same results, from sources that have been shrunk by `factor` already."""
+        if factor == 1:
+            return self
+        return self._replace(groups=[g._replace(plan=g.plan.reduced(factor)) for g in self.groups])
 
 
 class Schedule(NamedTuple):
     sources: Sources
     streams: Array
-    chosen_views: Array | None
+    chosen_views: list[int] | None
     """The one view of each sample that is wanted, if not all are."""
     outputs: list[Output] | None
     """None while a step is waiting to see the data."""
 
 
-def result_frames(groups: Iterable[Group]) -> Iterator[Frame]:
-    """The distinct results of each group."""
-    for plan, _, _ in groups:
-        frame = plan.frame
-        if is_uniform(frame):
-            yield frame
-        else:
-            widths, heights = (side.tolist() for side in np.broadcast_arrays(*frame.size))
-            yield from (frame.sized(*size) for size in set(zip(widths, heights, strict=True)))
-
-
 def is_uniform(frame: Frame) -> bool:
     return type(frame.width) is not np.ndarray and type(frame.height) is not np.ndarray
-
-
-_FIRST = np.zeros(1, np.int64)
-
-
-def alone(plan: Plan) -> Output:
-    """The output of a plan for one image."""
-    return Output(None, [Group(plan, _FIRST, _FIRST)], 1)
-
-
-def reduced(output: Output, factor: int) -> Output:
-    """The same results, from sources that have been shrunk by `factor` already."""
-    groups = [group._replace(plan=group.plan.reduced(factor)) for group in output.groups]
-    return output._replace(groups=groups)

@@ -18,7 +18,7 @@ def _loop(size: int) -> Callable[..., None]:
 
 
 def nearest(images: Array, out: Array, table: Array, fill: Array) -> None:
-    """Sample NHWC images into a contiguous `out`. `fill` is one pixel's bytes.
+    """Sample NHWC images into contiguous images. `fill` is one pixel's bytes.
 
     A row of the table lists the maps, the last first: a matrix from output to input positions,
     with positive depths in view, then the input's width and height, and its border.

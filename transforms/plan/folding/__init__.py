@@ -62,6 +62,8 @@ def folded(chain: Chain, fuse: bool = True) -> list[Fold]:
             folds[-1] = joined
         elif isinstance(placed.effect, Warp):
             folds.append(Warps([], placed, placed.effect))
+        elif isinstance(placed.effect, Operation):
+            folds.append(Fold(placed))
         else:
             folds.append(_joined(Moves(), placed) or Fold(placed))
     return folds

@@ -25,5 +25,5 @@ class Fold:
         effect = self.chain[0].effect
         if isinstance(effect, Displace):
             return [DisplacePass(*self.span, effect)]
-        assert isinstance(effect, Operation | Filter | Paint)
+        assert isinstance(effect, (Operation, Filter, Paint))
         return [OperationPass(*self.span, effect)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..columns import where
+from ..columns import every, where
 from ..effects import (
     NEAREST,
     Displace,
@@ -44,7 +44,7 @@ def _one_by_one(geometry: Geometry, mask: Frame, fill: Pixel) -> list[Pass]:
             effect = effect._replace(fill=fill)
         frames = mask.sized(*placed.before.size), mask.sized(*placed.after.size)
         chain.append(PlacedEffect(effect, *frames, placed.step, placed.position))
-    return passes_of(chain)
+    return passes_of(chain) if chain else []
 
 
 def _composed(run: Geometry, mask: Frame, fill: Pixel) -> Pass:
@@ -52,9 +52,11 @@ def _composed(run: Geometry, mask: Frame, fill: Pixel) -> Pass:
     for placed in reversed(run):
         assert not isinstance(placed.effect, Displace)
         *_, g, h, i = matrix = placed.effect.matrix_from(placed.before)
-        sign = where(g * placed.after.width + h * placed.after.height + 2 * i < 0, -1, 1)
-        matrix = tuple(value * sign for value in matrix)  # Depths in view must be positive.
-        maps.append(Canvas(matrix, *placed.before.size, fill=fill, border=placed.effect.border))
+        if not every(ahead := g * placed.after.width + h * placed.after.height + 2 * i > 0):
+            matrix = tuple(where(ahead, x, -x) for x in matrix)  # Depths in view must be positive.
+        maps.append(
+            Canvas(matrix, placed.before.width, placed.before.height, fill, placed.effect.border)
+        )
     frames = mask.sized(*run[0].before.size), mask.sized(*run[-1].after.size)
     return NearestPass(*frames, run[-1].position, maps)
 

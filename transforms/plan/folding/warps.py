@@ -59,7 +59,7 @@ class Warps(Fold):
 
     def join(self, placed: PlacedEffect[Effect]) -> Fold | None:
         effect, before, after = placed.effect, placed.before, placed.after
-        if not isinstance(effect, Warp | Resample) or effect.border not in (None, "constant"):
+        if not isinstance(effect, (Warp, Resample)) or effect.border not in (None, "constant"):
             return None
         if effect.interpolation != self.first.interpolation or effect.interpolation == "nearest":
             return None

@@ -97,7 +97,7 @@ def nearest(images: Array, out: Array, table: Array, fill: Array, known: Constan
         affine = m[6] == 0 and m[7] == 0 and m[8] == 1
         across, downward, deeper = m[0], m[3], m[6]
         for row in range(height):
-            line = pointer(out) + (n * height + row) * width * size
+            line = pointer(out) + (n * out.strides[0] + row * width * size)
             near, far = _span(canvases, numbers, row + Y, width)
             copy(blank, line, near * size)
             copy(blank, line + far * size, (width - far) * size)
