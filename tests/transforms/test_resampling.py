@@ -158,6 +158,15 @@ def test_shrinking_is_antialiased_and_its_loss_stays(steps):
     assert T.CenterCrop(30)(T.Compose(steps)(stripes())).std() < 16
 
 
+@pytest.mark.parametrize("key", [63, *range(0, 200, 8)])
+def test_folded_perspectives_keep_their_contrast(key):
+    board = ((np.indices((240, 300)) // 24).sum(0) % 2 * 255).astype(np.uint8)
+    steps = [T.RandomPerspective(0.9, p=1)] * 2
+    folded, apart = (T.Compose(steps, seed=0, fuse=fuse)(board, key=key) for fuse in (True, False))
+    inside = T.Compose(steps, seed=0)(T.Sample(board, np.ones_like(board)), key=key).mask > 0
+    assert folded[inside].std() > 0.9 * apart[inside].std()
+
+
 def test_checkerboard_shrinks_to_flat_grey():
     board = (np.indices((63, 63)).sum(0) % 2 * 255).astype(np.uint8)
     assert np.ptp(T.Resize(9)(board)) <= 2

@@ -24,6 +24,8 @@ def collate(samples: Iterable[Any]) -> dict[str, Any]:
     >>> batch["image"].shape, [len(boxes) for boxes in batch["boxes"]]
     ((2, 4, 6, 3), [1, 0])
     """
+    if isinstance(samples, Mapping):
+        return {name: collate(views) for name, views in samples.items()}
     samples = list(samples) if isinstance(samples, Iterable) else []
     if samples and all(isinstance(each, Mapping) for each in samples):
         return {name: collate(each[name] for each in samples) for name in samples[0]}

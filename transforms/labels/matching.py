@@ -32,7 +32,8 @@ def without_duplicates(
     every = merging.joined(placed[0], placed)
     owners = np.arange(len(placed)).repeat(list(map(merging.count_of, placed)))
     bounds, edges = bounds_of(every, *frame.size), windows[owners]
-    is_cut = ((abs(bounds - edges) <= _NEAR) & (edges != (0, 0, *frame.size))).any(axis=1)
+    margins = (bounds - edges) * (1, 1, -1, -1)  # An oriented box may reach past the edge.
+    is_cut = ((margins <= _NEAR) & (edges != (0, 0, *frame.size))).any(axis=1)
     ranks = np.lexsort((-(bounds[:, 2:] - bounds[:, :2]).prod(axis=1), is_cut)).argsort()
     pairs = sorted(_matches(pieces, frames, windows, least), reverse=True)
     objects = [

@@ -112,19 +112,21 @@ class Planner:
     ) -> list[Output]:
         """Plan a batch up to any step that mixes samples, or else a `stretch` after one."""
         head = _Head(self, self.tree.head if stretch is None else stretch, sources, streams, data)
-        if not self.tree.splitter:
-            samples = range(len(streams))
-            return [
-                Output(
-                    None,
-                    head.grouped(_Rows(samples, head.together, head.alone), [samples]),
-                    len(samples),
-                )
-            ]
-        return [self._views(head, branch, chosen_views) for branch in self.tree.branches]
+        if self.tree.splitter:
+            head_of = cache(head.alone)  # A plain function must not run again for each view.
+            return [self._views(head, head_of, each, chosen_views) for each in self.tree.branches]
+        samples = range(len(streams))
+        groups = head.grouped(_Rows(samples, head.together, head.alone), [samples])
+        return [Output(None, groups, len(samples))]
 
-    def _views(self, head: "_Head", branch: Branch, chosen: list[int] | None) -> Output:
-        size, head_of = len(head.streams), cache(head.alone)
+    def _views(
+        self,
+        head: "_Head",
+        head_of: Callable[[int], Plan],
+        branch: Branch,
+        chosen: list[int] | None,
+    ) -> Output:
+        size = len(head.streams)
         counts = [branch.copies or self._count(head_of(sample).frame) for sample in range(size)]
         if chosen is None:
             samples = [sample for sample, count in enumerate(counts) for _ in range(count)]

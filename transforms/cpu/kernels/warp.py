@@ -100,6 +100,13 @@ def _sample(
     _, width, channels = image.shape
     if image.strides[0] < width * channels * image.itemsize:
         image = image.copy()
+    if method == "bicubic" and (missing := np.isnan(fill)).any():
+        # OpenCV would spread NaN over whole blocks, so the pixels that take fill are found apart.
+        _sample_by_opencv(np.zeros_like(image), out, where, method, border, missing.astype(float))
+        takes_fill = out != 0
+        _sample_by_opencv(image, out, where, method, border, np.nan_to_num(fill))
+        out[takes_fill] = np.nan
+        return
     if method != "bilinear":
         _sample_by_opencv(image, out, where, method, border, fill)
         return
