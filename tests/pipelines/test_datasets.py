@@ -221,7 +221,19 @@ POSES = {
 }
 
 
-@pytest.mark.parametrize("step", [T.RandomFlipLeftRight(), T.RandomSymmetry(), T.TenCrop(9)])
+class Turn(T.Transform, register=False):
+    def plan(self, frame, drawn):
+        return T.Move.turn(frame, True, False)
+
+
+class FlipChannels(T.Transform, register=False):
+    def plan(self, frame, drawn):
+        return T.Filter(lambda image: image[..., ::-1])
+
+
+@pytest.mark.parametrize(
+    "step", [T.RandomFlipLeftRight(), T.RandomSymmetry(), T.TenCrop(9), Turn(p=0.01)]
+)
 def test_poses_are_mirrored_only_if_their_twins_are_known(tmp_path, step):
     root = make(tmp_path / "in", POSES | {"data.yaml": "kpt_shape: [3, 2]"})
     with pytest.raises(DatasetError, match=f"{type(step).__name__} mirrors poses.*flip_idx"):
@@ -230,7 +242,7 @@ def test_poses_are_mirrored_only_if_their_twins_are_known(tmp_path, step):
         show(T.Compose([step]), root)
     with pytest.raises(DatasetError, match="mirrors poses"):
         Loader(root, step)
-    assert run(T.Rot90(), root, tmp_path / "out").ok
+    assert run(T.Compose([T.Rot90(), FlipChannels()]), root, tmp_path / "out").ok
     make(root, {"data.yaml": "kpt_shape: [3, 2]\nflip_idx: [0, 1, 2]"})
     assert run(step, root, tmp_path / "out").ok
 

@@ -21,7 +21,9 @@ def by_label(sample, field):
     return np.asarray(getattr(sample, field))[np.argsort(sample.labels)]
 
 
-@pytest.mark.parametrize("dtype", ["uint8", "uint16", "int32", "float32", "float64", "bool"])
+@pytest.mark.parametrize(
+    "dtype", ["uint8", "uint16", "int32", "float32", "float16", "float64", "bool"]
+)
 def test_pixels_come_back_exactly(dtype):
     highest = 2 if dtype == "bool" else 1 if "float" in dtype else np.iinfo(dtype).max
     image = np.random.default_rng(0).uniform(0, highest, (90, 130))
@@ -38,6 +40,13 @@ def test_overlaps_are_the_mean():
         total[y : y + height, x : x + width] += score
         count[y : y + height, x : x + width] += 1
     assert np.allclose(T.stitch(records, scores), total / count)
+
+
+def test_an_infinite_logit_stays_infinite():
+    tiles, records = TILE.record(np.zeros((90, 130), np.float32))
+    tiles[1] = -np.inf
+    whole = T.stitch(records, tiles)
+    assert (whole[:40, 30:70] == -np.inf).all() and np.count_nonzero(whole) == 40 * 40
 
 
 def test_a_models_channels_first_heat_maps_may_be_smaller():

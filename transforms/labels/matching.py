@@ -53,20 +53,15 @@ def _matches(
     counts = np.array(list(map(merging.count_of, pieces)))
     shapes = list(map(_shapes, pieces, counts.cumsum() - counts))
     for first in np.flatnonzero(counts).tolist():
-        low, high = (
-            np.maximum(windows[first], windows)[:, :2],
-            np.minimum(windows[first], windows)[:, 2:],
-        )
+        low, high = _intersections(windows[first], windows)
         meets = (low <= high).all(axis=1) & (low < high).any(axis=1) & (counts > 0)
         for second in (first + 1 + np.flatnonzero(meets[first + 1 :])).tolist():
-            # Windows that only touch are compared along their common edge, by a strip of each.
-            abut = low[second] == high[second]
-            common = np.append(low[second] - abut * _NEAR, high[second] + abut * _NEAR)
+            common = np.append(low[second], high[second])
             (a, ours), (b, theirs) = (
                 _within(shapes[n], frames[n], common - np.tile(windows[n, :2], 2))
                 for n in (first, second)
             )
-            overlaps = _overlaps(ours, theirs, abut)
+            overlaps = _overlaps(ours, theirs)
             for i, j in np.argwhere(overlaps >= least).tolist():
                 yield overlaps.item(i, j), a.item(i), b.item(j)
 
@@ -81,21 +76,27 @@ def _shapes(piece: Sample, first: int) -> Sample:
     return updated(piece, changes, dropped)
 
 
-def _within(shapes: Sample, frame: Frame, corners: Array) -> tuple[Array, Array]:
-    """The numbers and bounds of what lies in this part of a window."""
-    left, top, right, bottom = corners.clip(0, frame.size * 2).tolist()
+def _within(shapes: Sample, frame: Frame, part: Array) -> tuple[Array, Array]:
+    """The numbers of what lies in this part of a window, and its bounds from the part's corner.
+
+    The cut is a little wider, so that slivers stay and windows that only touch can be compared.
+    """
+    wider = part + np.multiply(_NEAR, (-1, -1, 1, 1))
+    left, top, right, bottom = wider.clip(0, frame.size * 2).tolist()
     cut = merging.moved(shapes, frame, Move(right - left, bottom - top, left, top))
-    return np.asarray(cut.labels), bounds_of(cut, right - left, bottom - top)
+    bounds = bounds_of(cut, right - left, bottom - top) + np.tile((left, top) - part[:2], 2)
+    return np.asarray(cut.labels), bounds.clip(0, np.tile(part[2:] - part[:2], 2))
 
 
-def _overlaps(first: Array, second: Array, ignored: Array) -> Array:
-    """IoU on the axes that are not `ignored`. A pixel is added to each side, for lone points."""
-    low, high = (
-        np.maximum(first[:, None], second)[..., :2],
-        np.minimum(first[:, None], second)[..., 2:],
-    )
+def _intersections(first: Array, second: Array) -> tuple[Array, Array]:
+    return np.maximum(first, second)[..., :2], np.minimum(first, second)[..., 2:]
+
+
+def _overlaps(first: Array, second: Array) -> Array:
+    """IoU, with a pixel added to each side for the sake of slivers and lone points."""
+    low, high = _intersections(first[:, None], second)
     sides = high - low, (first[:, 2:] - first[:, :2])[:, None], second[:, 2:] - second[:, :2]
-    shared, ours, theirs = ((each + 1).clip(0)[..., ~ignored].prod(axis=-1) for each in sides)
+    shared, ours, theirs = ((each + 1).clip(0).prod(axis=-1) for each in sides)
     return np.asarray(shared / (ours + theirs - shared))
 
 
