@@ -43,7 +43,7 @@ def follow(
             results[key] = values if output.views is None else [values[n] for n in owners]
     if first.has_objects:
         results |= ObjectMover(samples, given, copies).moved(output)
-    return samples_of(results | {IMAGE: images}, type(first))
+    return samples_of(results | {IMAGE: images}, type(first), output.size)
 
 
 def _one_by_one(

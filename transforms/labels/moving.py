@@ -66,11 +66,10 @@ class ObjectMover:
                     moved, stops = self._move(plan, samples)
                 except TransformError as error:
                     raise error.in_sample(samples[0]) from None
-                spans = list(zip(slots, map(slice, [0, *stops], stops), strict=True))
                 for key, values in moved.items():
-                    own = results[key]
-                    for slot, span in spans:
-                        own[slot] = values[span]
+                    own, start = results[key], 0
+                    for slot, stop in zip(slots, stops, strict=True):
+                        own[slot], start = values[start:stop], stop
         return results
 
     def _move(self, plan: Plan, samples: Sequence[int]) -> tuple[dict[Key, Any], list[int]]:
@@ -79,11 +78,8 @@ class ObjectMover:
         for key, rows in self._given.items():
             rows = [rows[n] for n in samples]
             table[key] = np.concatenate(rows) if len(rows) > 1 else rows[0]
-        stops, moved, keypoints = (
-            np.fromiter(accumulate(map(len, rows)), INT64),
-            dict[Key, Any](),
-            None,
-        )
+        stops = np.fromiter(accumulate(map(len, rows)), INT64)
+        moved, keypoints = dict[Key, Any](), None
         if _KEYPOINTS in table:
             keypoints = Keypoints(table[_KEYPOINTS], _owners(stops), ways.maps, first.flip_pairs)
         if self._has_shapes or ways.maps[0].is_dense or (_BOXES not in table and ways.maps[1:]):
@@ -105,9 +101,8 @@ class ObjectMover:
         if _BOXES in table:
             boxes = from_corners(corners, first.box_format, *_sizes(plan.frame, stops))
             moved[_BOXES] = boxes.astype(table[_BOXES].dtype, copy=False)
-        return {
-            k: moved[k] if k in moved else v.take(kept, 0) for k, v in table.items()
-        }, stops.tolist()
+        table = {key: moved[key] if key in moved else v.take(kept, 0) for key, v in table.items()}
+        return table, stops.tolist()
 
     def _ways(self, plan: Plan) -> _Ways:
         if not self._copies and (known := plan.derived.get(_Ways)):
@@ -115,9 +110,8 @@ class ObjectMover:
         copies = self._copies or border_copies(list(map(self._evaluated, plan.geometry)))
         maps = [PointMap(copy, plan.source, plan.count) for copy in copies]
         tables = np.concatenate([each.tables for each in maps], 1) if maps[1:] else maps[0].tables
-        ways = _Ways(
-            copies, maps, tables, np.fromiter(accumulate(m.tables.shape[1] for m in maps), INT64)
-        )
+        ends = np.fromiter(accumulate(each.tables.shape[1] for each in maps), INT64)
+        ways = _Ways(copies, maps, tables, ends)
         if len(maps) == 1 and not (self._copies or maps[0].is_dense):  # Others take much memory.
             plan.derived[_Ways] = ways
         return ways
@@ -140,10 +134,8 @@ class ObjectMover:
             if masks is not None and len(masks):
                 scale_of(_MASKS, masks.shape[1:], *plan.source.size)
             self._objects[number] = Objects(self._samples[number], *plan.source.size)
-        objects, plans = (
-            self._objects[number],
-            [Plan.of(plan.source, c, plan.fuse) for c in ways.copies],
-        )
+        objects = self._objects[number]
+        plans = [Plan.of(plan.source, copy, plan.fuse) for copy in ways.copies]
         found = list(map(objects.along, plans, ways.maps))
         pieces = found[0] if len(found) == 1 else _joined(found)
         taken = np.arange(len(found)).repeat([len(each.rows) for each in found])
@@ -170,11 +162,9 @@ def _owners(stops: Array) -> Array:
 
 def _sizes(frame: Frame, stops: Array) -> Sequence[Any]:
     """The width and height of each object's image."""
-    return (
-        frame.size
-        if is_uniform(frame)
-        else np.array(np.broadcast_arrays(*frame.size))[:, _owners(stops)].tolist()
-    )
+    if is_uniform(frame):
+        return frame.size
+    return list(np.array(np.broadcast_arrays(*frame.size))[:, _owners(stops)])
 
 
 def _joined(found: list[Pieces]) -> Pieces:

@@ -2,16 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from itertools import repeat
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 from .sample import RASTERS, Sample
 
 OBJECT_FIELDS = ("boxes", "labels", "keypoints", "instance_masks", "polygons", "columns")
 """The fields with a row for each object."""
-
-_dtype, _shape = attrgetter("dtype"), attrgetter("shape")
 
 
 class Key(NamedTuple):
@@ -48,9 +44,8 @@ def column_of(samples: Iterable[Sample], key: Key) -> list[Any]:
 def updated(sample: Sample, changes: Mapping[Key, Any], without: Sequence[str] = ()) -> Sample:
     """A copy with changes that are known to be in order."""
     table = {key: value for key, value in table_of(sample).items() if key.field not in without}
-    return samples_of(
-        {key: [value] for key, value in (table | dict(changes)).items()}, type(sample)
-    )[0]
+    columns = {key: [value] for key, value in {**table, **changes}.items()}
+    return samples_of(columns, type(sample), 1)[0]
 
 
 def columns_of(samples: Sequence[Sample]) -> dict[Key, Sequence[Any]] | None:
@@ -58,44 +53,42 @@ def columns_of(samples: Sequence[Sample]) -> dict[Key, Sequence[Any]] | None:
     first = table_of(samples[0])
     if len(samples) == 1:
         return {key: (value,) for key, value in first.items()}
-    given = list(map(vars, samples))
-    if len(set(map(tuple, given))) > 1 or len(set(map(type, samples))) > 1:
+    given, has_objects = [sample.__dict__ for sample in samples], samples[0].has_objects
+    if len(set(map(len, given))) > 1 or len(set(map(type, samples))) > 1:
         return None
-    fields = dict(zip(given[0], zip(*map(dict.values, given), strict=True), strict=True))
-    if any(type(each[0]) is dict and len(set(map(tuple, each))) > 1 for each in fields.values()):
-        return None
-    columns: dict[Key, Sequence[Any]] = {
-        key: fields[key.field] if key.name is None else column_of(samples, key) for key in first
-    }
-    return (
-        columns if all(_agree(*each, samples[0].has_objects) for each in columns.items()) else None
-    )
+    columns: dict[Key, Sequence[Any]] = {}
+    for key in first:
+        try:
+            values = [fields[key.field] for fields in given]
+            columns[key] = values if key.name is None else [each[key.name] for each in values]
+        except KeyError:
+            return None
+        is_ragged = key.name is not None and len(set(map(len, values))) > 1
+        if is_ragged or not _agree(key, columns[key], has_objects):
+            return None
+    return columns
 
 
 def _agree(key: Key, values: Sequence[Any], has_objects: bool) -> bool:
-    if key.field in RASTERS:
-        channels = {
-            shape if key.field == "twins" else shape[2:] for shape in set(map(_shape, values))
-        }
-        return len(channels) == len(set(map(_dtype, values))) == 1
-    if key.field not in OBJECT_FIELDS:
+    if key.field in RASTERS:  # A twin's size says what its scale is.
+        first_axis = 0 if key.field == "twins" else 2
+    elif key.field not in OBJECT_FIELDS:
         return key == IMAGE or len(set(values)) == 1
-    if not has_objects or key.field in ("polygons", "instance_masks"):  # These are never joined.
-        return True
-    rows = {shape[1:] for shape in set(map(_shape, values))} if key.field != "boxes" else [4]
-    return len(rows) == len(set(map(_dtype, values))) == 1
+    elif has_objects and key.field not in ("polygons", "instance_masks"):
+        first_axis = 1
+    else:
+        return True  # These are never joined into one array.
+    shapes = () if key.field == "boxes" else {value.shape for value in values}
+    return len({s[first_axis:] for s in shapes}) <= 1 == len({value.dtype for value in values})
 
 
-def samples_of(columns: Mapping[Key, Iterable[Any]], cls: type[Sample]) -> list[Sample]:
+def samples_of(columns: Mapping[Key, Iterable[Any]], cls: type[Sample], count: int) -> list[Sample]:
     """The reverse of `columns_of`. Nothing is checked."""
-    fields: dict[str, Any] = {}
+    samples = [object.__new__(cls) for _ in range(count)]
+    given = [sample.__dict__ for sample in samples]
     for (field, name), values in columns.items():
-        if name is not None:
-            earlier = fields.get(field, repeat({}))
-            values = [{**each, name: value} for each, value in zip(earlier, values, strict=False)]
-        fields[field] = values
-    samples = []
-    for row in zip(*fields.values(), strict=True):
-        samples.append(sample := object.__new__(cls))
-        sample.__dict__.update(zip(fields, row, strict=False))
+        owners = given if name is None else [fields.setdefault(field, {}) for fields in given]
+        entry = field if name is None else name
+        for owner, value in zip(owners, values, strict=True):
+            owner[entry] = value
     return samples
