@@ -86,7 +86,7 @@ class BatchPlan:
         """Each row's sample, its group's plan, and its number among the members."""
         (frames, which), _, _, outputs = self._schedule
         if outputs is None:  # Until it is finished, a plan has a row that reads each image whole.
-            return [(sample, Plan(frames[number]), 0) for sample, number in enumerate(which)]
+            return [(sample, Plan.of(frames[number]), 0) for sample, number in enumerate(which)]
         rows = [
             (n, *row) for each in outputs for n, row in zip(each.owners(), each.rows(), strict=True)
         ]

@@ -1,6 +1,6 @@
 """A record: which steps of a call ran, and what each drew."""
 
-from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -46,9 +46,7 @@ class Record:
 
     def __init__(self, plan: Plan, member: int = 0, checks_white: bool = False) -> None:
         """With `checks_white`, no pixels have yet borne out the white that is assumed."""
-        if plan.intermediate is not None:
-            plan = copy(plan)
-            plan.intermediate = None
+        plan = replace(plan, evaluated=None) if plan.evaluated else plan  # It holds an image.
         self._group, self._member, self._checks_white = plan, member, checks_white
 
     @cached_property
@@ -109,7 +107,7 @@ class Record:
     def head(self, count: int) -> "Record":
         """The record of the first `count` steps alone."""
         whole = self._plan
-        plan = Plan(whole.source, whole.fuse)
+        plan = Plan.of(whole.source, (), whole.fuse)
         for at, (step, drawn, _) in enumerate(whole.steps[:count]):
             plan = plan.extended(step, drawn, [each for each in whole.chain if each.position == at])
         return Record(plan, checks_white=self._checks_white)
@@ -128,7 +126,7 @@ class Record:
             raise TransformError("A record is of one image. Replay a batch one image at a time.")
         source, barriers = self._source_for(inputs, reduction), Barriers(inputs.images[0], None)
         if source != plan.source or any(isinstance(step, Function) for step, _, _ in plan.steps):
-            plan = Plan(source, plan.fuse)
+            plan = Plan.of(source, (), plan.fuse)
             for step, drawn, _ in self._plan.steps:
                 plan = (
                     barriers.call(plan, step)

@@ -74,9 +74,8 @@ def loads(text: str | bytes) -> Plan:
         raise TransformError(f"This is not what Record.to_json wrote: {_reason(error)}.") from None
     level = UNKNOWN if isinstance(source.level, str) else source.level
     size = source.width, source.height, source.channels
-    plan = Plan(
-        Frame(*size, dtype, level, source.alpha, source.channels_first, source.flat), record.fuse
-    )
+    frame = Frame(*size, dtype, level, source.alpha, source.channels_first, source.flat)
+    plan = Plan.of(frame, (), record.fuse)
     for entry in record.steps:
         step = from_spec(entry.step)
         assert isinstance(step, Step)

@@ -35,7 +35,7 @@ def stripes(side=189):
 
 
 def passes(steps, image):
-    return len({traced.fold for traced in T.Compose(steps).record(image)[1].trace()})
+    return len({traced.fold for traced in T.Compose(steps, 0).record(image, key=0)[1].trace()})
 
 
 @pytest.mark.parametrize("name", ["nearest", "bilinear", "box", "bicubic", "lanczos"])

@@ -50,7 +50,7 @@ class Barriers:
             Filter(step.function, result=after), before, after, step, len(plan.steps)
         )
         plan = plan.extended(step, {}, [placed])
-        plan.done, plan.intermediate = len(plan.chain), image
+        plan.evaluated = len(plan.chain), image
         return plan
 
     def _returned(self, step: Function, image: Array) -> Any:

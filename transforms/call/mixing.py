@@ -13,6 +13,7 @@ from ..labels.follow import follow
 from ..labels.sample import Sample
 from ..plan.draws import Draws
 from ..plan.frame import Frame
+from ..plan.grouping import BatchPlanner
 from ..plan.planner import Planner
 from ..plan.schedule import Output, Schedule, Sources
 from ..plan.step import Choice
@@ -56,7 +57,7 @@ def mixed_batch(
         data = [
             Barriers(*each) for each in zip(batch.images, labels, strict=True) if planner.needs_data
         ]
-        [output] = planner.outputs(sources, streams, data, stretch=stretch)
+        [output] = BatchPlanner(planner, stretch, sources, streams, data).outputs()
         return executed(output, Inputs(batch.images, batch.samples, types, which), batch.extras)
 
     if planner.tree.head or not isinstance(inputs.images, list | np.ndarray):

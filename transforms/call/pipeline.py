@@ -10,6 +10,7 @@ from ..cpu.executor import run_one
 from ..errors import TransformError
 from ..labels.follow import follow_one
 from ..labels.sample import Sample
+from ..plan.grouping import BatchPlanner
 from ..plan.plan import Plan
 from ..plan.planner import Planner
 from ..plan.schedule import Output, Schedule, Sources
@@ -42,7 +43,7 @@ class Pipeline:
     def __init__(self, root: Step, streams: Streams) -> None:
         self.planner, self._streams = Planner(root), streams
         self.tree = tree = self.planner.tree
-        self._then = self.planner.cache.then
+        self._cache = self.planner.cache
         self._threads = setting_of(root, "threads")
         first = root.transforms[0] if isinstance(root, Series) and root.transforms else root
         self._channels_first = first.takes_channels_first
@@ -66,13 +67,8 @@ class Pipeline:
             if white_error:
                 check_white(white_error, pixels[None])
             if self.planner.draws:
-                plan = walk(
-                    self.tree.nodes,
-                    plan,
-                    self._then,
-                    stream := self._streams.one(key, epoch),
-                    stream,
-                )
+                stream = self._streams.one(key, epoch)
+                plan = walk(self.tree.nodes, plan, self._cache, stream, stream)
             elif key is not None or epoch:
                 self._streams.one(key, epoch)  # It checks them.
             result: Any = run_one(plan, pixels)
@@ -89,8 +85,8 @@ class Pipeline:
             return None
         inputs = unpack(image, None, self._channels_first)
         source = self.planner.source(*inputs.types[0], self._channels_first)
-        plan = self.planner.cache.root(source)
-        plan = plan if self.planner.draws else walk(self.tree.nodes, plan, self._then, 0, 0)
+        plan = self._cache.root(source)
+        plan = plan if self.planner.draws else walk(self.tree.nodes, plan, self._cache, 0, 0)
         self._shortcuts = self._shortcuts if len(self._shortcuts) < _MOST_SHORTCUTS else {}
         known = self._shortcuts[image.shape, image.dtype] = plan, self.planner.white_error(source)
         return known
@@ -129,8 +125,10 @@ class Pipeline:
     ) -> Schedule:
         planner = self.planner
         sources = Sources([planner.source(*each, channels_first) for each in types], which)
-        outputs = None if planner.needs_data else planner.outputs(sources, streams, None, views)
-        return Schedule(sources, streams, views, outputs)
+        batch = BatchPlanner(planner, self.tree.head, sources, streams)
+        return Schedule(
+            sources, streams, views, None if planner.needs_data else batch.outputs(views)
+        )
 
     def inputs_for(self, schedule: Schedule, images: Any, reduction: int) -> Inputs:
         """The images for a plan. A sequence other than a list is read as late as it can be."""
@@ -165,7 +163,7 @@ class Pipeline:
             own = extras if inputs.single and not (tree.splitter or tree.mixing) else None
             labels = inputs.samples or labels_in(extras, len(streams), inputs.single)
             data = [Barriers(*each, own) for each in zip(inputs.images, labels, strict=True)]
-            outputs = planner.outputs(sources, streams, data, views)
+            outputs = BatchPlanner(planner, tree.head, sources, streams, data).outputs(views)
             extras = extras if own is None else data[0].extras or ()
         outputs = [output.reduced(reduction) for output in outputs]
         if tree.mixing:
@@ -175,7 +173,7 @@ class Pipeline:
             finished = [whole]
         else:
             finished = execute(outputs, inputs, self._threads, out)
-            extras = moved_extras(extras, outputs[0], inputs.single)
+            extras = extras and moved_extras(extras, outputs[0], inputs.single)
         packed = (pack(*each, inputs.single, out) for each in zip(finished, stackings, strict=True))
         result = by_name(outputs, list(packed))
         return Outcome(as_tensors(result) if inputs.tensor else result, extras, outputs)

@@ -10,9 +10,10 @@ import numpy as np
 from ..arrays import Array
 from ..errors import TransformError
 from ..plan.columns import pick
+from ..plan.frame import is_uniform
 from ..plan.passes import MovePass
 from ..plan.plan import Plan
-from ..plan.schedule import Group, Output, is_uniform
+from ..plan.schedule import Group, Output
 from .calls import run_calls
 from .kernels.layouts import NATIVE, packed
 from .kernels.memory import empty
@@ -110,10 +111,7 @@ def _run_sample(images: Images, sample: int, members: list[_Member]) -> None:
 
 
 def _run_member(plan: Plan, member: int, out: Array, image: Array, shared: Shared | None) -> None:
-    calls, images = (
-        calls_of(plan),
-        (image if plan.intermediate is None else plan.intermediate)[None],
-    )
+    calls, images = calls_of(plan), (plan.evaluated[1] if plan.evaluated else image)[None]
     common = plan.fork and [call for call in calls if call.of.position < plan.fork]
     if common and shared is not None:
         key, frame = tuple((call.kernel, call.of.position) for call in common), common[-1].of.after

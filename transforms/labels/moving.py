@@ -12,9 +12,9 @@ from ..cpu.fields import Maps
 from ..cpu.kernels.boxes import carry_boxes
 from ..errors import TransformError
 from ..plan.effects import Displace, Geometric, PlacedEffect
-from ..plan.frame import Frame
+from ..plan.frame import Frame, is_uniform
 from ..plan.plan import Plan
-from ..plan.schedule import Output, is_uniform
+from ..plan.schedule import Output
 from .border_copies import BorderCopy, border_copies, field_of, repeats, with_field
 from .boxes import from_corners, to_corners
 from .keypoints import Keypoints

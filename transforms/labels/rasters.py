@@ -16,9 +16,9 @@ from ..plan.columns import Diverged, pick
 from ..plan.effects import Geometric, PlacedEffect, Resample
 from ..plan.folding import passes_of
 from ..plan.folding.nearest import nearest_passes
-from ..plan.frame import UNKNOWN, Frame, usual_level
+from ..plan.frame import UNKNOWN, Frame, is_uniform, usual_level
 from ..plan.plan import Plan
-from ..plan.schedule import Group, Output, is_uniform
+from ..plan.schedule import Group, Output
 from .flow import turned
 from .tables import Key
 from .twins import enlarged, scaled, twin_chain

@@ -12,7 +12,7 @@ def twin_chain(plan: Plan, frame: Frame, scale: int) -> Chain:
     """The effects on a twin that is like `frame`, but `scale` times as large."""
     chain, image = [], plan.source
     for position, (step, drawn, after) in enumerate(plan.steps):
-        stated = () if isinstance(step, Function) else Plan(frame).stated(step, drawn)
+        stated = () if isinstance(step, Function) else Plan.of(frame).stated(step, drawn)
         for effect in (placed.effect for placed in stated if _follows(placed.effect)):
             before, result = enlarged(frame, scale), effect.after(frame)
             if isinstance(effect, Geometric):

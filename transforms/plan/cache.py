@@ -5,7 +5,7 @@ and folding. Draws with many outcomes are not worth it, and the cache's size is 
 """
 
 from .effects import Chain
-from .frame import Frame
+from .frame import Frame, is_uniform
 from .plan import Plan
 from .step import Drawn, Step
 
@@ -24,16 +24,16 @@ class PlanCache:
         if (root := self._roots.get(frame)) is None:
             if len(self._roots) >= _MOST_ROOTS:
                 self._roots, self._plans = {}, {}
-            root = self._roots[frame] = Plan(frame, self._fuse)
-            root.is_cached = True
+            root = self._roots[frame] = Plan(frame, frame, self._fuse, is_cached=True)
         return root
 
     def then(self, plan: Plan, step: Step, drawn: Drawn) -> Plan:
         values = drawn.values()
-        if len(drawn) > 2 or not _DISCRETE.issuperset(map(type, values)):
+        repeats = len(drawn) <= 2 and _DISCRETE.issuperset(map(type, values))
+        if not repeats or (plan.count > 1 and not is_uniform(plan.frame)):
             return plan.then(step, drawn)
         outcome = (plan, id(step), *drawn, *values)
-        if known := self._plans.get(outcome):
+        if plan.is_cached and (known := self._plans.get(outcome)):
             return known
         # Even after a draw that never repeats, the same frame gives the same effects.
         place = (plan.frame, len(plan.steps), *outcome[1:])

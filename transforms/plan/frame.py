@@ -99,6 +99,11 @@ class Frame(NamedTuple):
             _ = self.white  # That is also the value of opaque.
 
 
+def is_uniform(frame: Frame) -> bool:
+    """Whether all the images of a batch have one size."""
+    return type(frame.width) is not np.ndarray and type(frame.height) is not np.ndarray
+
+
 def common_frame(frames: Iterable[Frame]) -> Frame | None:
     """One of the frames, if all give results of one shape and type."""
     distinct = {(frame.shape, frame.dtype, frame.channels_first): frame for frame in frames}

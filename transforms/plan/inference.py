@@ -127,7 +127,7 @@ class Inference:
                     drawn = step.draw(frame, _Trial(trial, step.views or 1))
                 except TransformError as error:
                     raise error.about(step) from None
-                plan = Plan(frame).then(step, drawn)
+                plan = Plan.of(frame).then(step, drawn)
             except SizeError:
                 continue
             sort = (mirrors(plan.chain), *(type(p.effect) for p in plan.chain))

@@ -1,5 +1,6 @@
 """The steps taken so far, what they drew and the effects that they stated."""
 
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from ..arrays import Array
@@ -16,28 +17,28 @@ DrawnStep: TypeAlias = tuple[Step, Drawn, Frame]
 """A step that ran, what it drew, and its result."""
 
 
+@dataclass(slots=True, eq=False)
 class Plan:
     """A plan for `count` results that go the same way. `then` gives a longer one."""
 
-    def __init__(self, source: Frame, fuse: bool = True, count: int = 1) -> None:
-        self.source = self.frame = source
-        self.fuse, self.count, self.is_cached = fuse, count, False
-        self.steps: tuple[DrawnStep, ...] = ()
-        self.chain: Chain = ()
-        self.fork = 0
-        """The position of the step that made several views. What lies before serves them all."""
-        self.done = 0
-        """How many effects were carried out for a plain function, which gave `intermediate`."""
-        self.intermediate: Array | None = None
-        self.derived: dict[object, Any] = {}
-        """What folding, the executor and labels work out. It serves again if the plan does."""
+    source: Frame
+    frame: Frame
+    fuse: bool = True
+    count: int = 1
+    steps: tuple[DrawnStep, ...] = ()
+    chain: Chain = ()
+    fork: int = 0
+    """The position of the step that made several views. What lies before serves them all."""
+    evaluated: tuple[int, Array] | None = None
+    """How many effects were carried out for a plain function, and the image that it returned."""
+    is_cached: bool = False
+    derived: dict[object, Any] = field(default_factory=dict, init=False)
+    """What folding, the executor and labels work out. It serves again if the plan does."""
 
-    @classmethod
-    def of(cls, source: Frame, chain: Chain, fuse: bool = True, count: int = 1) -> "Plan":
-        """A plan of effects that no step stands behind."""
-        plan = cls(source, fuse, count)
-        plan.chain, plan.frame = chain, chain[-1].after if chain else source
-        return plan
+    @staticmethod
+    def of(source: Frame, chain: Chain = (), fuse: bool = True, count: int = 1) -> "Plan":
+        """A plan without steps: an empty one, or one of effects that no step stands behind."""
+        return Plan(source, chain[-1].after if chain else source, fuse, count, (), chain)
 
     def then(self, step: Step, drawn: Drawn) -> "Plan":
         return self.extended(step, drawn, self.stated(step, drawn))
@@ -49,18 +50,16 @@ class Plan:
             raise error.about(step) from None
 
     def extended(self, step: Step, drawn: Drawn, chain: Chain) -> "Plan":
-        plan = Plan(self.source, self.fuse, self.count)
-        plan.frame = frame = chain[-1].after if chain else self.frame
-        plan.steps, plan.chain = (*self.steps, (step, drawn, frame)), (*self.chain, *chain)
-        plan.fork = self.fork if step.views == 1 else len(self.steps)
-        plan.done, plan.intermediate = self.done, self.intermediate
-        return plan
+        frame = chain[-1].after if chain else self.frame
+        steps, chain = (*self.steps, (step, drawn, frame)), (*self.chain, *chain)
+        fork = self.fork if step.views == 1 else len(self.steps)
+        return Plan(self.source, frame, self.fuse, self.count, steps, chain, fork, self.evaluated)
 
     def member(self, index: int) -> "Plan":
         """The plan for just one of the results."""
         if self.count == 1:
             return self
-        plan = Plan(self.source.sized(*pick(self.source.size, index)), self.fuse)
+        plan = Plan.of(self.source.sized(*pick(self.source.size, index)), (), self.fuse)
         for step, drawn, _ in self.steps:
             plan = plan.then(step, {name: pick(value, index) for name, value in drawn.items()})
         return plan
@@ -69,7 +68,8 @@ class Plan:
     def passes(self) -> list[Pass]:
         """What is left to do. Folding raises `Diverged` if the results need different passes."""
         if (passes := self.derived.get("passes")) is None:
-            passes = self.derived["passes"] = passes_of(self.chain[self.done :], self.fuse)
+            left = self.chain[self.evaluated[0] :] if self.evaluated else self.chain
+            passes = self.derived["passes"] = passes_of(left, self.fuse)
         return passes
 
     @property
@@ -87,15 +87,14 @@ class Plan:
 
     def with_passes(self, source: Frame, result: Frame, passes: list[Pass]) -> "Plan":
         """The same steps, carried out in another way or on another raster."""
-        plan = Plan(source, self.fuse, self.count)
-        plan.steps, plan.chain, plan.fork = self.steps, self.chain, self.fork
-        plan.frame, plan.derived["passes"] = result, passes
+        plan = Plan(source, result, self.fuse, self.count, self.steps, self.chain, self.fork)
+        plan.derived["passes"] = passes
         return plan
 
     @property
     def shrink(self) -> Column:
         """How much the first pass shrinks, antialiased, on the axis that it shrinks least."""
-        first = self.passes[0] if self.passes and not self.done else None
+        first = self.passes[0] if self.passes and not self.evaluated else None
         return maximum(first.shrink, 1.0) if isinstance(first, ResizePass) else 1.0
 
     def reduced(self, factor: int) -> "Plan":
@@ -106,5 +105,13 @@ class Plan:
         assert isinstance(first, ResizePass)
         return self.with_passes(self.source, self.frame, [first.reduced(factor), *rest])
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "derived": {}}
+    def __reduce__(self) -> tuple[object, ...]:
+        return Plan, (
+            self.source,
+            self.frame,
+            self.fuse,
+            self.count,
+            self.steps,
+            self.chain,
+            self.fork,
+        )

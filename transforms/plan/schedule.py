@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from .frame import Frame, common_frame
+from .frame import Frame, common_frame, is_uniform
 from .plan import Plan
 
 
@@ -89,7 +89,3 @@ class Schedule(NamedTuple):
     """The one view of each sample that is wanted, if not all are."""
     outputs: list[Output] | None
     """None while a step is waiting to see the data."""
-
-
-def is_uniform(frame: Frame) -> bool:
-    return type(frame.width) is not np.ndarray and type(frame.height) is not np.ndarray

@@ -1,13 +1,14 @@
 """Go through a pipeline's steps in order, drawing and planning each."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Protocol
 
 from ..errors import TransformError
+from .cache import PlanCache
 from .columns import Column, Diverged
 from .draws import ALONE, Draws, Place
 from .plan import Plan
-from .step import Choice, Drawn, Function, LabelAware, Step
+from .step import Choice, Function, LabelAware
 from .tree import Nodes, Role
 
 _FIXED, _DRAWN = Role.FIXED, Role.DRAWN
@@ -26,21 +27,18 @@ class SampleData(Protocol):
 def walk(
     nodes: Nodes,
     plan: Plan,
-    then: Callable[[Plan, Step, Drawn], Plan],
+    cache: PlanCache,
     stream: Column,
     shared_stream: Column,
     place: Place = ALONE,
-    data: SampleData | None = None,
+    data: Sequence[SampleData] = (),
 ) -> Plan:
-    """Extend `plan` by `nodes`. Those that share a draw take it from `shared_stream`.
-
-    `then` is `Plan.then` or, for one image, that of a cache.
-    """
+    """Extend `plan` by `nodes`. Those that share a draw take it from `shared_stream`."""
     for step, role, salt, shared, children in nodes:
         if plan.count > 1 and not step.vectorised:
             raise Diverged
         if role is _FIXED:
-            plan = then(plan, step, {})
+            plan = cache.then(plan, step, {})
             continue
         draws = Draws(shared_stream if shared else stream, salt, place)
         if role is _DRAWN:
@@ -48,21 +46,20 @@ def walk(
                 drawn = step.draw(plan.frame, draws)
             except TransformError as error:
                 raise error.about(step) from None
-            plan = then(plan, step, drawn)
+            plan = cache.then(plan, step, drawn)
         elif isinstance(step, Choice):
             for index in step.choose(draws):
-                plan = walk(children[index], plan, then, stream, shared_stream, place, data)
+                plan = walk(children[index], plan, cache, stream, shared_stream, place, data)
         elif plan.count > 1:
             raise Diverged  # The data is looked at one sample at a time.
         elif isinstance(step, LabelAware):
-            assert data is not None
-            labels = data.labels(plan)
+            labels = data[place.sample].labels(plan)
             try:
                 drawn = step.draw_for(labels, plan.frame, draws)
             except TransformError as error:
                 raise error.about(step) from None
-            plan = then(plan, step, drawn)
+            plan = cache.then(plan, step, drawn)
         else:
-            assert data is not None and isinstance(step, Function)
-            plan = data.call(plan, step)
+            assert isinstance(step, Function)
+            plan = data[place.sample].call(plan, step)
     return plan

@@ -18,7 +18,7 @@ _FOLDED_ALIASING_SCALE = 1.04
 """The same for several steps, which one by one would have blurred each other."""
 _UNEVEN = 1.5
 """A source filtered for a more uneven shrinking would be blurred in the wrong direction too."""
-_STEEPEST = 2.0
+_STEEPEST = 6.0
 """Past this ratio of depths, no one filter suits both the near and the far end of a perspective."""
 _THINNEST = 8
 """A thinner image is mostly edge, and each step blends its edges in its own way."""
@@ -87,12 +87,8 @@ class Warps(Fold):
         self.chain.append(placed)
 
     def passes(self) -> list[Pass]:
-        first, source, matrix, (_, result, position) = (
-            self.first,
-            self.source,
-            self.matrix,
-            self.span,
-        )
+        first, source, matrix = self.first, self.source, self.matrix
+        _, result, position = self.span
         border, fill = (first.border, first.fill) if isinstance(first, Warp) else ("edge", None)
         prepare: Resample | Move | None = self._filtered(result)
         if prepare:
@@ -106,10 +102,8 @@ class Warps(Fold):
         preparing: Fold | None = Moves()
         for placed in (*self.crops, *chained(prepare, source, None, position)):
             assert preparing is not None
-            preparing, source = (
-                preparing.join(placed) or Resize.after(preparing, placed),
-                placed.after,
-            )
+            preparing = preparing.join(placed) or Resize.after(preparing, placed)
+            source = placed.after
         sampling = matrix, first.interpolation, border, fill, self.canvases
         lead = preparing.passes() if preparing and preparing.chain else []
         return [*lead, WarpPass(source, result, position, *sampling)]
@@ -119,9 +113,8 @@ class Warps(Fold):
         *_, g, h, _ = matrix = self.matrix
         if not self.canvases or every((g == 0) & (h == 0)):
             return stretch(matrix, result.width / 2, result.height / 2)
-        return stretch(
-            matrix, *mapped(adjugate(matrix), self.source.width / 2, self.source.height / 2)
-        )
+        centre = mapped(adjugate(matrix), self.source.width / 2, self.source.height / 2)
+        return stretch(matrix, *centre)
 
     def _filtered(self, result: Frame) -> Resample | None:
         if self.unfiltered_up_to == math.inf or self.first.interpolation == "nearest":
