@@ -1,5 +1,6 @@
 """The one path from a call to its result: unpack, plan, execute, move the labels, pack."""
 
+from functools import lru_cache
 from operator import length_hint
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from ..cpu.executor import run_one
 from ..errors import TransformError
 from ..labels.follow import follow_one
 from ..labels.sample import Sample
+from ..plan.frame import Frame
 from ..plan.grouping import BatchPlanner
 from ..plan.plan import Plan
 from ..plan.planner import Planner
@@ -49,6 +51,7 @@ class Pipeline:
         self._channels_first = first.takes_channels_first
         self._is_plain = not (self.planner.needs_data or tree.mixing or tree.splitter)
         self._shortcuts: dict[ImageType, tuple[Plan, str]] = {}
+        self._fixed_outputs = lru_cache(_MOST_SHORTCUTS)(self._plan_fixed)
 
     def call(
         self, data: Any, extras: Extras, key: Keys, epoch: int, out: Any, layout: str | None
@@ -96,18 +99,14 @@ class Pipeline:
     ) -> Outcome:
         is_tv_image = tv_tensors.is_tv_tensor(data, "Image")
         inputs = unpack(data, "CHW" if is_tv_image and not layout else layout, self._channels_first)
-        if inputs.single:
-            streams = np.array([self._streams.one(key, epoch)], np.uint64)
-        else:
-            streams = self.streams(key, epoch, len(inputs.which))
+        keys: Any = [key] if inputs.single and key is not None else key
+        streams = self.streams(keys, epoch, len(inputs.which))
         schedule = self.plan(inputs.types, inputs.which, streams, inputs.channels_first)
         check_inputs(self.planner, inputs, schedule.sources)
         outcome = self.run(schedule, inputs, extras, out)
-        return (
-            outcome._replace(result=tv_tensors.as_images(outcome.result))
-            if is_tv_image
-            else outcome
-        )
+        if is_tv_image:
+            return outcome._replace(result=tv_tensors.as_images(outcome.result))
+        return outcome
 
     def streams(self, key: Keys, epoch: int, count: int) -> Array:
         if self.tree.shares and isinstance(key, int | str | np.integer):
@@ -125,10 +124,18 @@ class Pipeline:
     ) -> Schedule:
         planner = self.planner
         sources = Sources([planner.source(*each, channels_first) for each in types], which)
-        batch = BatchPlanner(planner, self.tree.head, sources, streams)
-        return Schedule(
-            sources, streams, views, None if planner.needs_data else batch.outputs(views)
-        )
+        if planner.needs_data:
+            outputs = None
+        elif not (planner.draws or views) and len(types) == 1:
+            outputs = self._fixed_outputs(sources.frames[0], len(which))
+        else:
+            outputs = BatchPlanner(planner, self.tree.head, sources, streams).outputs(views)
+        return Schedule(sources, streams, views, outputs)
+
+    def _plan_fixed(self, frame: Frame, count: int) -> list[Output]:
+        """Where nothing is drawn, one plan serves every batch of this shape."""
+        sources, streams = Sources([frame], [0] * count), np.zeros(count, np.uint64)
+        return BatchPlanner(self.planner, self.tree.head, sources, streams).outputs()
 
     def inputs_for(self, schedule: Schedule, images: Any, reduction: int) -> Inputs:
         """The images for a plan. A sequence other than a list is read as late as it can be."""

@@ -42,7 +42,7 @@ def run_one(plan: Plan, image: Array, shared: Shared | None = None) -> Array:
     """The result of a plan for one HWC image."""
     frame, calls = plan.frame, calls_of(plan)
     result = empty(frame.shape, frame.dtype)
-    if len(calls) == 1 and isinstance(calls[0].of, MovePass) and shared is None:
+    if len(calls) == 1 and isinstance(calls[0].of, MovePass) and shared is plan.evaluated is None:
         kernel, table, settings, _ = calls[0]
         kernel(image[None], frame.as_hwc(result)[None], table, *settings)
     else:
@@ -57,12 +57,14 @@ def run(
     into: Sequence[Array | None] = (),
 ) -> list[Results]:
     """The results of each output. `into` offers contiguous stacks that fit them."""
+    if len(outputs) == outputs[0].size == 1 and not into:
+        try:
+            return [run_one(outputs[0].groups[0].plan, images[0])[None]]
+        except TransformError as error:
+            raise error.in_sample(0) from None
     stores = [_allocated(each, into[n] if into else None) for n, each in enumerate(outputs)]
-    jobs = [
-        (g, targets)
-        for each, (_, targets) in zip(outputs, stores, strict=True)
-        for g in each.groups
-    ]
+    paired = zip(outputs, stores, strict=True)
+    jobs = [(group, targets) for each, (_, targets) in paired for group in each.groups]
     total = sum(_size(group) * len(group.slots) for group, _ in jobs) if threads != 1 else 0
     has_views = sum(output.size for output in outputs) > len(images)
     is_held = isinstance(images, np.ndarray | list)
@@ -95,9 +97,8 @@ def _size(group: Group) -> int:
 
 def _shares_work(group: Group) -> bool:
     """Whether views are best made image by image, while that is in the cache."""
-    return _size(group) > _COPIED_BYTES or any(
-        p.position < group.plan.fork for p in group.plan.passes
-    )
+    shares_passes = any(planned.position < group.plan.fork for planned in group.plan.passes)
+    return shares_passes or _size(group) > _COPIED_BYTES
 
 
 def _run_sample(images: Images, sample: int, members: list[_Member]) -> None:
@@ -130,9 +131,8 @@ def _chunks(group: Group, targets: Any, listed: bool) -> Iterator[slice]:
         return
     adjacent, size = type(samples) is type(slots) is range, _size(group)
     can_gather = is_uniform(plan.source) and ((adjacent and not listed) or size <= _COPIED_BYTES)
-    most = (
-        _STREAMED_BYTES if adjacent and _only_resamples(plan) else _CHUNK_BYTES * can_gather
-    ) // size
+    room = _STREAMED_BYTES if adjacent and _only_resamples(plan) else _CHUNK_BYTES * can_gather
+    most = room // size
     while first < count:
         # Large chunks get smaller towards the end, so that the threads finish together.
         step = max(min(most, max((count - first) // 4, _CHUNK_BYTES // size)), 1)
@@ -149,12 +149,10 @@ def _run_chunk(images: Any, chunk: tuple[Group, Any, slice]) -> None:
     sources, places, calls = samples[span], slots[span], calls_of(plan)
     if len(sources) == 1:
         return _run_sample(images, sources[0], [(plan, span.start, targets[places[0]])])
-    in_place = type(places) is range
-    target = (
-        targets[places[0] : places[-1] + 1 : places[1] - places[0]]
-        if in_place
-        else np.empty_like(targets[: len(places)])
-    )
+    if in_place := isinstance(places, range):
+        target = targets[places[0] : places[-1] + 1 : places[1] - places[0]]
+    else:
+        target = np.empty_like(targets[: len(places)])
     if type(sources) is range:
         given = images[sources.start : sources.stop : sources.step]
     else:

@@ -1,8 +1,7 @@
 """Masks, depth, flow, further images and twins go through the image's geometry and its executor."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -33,59 +32,44 @@ def moved_rasters(
     key: Key, given: Sequence[Array], mask_fill: float, output: Output, threads: int | None
 ) -> executor.Results:
     """For each result, what becomes of its sample's raster. The samples' rasters are alike."""
-    source, flat, shapes = (
-        output.groups[0].plan.source,
-        given[0].ndim == 2,
-        {each.shape for each in given},
-    )
+    source, flat = output.groups[0].plan.source, given[0].ndim == 2
     planar = key.field == "twins" and source.channels_first and not flat
-    rasters: Any = (
-        np.array(given) if len(given) > 1 == len(shapes) and given[0].size < _STACKED else given
-    )
+    alike = len(given) == 1 or len({each.shape for each in given}) == 1
     if not given[0].dtype.isnative and key.field in _INTERPOLATED:
-        rasters = [each.astype(each.dtype.newbyteorder("=")) for each in given]
-    if isinstance(rasters, np.ndarray):
-        rasters = rasters[..., None] if flat else channels_last(rasters, planar)
+        given = [each.astype(each.dtype.newbyteorder("=")) for each in given]
+    rasters: executor.Images
+    if alike and len(given) > 1 and given[0].size < _STACKED:
+        rasters = np.array(given)[..., None] if flat else channels_last(np.array(given), planar)
     else:
-        rasters = [each[..., None] if flat else channels_last(each, planar) for each in rasters]
+        rasters = [each[..., None] if flat else channels_last(each, planar) for each in given]
     frame, fill = _kind(key, source, rasters, flat), mask_fill if key.field == "mask" else 0
-
-    alike = len(shapes) == 1
-    groups = [
-        each
-        for group in output.groups
-        for each in _planned(group, key, rasters, alike, frame, fill)
-    ]
-    if output.size == 1:
-        results: executor.Results = [executor.run_one(groups[0].plan, rasters[0])]
-    else:
-        [results] = executor.run([Output(None, groups, output.size)], rasters, threads)
-    for flow, (plan, member) in (
-        zip(results, output.rows(), strict=True) if key.field == "flow" else ()
-    ):
-        flow[...] = turned(flow, plan.member(member).geometry)
+    groups, waiting = [], output.groups[::-1]
+    while waiting:
+        plan, samples, slots = group = waiting.pop()
+        telling = samples[:1] if alike and is_uniform(plan.source) else samples
+        try:
+            scale = _common_scale(key, plan, telling, rasters)
+            groups.append(Group(_raster_plan(plan, key.field, frame, fill, scale), samples, slots))
+        except Diverged:
+            waiting += group.apart()
+    [results] = executor.run([Output(None, groups, output.size)], rasters, threads)
+    if key.field == "flow":
+        for flow, (plan, member) in zip(results, output.rows(), strict=True):
+            flow[...] = turned(flow, plan.member(member).geometry)
     return results
 
 
-def _planned(
-    group: Group, key: Key, rasters: Any, alike: bool, frame: Frame, fill: float
-) -> list[Group]:
-    """The group with a plan for its rasters, or its members apart if theirs differ."""
-    (plan, samples, slots), scales = group, set()
-    for member, sample in enumerate(samples[:1] if alike and is_uniform(plan.source) else samples):
-        width, height = pick(plan.source.width, member), pick(plan.source.height, member)
+def _common_scale(key: Key, plan: Plan, samples: Sequence[int], rasters: executor.Images) -> int:
+    """Check each raster's size. Twins of several scales cannot share a plan."""
+    scales = set()
+    for member, sample in enumerate(samples):
         try:
-            scales.add(scale_of(key, rasters[sample].shape, width, height))
+            scales.add(scale_of(key, rasters[sample].shape, *pick(plan.source.size, member)))
         except TransformError as error:
             raise error.in_sample(sample) from None
-    with suppress(Diverged):
-        if len(scales) == 1:
-            return [Group(_raster_plan(plan, key.field, frame, fill, *scales), samples, slots)]
-    return [
-        each
-        for alone in group.apart()
-        for each in _planned(alone, key, rasters, alike, frame, fill)
-    ]
+    if len(scales) > 1:
+        raise Diverged
+    return scales.pop()
 
 
 def moved_masks(plan: Plan, masks: Array, rows: Array) -> Array:
@@ -103,7 +87,7 @@ def moved_image(image: Array, plan: Plan) -> Array:
     return executor.run_one(_raster_plan(plan, "images", frame), image)
 
 
-def _kind(key: Key, source: Frame, rasters: Sequence[Array], flat: bool) -> Frame:
+def _kind(key: Key, source: Frame, rasters: executor.Images, flat: bool) -> Frame:
     """A raster of the image's type is taken to have its white and its alpha."""
     (_, _, channels), dtype, is_twin = rasters[0].shape, rasters[0].dtype, key.field == "twins"
     if key.field not in _INTERPOLATED:
@@ -112,18 +96,16 @@ def _kind(key: Key, source: Frame, rasters: Sequence[Array], flat: bool) -> Fram
     if is_twin and level == 1 and any(plainly_exceeds_one(raster[None]) for raster in rasters):
         level = UNKNOWN
     alpha = source.alpha and channels == source.channels and (is_twin or dtype == source.dtype)
-    return Frame(
-        0, 0, channels, dtype, level, alpha, is_twin and source.channels_first and not flat, flat
-    )
+    planar = is_twin and source.channels_first and not flat
+    return Frame(0, 0, channels, dtype, level, alpha, planar, flat)
 
 
 def scale_of(key: Key, shape: tuple[int, ...], width: int, height: int) -> int:
     """How many times as large as its image an HW or HWC raster is, which only a twin may be."""
     scale = max(shape[0] // height, 1) if key.field == "twins" else 1
     if shape[:2] != (height * scale, width * scale):
-        remedy = "Give them the same size" + ", or the twin a whole multiple" * (
-            key.field == "twins"
-        )
+        or_multiple = ", or the twin a whole multiple" if key.field == "twins" else ""
+        remedy = f"Give them the same size{or_multiple}"
         raise TransformError(
             f"{key} is {shape[1]} wide and {shape[0]} high, but the image is {width} wide and "
             f"{height} high. {'Put its channels last' if shape[1:] == (height, width) else remedy}."
@@ -153,10 +135,8 @@ def _geometry_for(frame: Frame, plan: Plan, scale: int) -> list[PlacedEffect[Geo
     chain = []
     for placed in plan.geometry:
         effect, before = scaled(placed.effect, scale, placed.step), placed.before
-        if not isinstance(effect, Resample) and (before.channels, before.dtype) != (
-            frame.channels,
-            frame.dtype,
-        ):
+        is_alike = (before.channels, before.dtype) == (frame.channels, frame.dtype)
+        if not (is_alike or isinstance(effect, Resample)):
             effect = effect._replace(fill=(0,) * frame.channels)
         start, end = (enlarged(frame.sized(*each.size), scale) for each in (before, placed.after))
         chain.append(PlacedEffect(effect, start, end, placed.step, placed.position))

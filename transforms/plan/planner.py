@@ -47,9 +47,9 @@ class Planner:
         self._inference, self.cache = Inference(), PlanCache(self.fuse)
         self.scrambling = self._inference.scrambling
         self._white_errors: dict[tuple[object, ...], str] = {}
-        self.motion = lru_cache(16)(self._motion)
+        self.source, self.motion = lru_cache(4096)(self._source), lru_cache(16)(self._motion)
 
-    def source(self, shape: Sequence[int], dtype: DType, channels_first: bool = False) -> Frame:
+    def _source(self, shape: tuple[int, ...], dtype: DType, channels_first: bool = False) -> Frame:
         """The frame of an HW or HWC image, once every step has accepted its kind."""
         height, width, channels = (*shape, 1)[:3]
         level, alpha = self._max_value or usual_level(dtype), self._alpha and channels in (2, 4)

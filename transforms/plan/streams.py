@@ -75,6 +75,9 @@ class Streams:
         return stream
 
     def many(self, keys: Any, epoch: int, count: int) -> Array:
+        if count == 1 and (keys is None or (type(keys) is list and len(keys) == 1)):
+            # For one key, Python's own integers are several times as quick.
+            return np.array([self.one(keys and _number(keys[0]), epoch)], np.uint64)
         if keys is None:
             base, first = self._counted(count, epoch)
             numbers = np.arange(first, first + count, dtype=np.uint64)
