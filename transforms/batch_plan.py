@@ -43,10 +43,7 @@ class BatchPlan:
         """The shape and dtype for `out`, by branch or under None, if the results fit into one."""
         found = {}
         for output in self._schedule.outputs or () if self.complete else ():
-            frame, leading = (
-                output.common_frame(),
-                leading_shape(output, False),
-            )
+            frame, leading = output.common_frame(), leading_shape(output, False)
             if frame is None or leading is None:
                 return None
             found[output.name] = leading + frame.shape, frame.dtype
@@ -87,7 +84,6 @@ class BatchPlan:
         (frames, which), _, _, outputs = self._schedule
         if outputs is None:  # Until it is finished, a plan has a row that reads each image whole.
             return [(sample, Plan.of(frames[number]), 0) for sample, number in enumerate(which)]
-        rows = [
-            (n, *row) for each in outputs for n, row in zip(each.owners(), each.rows(), strict=True)
-        ]
+        pairs = (pair for each in outputs for pair in zip(each.owners(), each.rows(), strict=True))
+        rows = [(sample, plan, member) for sample, (plan, member) in pairs]
         return sorted(rows, key=lambda row: row[0])

@@ -128,11 +128,10 @@ class Record:
         if source != plan.source or any(isinstance(step, Function) for step, _, _ in plan.steps):
             plan = Plan.of(source, (), plan.fuse)
             for step, drawn, _ in self._plan.steps:
-                plan = (
-                    barriers.call(plan, step)
-                    if isinstance(step, Function)
-                    else plan.then(step, drawn)
-                )
+                if isinstance(step, Function):
+                    plan = barriers.call(plan, step)
+                else:
+                    plan = plan.then(step, drawn)
         output = Output.of(plan).reduced(reduction)
         result = pack(execute([output], inputs, 1, out)[0], Stacking(), True, out)
         return as_tensors(result) if inputs.tensor else result
@@ -144,11 +143,8 @@ class Record:
                 f"The record is of a {source.width}×{source.height} image, "
                 f"not {shape[1]}×{shape[0]}."
             )
-        flat = len(shape) == 2
-        frame = source.holding(image).sized(*source.size)
-        frame = frame._replace(
-            channels_first=inputs.channels_first and not flat, no_channel_axis=flat
-        )
+        frame = source._replace(channels_first=inputs.channels_first)
+        frame = frame.holding(image, len(shape) == 2).sized(*source.size)
         if image.dtype.kind == "f" and (self._checks_white or image.dtype != source.dtype):
             x, y, width, height = (side // reduction for side in self.window)
             if plainly_exceeds_one(image[None, y : y + height, x : x + width]):

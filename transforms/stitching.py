@@ -14,15 +14,17 @@ from .labels.matching import without_duplicates
 from .labels.sample import RASTERS, Sample
 from .labels.tables import IMAGE, Key, column_of, table_of, updated
 from .labels.twins import enlarged
+from .plan.columns import pick
 from .plan.effects import geometry_of
-from .plan.folding.moves import Window, leading_crops
+from .plan.folding.moves import leading_crops
 from .plan.frame import Frame
 from .plan.plan import Plan
 from .record import Record, as_given
 
 
 class _View(NamedTuple):
-    window: Window
+    window: tuple[int, ...]
+    """x, y, width and height."""
     inside: Record
     """What was done to the window."""
     coverage: Array | None
@@ -84,7 +86,7 @@ def _view(plan: Plan, first: int, frame: Frame) -> _View:
     if inside.chain:
         shown = Inverse(inside).image(np.ones((*plan.frame.size[::-1], 1), np.float32))[..., 0]
         coverage = None if (shown > 0.999).all() else shown
-    return _View(window, Record(inside), coverage)
+    return _View(pick(tuple(window), 0), Record(inside), coverage)
 
 
 def _undone(plan: Plan, image: Array) -> Array:
@@ -115,7 +117,7 @@ def _joined(
 ) -> Array:
     """One HWC raster from a part for each view's window. A twin's parts may be larger."""
     first = next(parts)
-    scale = len(first) // views[0].window.height
+    scale = len(first) // views[0].window[3]
 
     def piece(part: Array, view: _View) -> Piece:
         (x, y, _, height), _, coverage = view

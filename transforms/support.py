@@ -4,39 +4,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import DType
-from .call.extras import holds_positions
+from .arrays import DType, in_layout
+from .call.extras import holds_positions as holds_positions
 from .call.inputs import unpack
-from .call.tv_tensors import has_tv_tensors
-from .cpu.kernels.compiling import on_compile
-from .cpu.kernels.memory import empty
-from .cpu.kernels.threads import cpu_count, opencv
-from .errors import suggest
-from .labels.boxes import to_corners
+from .call.tv_tensors import has_tv_tensors as has_tv_tensors
+from .cpu.kernels.compiling import on_compile as on_compile
+from .cpu.kernels.memory import empty as empty
+from .cpu.kernels.threads import cpu_count as cpu_count
+from .cpu.kernels.threads import opencv as opencv
+from .errors import suggest as suggest
+from .labels.boxes import to_corners as to_corners
 from .labels.sample import Sample
 from .plan.planner import Motion
-from .plan.step import nested_steps, setting_of
+from .plan.step import nested_steps as nested_steps
+from .plan.step import setting_of as setting_of
 from .record import Record
 from .transform import Transform
-
-__all__ = [
-    "count_views",
-    "cpu_count",
-    "empty",
-    "has_tv_tensors",
-    "holds_positions",
-    "motion",
-    "nested_steps",
-    "on_compile",
-    "opencv",
-    "setting_of",
-    "splitter",
-    "suggest",
-    "takes_whole_batches",
-    "to_corners",
-    "unwrapped",
-    "views_of",
-]
 
 
 class Unwrapped(NamedTuple):
@@ -51,9 +34,7 @@ def unwrapped(data: Any, layout: str | None) -> Unwrapped:
     if type(data) is np.ndarray and layout is None and data.dtype.isnative:
         return Unwrapped(data, data.shape, data.dtype)
     (image,), _, [(shape, dtype)], _, _, channels_first, _ = unpack([data], layout)
-    image = (
-        image[..., 0] if len(shape) == 2 else np.moveaxis(image, 2, 0) if channels_first else image
-    )
+    image = image[..., 0] if len(shape) == 2 else in_layout(image, channels_first)
     return Unwrapped(data.with_image(image) if isinstance(data, Sample) else image, shape, dtype)
 
 
@@ -84,6 +65,6 @@ def views_of(results: Any, records: Any, sample: int) -> list[tuple[Any, Record]
     if isinstance(records, dict):
         return [each for name in records for each in views_of(results[name], records[name], sample)]
     result, record = results[sample], records[sample]
-    return (
-        list(zip(result, record, strict=True)) if isinstance(record, list) else [(result, record)]
-    )
+    if isinstance(record, list):
+        return list(zip(result, record, strict=True))
+    return [(result, record)]

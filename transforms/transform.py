@@ -13,7 +13,6 @@ from .call.inputs import distinct_types, is_channels_first
 from .call.outputs import by_name, nested
 from .call.pipeline import Outcome, Pipeline
 from .errors import TransformError
-from .labels.sample import Sample
 from .plan.step import Step, setting_of
 from .plan.streams import Keys, Streams
 from .record import NO_RECORD_OF_MIXING, Record
@@ -49,10 +48,7 @@ class Transform(Step, register=False):
         """The result and its `Record`. Several results give records that are nested as they are."""
         self._require_records()
         outcome = self._pipeline.call_in_full(data, (), key, epoch, None, layout)
-        single = isinstance(data, Sample) or not (
-            isinstance(data, list | tuple) or getattr(data, "ndim", 0) == 4
-        )
-        return outcome.result, _records(outcome, single)
+        return outcome.result, _records(outcome)
 
     def plan_batch(
         self,
@@ -70,24 +66,14 @@ class Transform(Step, register=False):
         for all or a list. `views` picks one view of each image, in place of them all.
         """
         pipeline, sizes = self._pipeline, [tuple(map(operator.index, shape)) for shape in shapes]
-        dtypes = (
-            list(map(np.dtype, dtype))
-            if isinstance(dtype, list)
-            else [np.dtype(dtype)] * len(sizes)
-        )
-        if len(dtypes) != len(sizes) or (views is not None and len(views) != len(sizes)):
-            raise TransformError(
-                f"{len(sizes)} shapes take as many dtypes and views, if any are listed."
-            )
-        if views is not None and (not pipeline.tree.splitter or pipeline.tree.branches[0].name):
-            raise TransformError(
-                "views= needs a step that makes several views, without named branches."
-            )
+        dtypes = list(map(np.dtype, dtype if isinstance(dtype, list) else [dtype] * len(sizes)))
+        chosen = None if views is None else list(views)
+        if len(dtypes) != len(sizes) or (chosen is not None and len(chosen) != len(sizes)):
+            raise TransformError(f"{len(sizes)} shapes take as many dtypes and views, if listed.")
+        if chosen is not None and (not pipeline.tree.splitter or pipeline.tree.branches[0].name):
+            raise TransformError("views= needs a step that makes views, without named branches.")
         types, which = distinct_types(list(zip(sizes, dtypes, strict=True)))
-        streams, chosen = (
-            pipeline.streams(key, epoch, len(sizes)),
-            None if views is None else list(views),
-        )
+        streams = pipeline.streams(key, epoch, len(sizes))
         schedule = pipeline.plan(types, which, streams, is_channels_first(layout), chosen)
         return BatchPlan(pipeline.planner, schedule)
 
@@ -113,17 +99,17 @@ class Transform(Step, register=False):
             self._require_records()
         inputs = pipeline.inputs_for(schedule, images, reduction)
         outcome = pipeline.run(schedule, inputs, extras, out, reduction)
-        further = (*outcome.extras, *([_records(outcome, False)] if record else ()))
+        further = (*outcome.extras, *([_records(outcome)] if record else ()))
         return (outcome.result, *further) if further else outcome.result
 
     def draw_ahead(
-        self, shape: Sequence[int], dtype: Any, *, key: Keys = None, epoch: int = 0
+        self, shape: Sequence[int], dtype: Any, *, key: int | str | None = None, epoch: int = 0
     ) -> Record | None:
         """The record of a call on one HWC image, before its pixels are at hand.
 
         None if a step has to see the data, mixes samples or makes several views.
         """
-        plan = self.plan_batch([shape], dtype, key=None if key is None else [key], epoch=epoch)  # type: ignore[list-item]
+        plan = self.plan_batch([shape], dtype, key=None if key is None else [key], epoch=epoch)
         return plan.record(0) if plan.complete and not self._pipeline.tree.splitter else None
 
     def _require_records(self) -> None:
@@ -142,6 +128,6 @@ class Transform(Step, register=False):
         return {name: value for name, value in vars(self).items() if name != "_pipeline"}
 
 
-def _records(outcome: Outcome, single: bool) -> Any:
-    each = [nested(list(starmap(Record, o.rows())), o, single) for o in outcome.outputs]
+def _records(outcome: Outcome) -> Any:
+    each = [nested(list(starmap(Record, o.rows())), o, outcome.single) for o in outcome.outputs]
     return by_name(outcome.outputs, each) if each else []

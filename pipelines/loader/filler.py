@@ -52,9 +52,8 @@ class Filler:
         self._pipe = pipe = pipe.replace(seed=self.seed, threads=1)
         self._reader, self.stack, self._skip = reader, stack, skip
         self._at_once = support.takes_whole_batches(pipe)
-        self._tiles = (
-            Tiles(reader, pipe, skip) if isinstance(support.splitter(pipe), T.Tile) else None
-        )
+        has_tiles = isinstance(support.splitter(pipe), T.Tile)
+        self._tiles = Tiles(reader, pipe, skip) if has_tiles else None
         self._array = None if self._tiles else source.array
         if self._array is not None:
             self._like = reader.open(0)
@@ -214,9 +213,9 @@ class _Decoding(Sequence[Any]):
         item = self._items[index]
         if self._batch.abandoned:
             raise _Abandoned
+        if not item.decode:
+            return item.data
         try:
-            return (
-                item.decode(self._plan and self._plan.window(index)) if item.decode else item.data
-            )
+            return item.decode(self._plan.window(index) if self._plan else None)
         except _UNREADABLE as error:
             raise _Damaged(index, error) from None

@@ -91,9 +91,8 @@ def _render_frame(
                 yield Note("JPEGs with stray data at the end, which damage can leave", source.name)
             decoded_as = reduction, source.keep_profile
         subject = label(image) if label else image
-        pieces = _pieces(
-            job, source, *pipe.run_plan(plan, [subject], reduction=reduction, record=True)
-        )
+        results, records = pipe.run_plan(plan, [subject], reduction=reduction, record=True)
+        pieces = _pieces(job, source, results, records)
         for left, (part, view, piece, record) in reversed(list(enumerate(pieces))):
             format = _choose_format(job, source, record)
             if job.settings.format not in (None, format):
@@ -109,10 +108,8 @@ def _render_frame(
                     yield Note(
                         f"images whose values {format} cannot hold, each scaled by its range"
                     )
-            ending, is_last = (
-                output_suffix(suffix, format, job.settings.format),
-                not (left or frame),
-            )
+            ending = output_suffix(suffix, format, job.settings.format)
+            is_last = not (left or frame)
             yield Rendered(
                 copy, frame + part, ending, data, key, record.drawn, sample, size, view, is_last
             )

@@ -35,20 +35,14 @@ class Barriers:
             )
         except TransformError as error:
             raise TransformError(f"{step!r} must return one image. {error}") from None
-        after, flat = before.holding(image), len(shape) == 2
-        if image.dtype.kind == "f":
-            level = before.level
-            if level is not None:
-                level = (
-                    1.0 if not plainly_exceeds_one(image[None]) else level if level > 1 else UNKNOWN
-                )
-            after = after._replace(level=level)
-        after = after._replace(
-            channels_first=before.channels_first and not flat, no_channel_axis=flat
-        )
-        placed = PlacedEffect(
-            Filter(step.function, result=after), before, after, step, len(plan.steps)
-        )
+        after = before.holding(image, len(shape) == 2)
+        if image.dtype.kind == "f" and before.level is None:
+            after = after._replace(level=None)
+        elif image.dtype.kind == "f":  # It may have divided by white, or multiplied.
+            kept = before.level if before.level and before.level > 1 else UNKNOWN
+            after = after._replace(level=kept if plainly_exceeds_one(image[None]) else 1.0)
+        effect = Filter(step.function, result=after)
+        placed = PlacedEffect(effect, before, after, step, len(plan.steps))
         plan = plan.extended(step, {}, [placed])
         plan.evaluated = len(plan.chain), image
         return plan

@@ -1,5 +1,6 @@
 """A call's further arguments come back untouched, so only tv_tensors may say where things are."""
 
+import re
 from collections.abc import Mapping
 from operator import length_hint
 from typing import Any, TypeAlias
@@ -19,22 +20,8 @@ Extras: TypeAlias = tuple[Any, ...]
 
 PLAIN_LABELS = frozenset({int, float, str, bool, type(None), np.int64, np.int32, np.uint8})
 
-_POSITION_NAMES = frozenset(
-    [
-        "bbox",
-        "bboxes",
-        "bndbox",
-        "box",
-        "boxes",
-        "keypoints",
-        "landmarks",
-        "mask",
-        "masks",
-        "points",
-        "polygon",
-        "polygons",
-        "segmentation",
-    ]
+_POSITION_NAME = re.compile(
+    "b?box(es)?|bndbox|(key)?points|landmarks|masks?|polygons?|segmentation", re.IGNORECASE
 )
 
 
@@ -83,13 +70,10 @@ def moved_extras(extras: Extras, output: Output, single: bool) -> Extras:
 
 def _by_image(extra: Any, count: int, single: bool) -> Any:
     """An entry for each image, if the argument has that; otherwise the argument alone."""
-    is_whole = (
-        single
-        or isinstance(extra, Mapping | str)
-        or is_tv_tensor(extra)
-        or not getattr(extra, "ndim", 1)
+    is_one = (
+        isinstance(extra, Mapping | str) or is_tv_tensor(extra) or not getattr(extra, "ndim", 1)
     )
-    return [extra] if is_whole or length_hint(extra) != count else extra
+    return [extra] if single or is_one or length_hint(extra) != count else extra
 
 
 def holds_positions(label: Any, width: int, height: int) -> bool:
@@ -99,27 +83,18 @@ def holds_positions(label: Any, width: int, height: int) -> bool:
     if isinstance(label, Sample):
         return label.has_geometry or holds_positions(label.image, width, height)
     if isinstance(label, Mapping):
-        return any(
-            _is_filled(value)
-            if str(name).lower() in _POSITION_NAMES
-            else holds_positions(value, width, height)
-            for name, value in label.items()
-        )
+        named = [value for name, value in label.items() if _POSITION_NAME.fullmatch(str(name))]
+        # A flag or a name, as in {"mask": True}, is no position.
+        if any(type(value) not in PLAIN_LABELS and not is_tv_tensor(value) for value in named):
+            return True
+        return any(holds_positions(value, width, height) for value in label.values())
     if hasattr(label, "getpixel"):
         return bool(label.size == (width, height))
     if isinstance(label, list | tuple):
-        return _are_coordinates(label) or any(
-            holds_positions(part, width, height) for part in label
-        )
+        return _are_coordinates(label) or any(holds_positions(p, width, height) for p in label)
     shape = tuple(getattr(label, "shape", ()))
-    return (height, width) in (shape[:2], shape[-2:]) or (
-        len(shape) in (2, 3) and _are_coordinates(label)
-    )
-
-
-def _is_filled(value: object) -> bool:
-    """A flag or a name, as in {"mask": True}, is no position."""
-    return type(value) not in PLAIN_LABELS and not is_tv_tensor(value)
+    has_its_size = (height, width) in (shape[:2], shape[-2:])
+    return has_its_size or (len(shape) in (2, 3) and _are_coordinates(label))
 
 
 def _are_coordinates(label: Any) -> bool:

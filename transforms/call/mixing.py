@@ -1,6 +1,7 @@
 """Run the steps across samples, and the stretches of other steps between them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
 from itertools import groupby
 from typing import Any
 
@@ -42,23 +43,22 @@ def mixed_batch(
         [(_, images, samples)] = execute([output], inputs, threads)
         frame = _common_kind(group.plan.frame for group in output.groups)
         if isinstance(images, list):
-            return Batch(
-                [frame.as_hwc(i) if i.ndim == 3 else i[..., None] for i in images],
-                samples,
-                extras,
-                frame,
-            )
+            hwc = [frame.as_hwc(each) if each.ndim == 3 else each[..., None] for each in images]
+            return Batch(hwc, samples, extras, frame)
         return Batch(frame.as_hwc(images), samples, extras, frame)
 
     def through(batch: Batch, stretch: Nodes) -> Batch:
         types, which = distinct_types([(image.shape, image.dtype) for image in batch.images])
         sources = Sources([batch.frame.sized(shape[1], shape[0]) for shape, _ in types], which)
         labels: Sequence[Any] = batch.samples or [None] * len(which)
-        data = [
-            Barriers(*each) for each in zip(batch.images, labels, strict=True) if planner.needs_data
-        ]
+        data = list(map(Barriers, batch.images, labels)) if planner.needs_data else []
         [output] = BatchPlanner(planner, stretch, sources, streams, data).outputs()
         return executed(output, Inputs(batch.images, batch.samples, types, which), batch.extras)
+
+    def mix(batch: Batch, node: Node) -> Batch:
+        assert isinstance(node.step, Mixer)
+        draws = Draws(streams[:1].repeat(len(streams)) if node.shared else streams, node.salt)
+        return mixed(*_about(node.step, node.step.mix, batch, draws))
 
     if planner.tree.head or not isinstance(inputs.images, list | np.ndarray):
         batch = executed(head, inputs, extras)
@@ -69,12 +69,7 @@ def mixed_batch(
     for mixer in (node.step for node in all_nodes(nodes) if isinstance(node.step, Mixer)):
         batch = _about(mixer, mixer.prepare, batch)
     for are_mixers, stretch in groupby(_resolved(nodes, streams.item(0)), mixes):
-        if not are_mixers:
-            batch = through(batch, tuple(stretch))
-        for step, _, salt, shared, _ in stretch if are_mixers else ():
-            assert isinstance(step, Mixer)
-            draws = Draws(streams[:1].repeat(len(streams)) if shared else streams, salt)
-            batch = mixed(*_about(step, step.mix, batch, draws))
+        batch = reduce(mix, stretch, batch) if are_mixers else through(batch, tuple(stretch))
     if batch.images is inputs.images:  # Nothing ran, and a result is never the caller's memory.
         batch = through(batch, ())
     return _finished(batch, head), batch.extras

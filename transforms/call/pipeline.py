@@ -37,6 +37,7 @@ class Outcome(NamedTuple):
     extras: Extras
     outputs: list[Output]
     """The plans that ran."""
+    single: bool
 
 
 class Pipeline:
@@ -79,7 +80,7 @@ class Pipeline:
                 check_labels(self.planner, [data])
                 result = follow_one(data, plan, result)
         else:
-            result, extras, _ = self.call_in_full(data, extras, key, epoch, out, layout)
+            result, extras, *_ = self.call_in_full(data, extras, key, epoch, out, layout)
         return (result, *extras) if extras else result
 
     def _shortcut(self, image: Array) -> tuple[Plan, str] | None:
@@ -163,8 +164,8 @@ class Pipeline:
         tree = planner.tree
         stackings = [stacking(planner, schedule, inputs, branch, out) for branch in tree.branches]
         if not len(streams):
-            result, outputs = empty_result(planner, sources, out), []
-            return Outcome(as_tensors(result) if inputs.tensor else result, extras, outputs)
+            result = empty_result(planner, sources, out)
+            return Outcome(as_tensors(result) if inputs.tensor else result, extras, [], False)
         check_extras(planner, extras, sources, inputs.single)
         if outputs is None:
             own = extras if inputs.single and not (tree.splitter or tree.mixing) else None
@@ -183,4 +184,5 @@ class Pipeline:
             extras = extras and moved_extras(extras, outputs[0], inputs.single)
         packed = (pack(*each, inputs.single, out) for each in zip(finished, stackings, strict=True))
         result = by_name(outputs, list(packed))
-        return Outcome(as_tensors(result) if inputs.tensor else result, extras, outputs)
+        result = as_tensors(result) if inputs.tensor else result
+        return Outcome(result, extras, outputs, inputs.single)

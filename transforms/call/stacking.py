@@ -43,11 +43,8 @@ def empty_result(planner: Planner, sources: Sources, out: Any) -> Any:
     results: dict[str | None, Any] = {branch.name: [] for branch in planner.tree.branches}
     for source in sources.frames:
         for branch in planner.tree.branches:
-            frame, counts = (
-                planner.possible_frames(source, branch.name)[0],
-                planner.possible_counts(source, branch),
-            )
-            views = [min(counts)] if planner.tree.splitter else []
+            frame = planner.possible_frames(source, branch.name)[0]
+            views = [min(planner.possible_counts(source, branch))] if planner.tree.splitter else []
             images = np.empty((0, *views, *frame.shape), frame.dtype)
             finished = Finished(Output(branch.name, [], 0), images, None)
             results[branch.name] = pack(finished, Stacking(True, True), False, out)

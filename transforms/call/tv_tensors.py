@@ -62,10 +62,7 @@ def moved_for_batch(extra: Any, plans: Sequence[Plan]) -> Any:
             raise TransformError(
                 f"A batch takes a list with the {type(tensor).__name__} of each image."
             )
-        parts = [
-            moved(_module().wrap(part, like=tensor), p)
-            for part, p in zip(tensor, plans, strict=True)
-        ]
+        parts = list(map(_moved, (_module().wrap(part, like=tensor) for part in tensor), plans))
         return _module().wrap(sys.modules["torch"].stack(parts), like=parts[0])
 
     return _mapped(extra, each)
@@ -90,38 +87,38 @@ def _rebuilt(like: Any, parts: list[Any]) -> Any:
 
 
 def _moved(tensor: Any, plan: Plan) -> Any:
-    torch, (width, height) = sys.modules["torch"], plan.frame.size
-    if tuple(getattr(tensor, "canvas_size", tensor.shape[-2:]))[::-1] != plan.source.size and not (
-        is_tv_tensor(tensor, "Image")
-    ):
-        raise TransformError(f"The {type(tensor).__name__} is for another size than the image has.")
-    if is_tv_tensor(tensor, "Mask"):
-        if not tensor.numel():
-            return _module().wrap(tensor.new_empty(*tensor.shape[:-2], height, width), like=tensor)
-        planes = np.asarray(follow_one(Sample(None, _planes(tensor)), plan, None).mask)
-        values = np.ascontiguousarray(in_layout(planes, True))
-        return _module().wrap(
-            torch.from_numpy(values).reshape(*tensor.shape[:-2], height, width), like=tensor
-        )
-    if is_tv_tensor(tensor, "Image"):
-        twin = in_layout(_planes(tensor), plan.source.channels_first)
-        twin = follow_one(Sample(None, twins={"Image": twin}), plan, None).twins["Image"]
-        values = np.ascontiguousarray(in_layout(twin, not plan.frame.channels_first))
-        return _module().wrap(torch.from_numpy(values), like=tensor)
-    if is_tv_tensor(tensor, "BoundingBoxes"):
-        result = _moved_boxes(tensor, plan)
-    elif is_tv_tensor(tensor, "KeyPoints"):
-        # Beside a box around the whole picture, the points keep their rows wherever they go.
-        points, whole = np.asarray(tensor, float).reshape(1, -1, 2), [[0, 0, *plan.source.size]]
-        found = follow_one(Sample(None, boxes=whole, keypoints=points), plan, None).keypoints  # type: ignore[arg-type]
-        values = found[0] if found is not None and len(found) else points * 0 - 1
-        result = torch.from_numpy(values).reshape(tensor.shape)
-    else:
-        raise TransformError(
-            f"A {type(tensor).__name__} cannot be moved. Pass its frames as a batch."
-        )
-    result = result if tensor.is_floating_point() else result.round()
-    return _module().wrap(result.to(tensor.dtype), like=tensor, canvas_size=(height, width))
+    kind = next((name for name in _MOVERS if is_tv_tensor(tensor, name)), None)
+    if kind is None:
+        raise TransformError(f"A {type(tensor).__name__} cannot be moved. Pass it as a batch.")
+    size = tuple(getattr(tensor, "canvas_size", tensor.shape[-2:]))[::-1]
+    if size != plan.source.size and kind != "Image":  # That is a twin, which may be larger.
+        raise TransformError(f"The {kind} is for another size than the image has.")
+    result = sys.modules["torch"].as_tensor(_MOVERS[kind](tensor, plan))
+    if kind in ("Mask", "Image"):
+        return _module().wrap(result.contiguous(), like=tensor)
+    result = (result if tensor.is_floating_point() else result.round()).to(tensor.dtype)
+    return _module().wrap(result, like=tensor, canvas_size=plan.frame.size[::-1])
+
+
+def _moved_mask(mask: Any, plan: Plan) -> Any:
+    shape = (*mask.shape[:-2], *plan.frame.size[::-1])
+    if not mask.numel():
+        return mask.new_empty(shape)
+    planes = follow_one(Sample(None, _planes(mask)), plan, None).mask
+    return in_layout(np.asarray(planes), True).reshape(shape)
+
+
+def _moved_image(image: Any, plan: Plan) -> Array:
+    sample = Sample(None, twins={"Image": in_layout(_planes(image), plan.source.channels_first)})
+    return in_layout(follow_one(sample, plan, None).twins["Image"], not plan.frame.channels_first)
+
+
+def _moved_points(keypoints: Any, plan: Plan) -> Array:
+    """Beside a box around the whole picture, the points keep their rows wherever they go."""
+    points, whole = np.asarray(keypoints, float), np.array([[0, 0, *plan.source.size]])
+    sample = Sample(None, boxes=whole, keypoints=points.reshape(1, -1, 2))
+    found = np.asarray(follow_one(sample, plan, None).keypoints)
+    return found[0].reshape(points.shape) if len(found) else np.full_like(points, -1)
 
 
 def _planes(tensor: Any) -> Array:
@@ -135,9 +132,8 @@ def _corner_format(boxes: Any) -> Any:
 def _converted(values: Any, old: Any, new: Any) -> Any:
     from torchvision.transforms.v2.functional import convert_bounding_box_format
 
-    return convert_bounding_box_format(
-        values.as_subclass(sys.modules["torch"].Tensor).double(), old, new
-    )
+    plain = values.as_subclass(sys.modules["torch"].Tensor)
+    return convert_bounding_box_format(plain.double(), old, new)
 
 
 def _boxes_of(boxes: Any) -> dict[str, Any]:
@@ -148,8 +144,16 @@ def _boxes_of(boxes: Any) -> dict[str, Any]:
 def _moved_boxes(boxes: Any, plan: Plan) -> Any:
     """A box that leaves the picture keeps its row, as zeros, so that labels beside it still fit."""
     sample = Sample(None, labels=np.arange(len(boxes)), **_boxes_of(boxes))
-    result, corners = follow_one(sample, plan, None), np.zeros(np.shape(sample.boxes))  # type: ignore[arg-type]
+    result, corners = follow_one(sample, plan, None), np.zeros_like(np.asarray(sample.boxes))
     corners[result.labels] = result.boxes
     if sample.box_format == "obb" and mirrors(plan.chain):  # torchvision counts them clockwise.
         corners = corners[:, [2, 3, 0, 1, 6, 7, 4, 5]]
     return _converted(sys.modules["torch"].from_numpy(corners), _corner_format(boxes), boxes.format)
+
+
+_MOVERS: dict[str, Callable[[Any, Plan], Any]] = {
+    "Mask": _moved_mask,
+    "Image": _moved_image,
+    "KeyPoints": _moved_points,
+    "BoundingBoxes": _moved_boxes,
+}

@@ -42,7 +42,8 @@ def run_one(plan: Plan, image: Array, shared: Shared | None = None) -> Array:
     """The result of a plan for one HWC image."""
     frame, calls = plan.frame, calls_of(plan)
     result = empty(frame.shape, frame.dtype)
-    if len(calls) == 1 and isinstance(calls[0].of, MovePass) and shared is plan.evaluated is None:
+    is_plain = shared is None and plan.evaluated is None
+    if is_plain and len(calls) == 1 and isinstance(calls[0].of, MovePass):
         kernel, table, settings, _ = calls[0]
         kernel(image[None], frame.as_hwc(result)[None], table, *settings)
     else:

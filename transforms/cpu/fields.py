@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import FLOAT32, Array
 from ..plan import operations
+from ..plan.columns import Column
 from ..plan.effects import Displace
 from .kernels import distortions
 
@@ -18,7 +19,7 @@ _FIELDS: dict[type, Callable[..., Maps]] = {
 }
 
 
-def field_function(effect: Displace) -> tuple[Callable[..., Maps], tuple[object, ...]]:
+def field_function(effect: Displace) -> tuple[Callable[..., Maps], tuple[Column, ...]]:
     """`function(width, height, *arguments)`, and the columns that are its arguments."""
     field, scale = effect.field, effect.scale
     if isinstance(field, operations.Field):

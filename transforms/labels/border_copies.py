@@ -73,10 +73,8 @@ def _copies(placed: PlacedEffect[Geometric], most: int) -> Iterator[BorderCopy]:
         ).about(placed.step)
     for column, row in sorted(product(*numbers), key=lambda pair: abs(pair[0]) + abs(pair[1])):
         x, y = _tile(column, before.width, wraps), _tile(row, before.height, wraps)
-        tile, effect = (
-            before.sized(x.length, y.length),
-            _shifted(_constant(placed), x.origin, y.origin),
-        )
+        tile = before.sized(x.length, y.length)
+        effect = _shifted(_constant(placed), x.origin, y.origin)
         cut = Move(x.length, y.length, x.first, y.first, step_x=x.step, step_y=y.step)
         mirrored = [] if wraps or column == row == 0 else [replace(placed, effect=cut, after=tile)]
         yield [*mirrored, replace(placed, effect=effect, before=tile)]
@@ -121,9 +119,8 @@ def _shifted(placed: PlacedEffect[Geometric], x: int, y: int) -> Geometric:
         x, y = (y, x) if effect.swap else (x, y)
         return effect._replace(x=effect.x - x, y=effect.y - y)
     if isinstance(effect, Warp):
-        return effect._replace(
-            matrix=matrices.product(matrices.scaling(1, 1, -x, -y), effect.matrix)
-        )
+        shift = matrices.scaling(1, 1, -x, -y)
+        return effect._replace(matrix=matrices.product(shift, effect.matrix))
     assert isinstance(effect, Displace)
     columns, rows = field_of(placed)
     return with_field(effect, columns - x, rows - y) if x or y else effect

@@ -50,9 +50,8 @@ def collate(samples: Iterable[Any]) -> dict[str, Any]:
             values = values.reshape(-1, views, *values.shape[1:]) if views else values
         elif views:
             values = [values[first : first + views] for first in range(0, len(values), views)]
-        batch[key.field] = (
-            values if key.name is None else {**batch.get(key.field, {}), key.name: values}
-        )
+        owner = batch if key.name is None else batch.setdefault(key.field, {})
+        owner[key.field if key.name is None else key.name] = values
     return batch
 
 
@@ -60,11 +59,8 @@ def _stacked(name: Key, values: list[Any]) -> Any:
     values = [v if v is None or hasattr(v, "shape") else np.asarray(v) for v in values]
     for index, value in enumerate(values):
         if value is None:
-            blank = (
-                "full of mask_fill (an id that the loss ignores)"
-                if name.field == "mask"
-                else "of zeros"
-            )
+            is_mask = name.field == "mask"
+            blank = "full of mask_fill (an id that the loss ignores)" if is_mask else "of zeros"
             raise TransformError(
                 f"Sample {index} has no {name}, but others of the batch have, so they cannot be "
                 f"stacked. Give it an array {blank}, or batch such samples apart."

@@ -29,17 +29,15 @@ def turned(flow: Array, geometry: Geometry) -> Array:
         way = PointMap([placed], placed.before)
         vectors = way.points(start + vectors * signs)[0] - way.points(start)[0]
     # A vector of 0, as in the fill, stays 0 even where the map has no inverse.
-    return np.where((flow == 0).all(axis=2)[..., None], flow, vectors.reshape(flow.shape)).astype(
-        flow.dtype
-    )
+    is_still = (flow == 0).all(axis=2, keepdims=True)
+    return np.where(is_still, flow, vectors.reshape(flow.shape)).astype(flow.dtype)
 
 
 def _shown_at(places: Array, placed: PlacedEffect[Geometric]) -> Array:
     """The input positions that these output positions show, before any border applies."""
     if not isinstance(placed.effect, Displace):
-        return np.stack(
-            matrices.mapped(placed.effect.matrix_from(placed.before), *places.T), axis=1
-        )
+        matrix = placed.effect.matrix_from(placed.before)
+        return np.stack(matrices.mapped(matrix, *places.T), axis=1)
     pixels = np.nan_to_num(places).clip(0, np.subtract(placed.after.size, 1)).astype(int)
     shown = np.stack([axis[pixels[:, 1], pixels[:, 0]] for axis in field_of(placed)], axis=1)
     return np.asarray(places + (shown - pixels))

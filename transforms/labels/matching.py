@@ -118,9 +118,8 @@ def _join(result: Sample, row: int, pieces: Sample, frame: Frame, is_cut: bool) 
     if result.keypoints is not None and pieces.keypoints is not None:
         points = pieces.keypoints
         marked = (points[..., 2:] > 0).all(axis=-1) & ~np.isnan(points[..., 0])
-        result.keypoints[row] = np.take_along_axis(
-            points, marked.argmax(axis=0)[None, ..., None], 0
-        )[0]
+        first_marked = marked.argmax(axis=0)[None, ..., None]
+        result.keypoints[row] = np.take_along_axis(points, first_marked, 0)[0]
     if not is_cut:
         return
     if result.boxes is not None and pieces.boxes is not None:
@@ -132,13 +131,11 @@ def _join(result: Sample, row: int, pieces: Sample, frame: Frame, is_cut: bool) 
             result.boxes[row] = from_corners(around[None], result.box_format, *frame.size)[0]
     if result.instance_masks is not None and pieces.instance_masks is not None:
         result.instance_masks[row] = pieces.instance_masks.max(axis=0)
-    if result.polygons is not None and (
-        parts := [p for each in pieces.polygons or () for p in each]
-    ):
+    parts = [outline for outlines in pieces.polygons or () for outline in outlines]
+    if result.polygons is not None and parts:
         points = np.concatenate(parts)
         corner = np.floor(points.min(axis=0))
-        shape = filled(
-            [part - corner for part in parts], *np.ceil(points.max(axis=0) - corner).astype(int)
-        )
+        size = np.ceil(points.max(axis=0) - corner).astype(int)
+        shape = filled([part - corner for part in parts], *size)
         if shape.any():
             result.polygons[row] = [(ring + corner).astype(points.dtype) for ring in traced(shape)]

@@ -44,9 +44,8 @@ def _rows(values: Any, rows: Iterable[int]) -> Any:
 
 def joined(own: Sample, parts: Sequence[Sample]) -> Sample:
     """`own`, with the objects of all `parts` in place of its own. They lie on the same canvas."""
-    parts = [part for part in parts if count_of(part)] or [
-        each for each in parts if each.has_objects
-    ][:1]
+    empty = [part for part in parts if part.has_objects][:1]  # It says which fields there are.
+    parts = [part for part in parts if count_of(part)] or empty
     counts = [count_of(part) for part in parts]
     keys = dict.fromkeys(key for part in parts for key in table_of(part, OBJECT_FIELDS))
     table = {key: _joined(key, column_of(parts, key), counts) for key in keys}
@@ -57,20 +56,15 @@ def _joined(key: Key, values: list[Any], counts: list[int]) -> Any:
     given = [value for value in values if value is not None]
     like = given[0]
     if key.field == "polygons":
-        every = [
-            each for v, count in zip(values, counts, strict=True) for each in v or [[]] * count
-        ]
+        filled_in = (each or [[]] * count for each, count in zip(values, counts, strict=True))
+        every = [outlines for each in filled_in for outlines in each]
         return _rows(every, range(len(every)))
     # Zeros stand for no mask, and for keypoints that nobody marked.
     optional = key.field == "instance_masks" or (key.field == "keypoints" and like.shape[-1] == 3)
     if (len(given) < len(values) and not optional) or len({v.shape[1:] for v in given}) > 1:
         raise TransformError(f"the samples' objects differ in their {key}. Give them all alike.")
-    return np.concatenate(
-        [
-            np.zeros((count, *like.shape[1:]), like.dtype) if value is None else value
-            for value, count in zip(values, counts, strict=True)
-        ]
-    )
+    blanks = (np.zeros((count, *like.shape[1:]), like.dtype) for count in counts)
+    return np.concatenate([b if v is None else v for v, b in zip(values, blanks, strict=True)])
 
 
 def silhouette(sample: Sample, row: int, width: int, height: int) -> Array:
@@ -121,9 +115,8 @@ def _shrink(sample: Sample, row: int, before: Array, after: Array, width: int, h
     """Move only those edges of a box that lost their pixels."""
     assert sample.boxes is not None
     corners = to_corners(sample.boxes[row : row + 1], sample.box_format, width, height)
-    corners = np.where(
-        before == after, corners, after.clip(corners[0, [0, 1] * 2], corners[0, [2, 3] * 2])
-    )
+    inside = after.clip(corners[0, [0, 1] * 2], corners[0, [2, 3] * 2])
+    corners = np.where(before == after, corners, inside)
     sample.boxes[row] = from_corners(corners, sample.box_format, width, height)[0]
 
 

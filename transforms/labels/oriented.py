@@ -18,10 +18,8 @@ def moved(source: Array, mapped: Array, points: Array, ends: Array, whole: Array
 
     A box that is `whole` and has kept its shape keeps its corners, even past the picture's edge.
     """
-    owners, corners = (
-        np.arange(len(ends)).repeat(np.diff(ends, prepend=0)),
-        mapped.reshape(-1, 4, 2),
-    )
+    owners = np.arange(len(ends)).repeat(np.diff(ends, prepend=0))
+    corners = mapped.reshape(-1, 4, 2)
     cut = ~whole[owners]
     points = np.concatenate([points[cut], corners[whole].reshape(-1, 2)])
     fitted = _fitted(corners, points, np.append(owners[cut], np.flatnonzero(whole).repeat(4)))

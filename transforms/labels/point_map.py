@@ -10,7 +10,7 @@ from ..arrays import FLOAT32, INT64, Array
 from ..cpu.fields import Maps
 from ..cpu.kernels import geometry
 from ..errors import TransformError
-from ..plan.columns import Column, table
+from ..plan.columns import AnyColumn, Column, table
 from ..plan.effects import Displace, Geometric, Geometry, PlacedEffect
 from ..plan.frame import Frame
 from ..plan.matrices import IDENTITY, Matrix, determinant
@@ -45,7 +45,7 @@ class PointMap:
         self.is_dense, self.tables = len(legs) > 1, self._legs[0][1]
 
     @property
-    def mirrors(self) -> Column:
+    def mirrors(self) -> AnyColumn:
         return reduce(xor, (determinant(matrix) < 0 for matrix in self._matrices), False)
 
     @property

@@ -39,20 +39,15 @@ def scaled(effect: Geometric, scale: int, step: object) -> Geometric:
 
 def _follows(effect: Effect) -> bool:
     """A function of a user's own may add noise for all that is known, so a twin is spared it."""
-    return (
-        not effect.degrades
-        if isinstance(effect, Operation)
-        else isinstance(effect, Geometric | Shade)
-    )
+    if isinstance(effect, Operation):
+        return not effect.degrades
+    return isinstance(effect, Geometric | Shade)
 
 
 def _in_twins_units(effect: Geometric, image: Frame, twin: Frame) -> Geometric:
     """A fill is given on the scale of the image's white."""
-    if (
-        isinstance(effect, Resample)
-        or not effect.fill
-        or {image.level, twin.level} & {None, UNKNOWN}
-    ):
+    is_unknown = {image.level, twin.level} & {None, UNKNOWN}
+    if isinstance(effect, Resample) or not effect.fill or is_unknown:
         return effect
     fill = [value * twin.white / image.white for value in effect.fill[: twin.colours]]
     fill = fill if twin.dtype.kind == "f" else list(map(round, fill))

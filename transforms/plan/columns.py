@@ -7,14 +7,37 @@ arrays of one. Combine conditions with `&`, `|` and `^`, never `and`, `or`, `not
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy import ndarray
 
 from ..arrays import Array
 
-Column: TypeAlias = Any
+
+class Column(Protocol):
+    """In an effect or a pass. To mypy it is no `int` until `pick` or `agreed` gives one."""
+
+    def __add__(self, other: Any, /) -> "Column": ...
+    def __radd__(self, other: Any, /) -> "Column": ...
+    def __sub__(self, other: Any, /) -> "Column": ...
+    def __rsub__(self, other: Any, /) -> "Column": ...
+    def __mul__(self, other: Any, /) -> "Column": ...
+    def __rmul__(self, other: Any, /) -> "Column": ...
+    def __truediv__(self, other: Any, /) -> "Column": ...
+    def __rtruediv__(self, other: Any, /) -> "Column": ...
+    def __floordiv__(self, other: Any, /) -> "Column": ...
+    def __mod__(self, other: Any, /) -> "Column": ...
+    def __lt__(self, other: Any, /) -> Any: ...
+    def __le__(self, other: Any, /) -> Any: ...
+    def __gt__(self, other: Any, /) -> Any: ...
+    def __ge__(self, other: Any, /) -> Any: ...
+    def __neg__(self) -> "Column": ...
+    def __abs__(self) -> "Column": ...
+
+
+AnyColumn: TypeAlias = Any
+"""A column as steps work with it, unchecked: in a user's step it is always a plain number."""
 
 
 class Diverged(Exception):
@@ -27,7 +50,7 @@ class Diverged(Exception):
         self.labels = labels
 
 
-def agreed(column: Column) -> Any:
+def agreed(column: AnyColumn) -> Any:
     """The value that all samples share, to branch on. If they differ, the batch is split."""
     if type(column) is not ndarray:
         return column
@@ -36,7 +59,7 @@ def agreed(column: Column) -> Any:
     return column[0].item()
 
 
-def where(condition: Column, yes: Column, no: Column) -> Column:
+def where(condition: AnyColumn, yes: AnyColumn, no: AnyColumn) -> AnyColumn:
     if type(condition) is not ndarray:
         return yes if condition else no
     if type(yes) is not ndarray and type(no) is not ndarray and yes == no:
@@ -44,46 +67,46 @@ def where(condition: Column, yes: Column, no: Column) -> Column:
     return np.where(condition, yes, no)
 
 
-def every(condition: Column) -> bool:
+def every(condition: AnyColumn) -> bool:
     return bool(condition.all() if type(condition) is ndarray else condition)
 
 
-def minimum(a: Column, b: Column) -> Column:
+def minimum(a: AnyColumn, b: AnyColumn) -> AnyColumn:
     return np.minimum(a, b) if type(a) is ndarray or type(b) is ndarray else min(a, b)
 
 
-def maximum(a: Column, b: Column) -> Column:
+def maximum(a: AnyColumn, b: AnyColumn) -> AnyColumn:
     return np.maximum(a, b) if type(a) is ndarray or type(b) is ndarray else max(a, b)
 
 
-def floor(x: Column) -> Column:
+def floor(x: AnyColumn) -> AnyColumn:
     return np.floor(x).astype(np.int64) if type(x) is ndarray else math.floor(x)
 
 
-def ceil(x: Column) -> Column:
+def ceil(x: AnyColumn) -> AnyColumn:
     return -floor(-x)
 
 
-def nearest(x: Column) -> Column:
+def nearest(x: AnyColumn) -> AnyColumn:
     """Round to a whole number; halves go to the even one, as in Python."""
     return np.rint(x).astype(np.int64) if type(x) is ndarray else round(x)
 
 
-def sqrt(x: Column) -> Column:
+def sqrt(x: AnyColumn) -> AnyColumn:
     return np.sqrt(x) if type(x) is ndarray else math.sqrt(x)
 
 
-def apply(function: Callable[[float], float], x: Column) -> Column:
+def apply(function: Callable[[float], float], x: AnyColumn) -> AnyColumn:
     """Call a `math` function on each value. NumPy's own versions can differ in the last bit."""
     return np.array(list(map(function, x.tolist()))) if type(x) is ndarray else function(x)
 
 
-def looked_up(options: Sequence[Any], index: Column) -> Column:
+def looked_up(options: Sequence[Any], index: AnyColumn) -> AnyColumn:
     """`options[index]`, for options that all samples share."""
     return np.array(options)[index] if type(index) is ndarray else options[index]
 
 
-def pick(column: Column, index: int) -> Any:
+def pick(column: AnyColumn, index: int) -> Any:
     """One sample's value, of a column or of a tuple of them."""
     if type(column) is tuple:
         return tuple(pick(part, index) for part in column)

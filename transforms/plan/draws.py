@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import TransformError
-from .columns import Column, apply, floor, looked_up
+from .columns import AnyColumn, apply, floor, looked_up
 
 MASK = (1 << 64) - 1
 GAMMA = 0x9E3779B97F4A7C15
-_MIXING: tuple[Column, ...] = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB, MASK, 30, 27, 31)
+_MIXING: tuple[AnyColumn, ...] = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB, MASK, 30, 27, 31)
 _MIXING_ARRAYS = tuple(np.array(number, np.uint64) for number in _MIXING)
 """The same numbers, which NumPy would otherwise convert at each use."""
 _STEPS = np.arange(1, 13, dtype=np.uint64)[:, None] * np.uint64(GAMMA)
@@ -25,8 +25,8 @@ _MOST_TRIES, _UNIT = 20, 2.0**-53
 class Place(NamedTuple):
     """Which view is being made, of which sample, in a batch of how many."""
 
-    view: Column = 0
-    sample: Column = 0
+    view: AnyColumn = 0
+    sample: AnyColumn = 0
     batch_size: int = 1
     branch: str | None = None
 
@@ -34,7 +34,7 @@ class Place(NamedTuple):
 ALONE = Place()
 
 
-def mixed(x: Column) -> Column:
+def mixed(x: AnyColumn) -> AnyColumn:
     """Scramble 64 bits, one to one."""
     first, second, mask, a, b, c = _MIXING if type(x) is int else _MIXING_ARRAYS
     x = (x ^ (x >> a)) * first & mask
@@ -56,13 +56,13 @@ class Draws:
 
     __slots__ = ("_ahead", "_place", "_state")
 
-    def __init__(self, stream: Column, salt: int, place: Place = ALONE) -> None:
+    def __init__(self, stream: AnyColumn, salt: int, place: Place = ALONE) -> None:
         self._state = stream ^ salt
         self._place = place
-        self._ahead: list[Column] | None = None
+        self._ahead: list[AnyColumn] | None = None
 
     @property
-    def view(self) -> Column:
+    def view(self) -> AnyColumn:
         """Which of a step's several results is being made."""
         return self._place.view
 
@@ -70,7 +70,7 @@ class Draws:
     def branch(self) -> str | None:
         return self._place.branch
 
-    def own(self, values: Sequence[Any]) -> Column:
+    def own(self, values: Sequence[Any]) -> AnyColumn:
         """This sample's entry in a list that has one for each image of the batch."""
         _, index, count, _ = self._place
         if len(values) != count:
@@ -80,7 +80,7 @@ class Draws:
             )
         return looked_up(values, index)
 
-    def unit(self) -> Column:
+    def unit(self) -> AnyColumn:
         """Uniform in [0, 1)."""
         if type(self._state) is int:
             self._state = state = (self._state + GAMMA) & MASK
@@ -90,25 +90,25 @@ class Draws:
             self._state, self._ahead = states[-1], list((mixed(states) >> 11)[::-1] * _UNIT)
         return self._ahead.pop()
 
-    def uniform(self, low: Column, high: Column) -> Column:
+    def uniform(self, low: AnyColumn, high: AnyColumn) -> AnyColumn:
         return low + (high - low) * self.unit()
 
-    def log_uniform(self, low: float, high: float) -> Column:
+    def log_uniform(self, low: float, high: float) -> AnyColumn:
         return apply(math.exp, self.uniform(math.log(low), math.log(high)))
 
-    def integer(self, low: Column, high: Column) -> Column:
+    def integer(self, low: AnyColumn, high: AnyColumn) -> AnyColumn:
         """Uniform over the whole numbers from `low` to `high`, both included."""
         return low + floor(self.unit() * (high - low + 1))
 
-    def chance(self, p: float) -> Column:
+    def chance(self, p: float) -> AnyColumn:
         """True with probability `p`."""
         return self.unit() < p
 
-    def normal(self, deviation: float = 1.0) -> Column:
+    def normal(self, deviation: float = 1.0) -> AnyColumn:
         radius = apply(math.sqrt, -2 * apply(math.log, 1 - self.unit()))
         return deviation * radius * apply(math.cos, math.tau * self.unit())
 
-    def order(self, count: int) -> tuple[Column, ...]:
+    def order(self, count: int) -> tuple[AnyColumn, ...]:
         """The numbers below `count`, shuffled."""
         keys = [self.unit() for _ in range(count)]
         if type(self._state) is int:
@@ -131,6 +131,6 @@ class Draws:
                 return math.log(d * v) + boost
         return math.log(d) + boost
 
-    def seed(self) -> Column:
+    def seed(self) -> AnyColumn:
         """A whole number from which a kernel can make noise."""
         return floor(self.unit() * 2**52)

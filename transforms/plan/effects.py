@@ -66,12 +66,8 @@ class Move(NamedTuple):
 
     def inverse(self, frame: Frame) -> "Move":
         """The way back to an input like `frame`. What the output does not show becomes 0."""
-        x, y, step_x, step_y = (
-            -self.step_x * self.x,
-            -self.step_y * self.y,
-            self.step_x,
-            self.step_y,
-        )
+        step_x, step_y = self.step_x, self.step_y
+        x, y = -step_x * self.x, -step_y * self.y
         if self.swap is not False:
             x, y = where(self.swap, y, x), where(self.swap, x, y)
             step_x, step_y = where(self.swap, step_y, step_x), where(self.swap, step_x, step_y)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import UINT8, UINT16, Array, DType, channels_last
 from ..errors import TransformError, WhiteError
-from .columns import Column
+from .columns import AnyColumn
 
 UNKNOWN = math.inf
 """The `level` of values whose white nobody has stated."""
@@ -18,8 +18,8 @@ UNKNOWN = math.inf
 class Frame(NamedTuple):
     """Steps and kernels always see HWC; the last two fields say how the caller has it."""
 
-    width: Column
-    height: Column
+    width: AnyColumn
+    height: AnyColumn
     channels: int
     dtype: DType
     level: float | None
@@ -67,18 +67,19 @@ class Frame(NamedTuple):
         return self.height, self.width, self.channels
 
     @property
-    def nbytes(self) -> Column:
+    def nbytes(self) -> AnyColumn:
         return self.width * self.height * self.channels * self.dtype.itemsize
 
-    def sized(self, width: Column, height: Column) -> "Frame":
+    def sized(self, width: AnyColumn, height: AnyColumn) -> "Frame":
         return tuple.__new__(Frame, (width, height) + self[2:])  # noqa: RUF005 (twice as quick)
 
-    def holding(self, image: Array) -> "Frame":
+    def holding(self, image: Array, no_channel_axis: bool) -> "Frame":
         """This frame for another HWC image. White and alpha stay as far as its type allows."""
         height, width, channels = image.shape
         level = self.level if image.dtype == self.dtype else usual_level(image.dtype)
         alpha = self.alpha and channels == self.channels
-        return Frame(width, height, channels, image.dtype, level, alpha, self.channels_first)
+        layout = self.channels_first and not no_channel_axis, no_channel_axis
+        return Frame(width, height, channels, image.dtype, level, alpha, *layout)
 
     def as_hwc(self, images: Array) -> Array:
         """A view of one result of this shape, or of a stack of them, as the kernels take it."""

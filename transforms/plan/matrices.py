@@ -3,7 +3,7 @@
 import math
 from typing import TypeAlias
 
-from .columns import Column, apply, sqrt
+from .columns import AnyColumn, Column, apply, sqrt
 
 Matrix: TypeAlias = tuple[Column, ...]
 
@@ -26,7 +26,7 @@ def product(first: Matrix, second: Matrix) -> Matrix:
     )
 
 
-def mapped(matrix: Matrix, x: Column, y: Column) -> tuple[Column, Column]:
+def mapped(matrix: Matrix, x: Column, y: Column) -> tuple[AnyColumn, AnyColumn]:
     a, b, c, d, e, f, g, h, i = matrix
     depth = g * x + h * y + i
     return (a * x + b * y + c) / depth, (d * x + e * y + f) / depth

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from .columns import Column, ceil, minimum
+from .columns import AnyColumn, Column, ceil, minimum
 from .effects import Displace, Filter, Paint, Pixel, ShadeKind
 from .frame import Frame
 from .matrices import Matrix
@@ -87,7 +87,7 @@ class ResizePass(MovePass):
     interpolation: str
 
     @property
-    def shrink(self) -> Column:
+    def shrink(self) -> AnyColumn:
         """How much it shrinks, antialiased, on the axis that it shrinks least."""
         if self.interpolation not in _ANTIALIASED:
             return 1.0

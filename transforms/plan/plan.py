@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from ..arrays import Array
 from ..errors import TransformError
-from .columns import Column, every, maximum, pick
+from .columns import AnyColumn, every, maximum, pick
 from .effects import Chain, Geometry, chained, geometry_of
 from .folding import passes_of
 from .folding.moves import leading_crops
@@ -79,7 +79,7 @@ class Plan:
         return geometry
 
     @property
-    def window(self) -> tuple[Column, ...]:
+    def window(self) -> tuple[AnyColumn, ...]:
         """The x, y, width and height of the only source pixels that are read."""
         if (window := self.derived.get("window")) is None:
             window = self.derived["window"] = tuple(leading_crops(self.chain, self.source)[1])
@@ -92,7 +92,7 @@ class Plan:
         return plan
 
     @property
-    def shrink(self) -> Column:
+    def shrink(self) -> AnyColumn:
         """How much the first pass shrinks, antialiased, on the axis that it shrinks least."""
         first = self.passes[0] if self.passes and not self.evaluated else None
         return maximum(first.shrink, 1.0) if isinstance(first, ResizePass) else 1.0

@@ -56,12 +56,9 @@ class Output(NamedTuple):
 
     def owners(self) -> Sequence[int]:
         """The sample that each result is made of."""
-        views = self.views
-        return (
-            range(self.size)
-            if views is None
-            else [n for n, k in enumerate(views) for _ in range(k)]
-        )
+        if self.views is None:
+            return range(self.size)
+        return [sample for sample, count in enumerate(self.views) for _ in range(count)]
 
     def common_frame(self) -> Frame | None:
         """The frame of every result, if they are alike."""

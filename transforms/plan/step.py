@@ -10,7 +10,7 @@ from pydantic import PlainValidator
 from ..declare.arguments import Probability
 from ..declare.declared import Declared, is_built_in
 from ..declare.parameter import HOLDS_STEPS, Parameter
-from .columns import Column
+from .columns import AnyColumn
 from .draws import Draws
 from .effects import Effects
 from .frame import Frame
@@ -53,7 +53,7 @@ class Step(Declared, register=False):
         """If the draw decides the result's size: each (width, height), or just the extremes."""
         return None
 
-    def count_views(self, frame: Frame) -> Column:
+    def count_views(self, frame: Frame) -> AnyColumn:
         return self.views
 
     @property

@@ -104,10 +104,8 @@ def _nodes(steps: Iterable[Step], shared: bool, scope: int, seen: Counter[str]) 
     """A step's salt counts only the steps of its own kind, within the choice that holds it."""
     nodes: list[Node] = []
     for step in steps:
-        name, p = (
-            "Compose" if isinstance(step, Series) else type(step).__name__,
-            probability_of(step),
-        )
+        name = "Compose" if isinstance(step, Series) else type(step).__name__
+        p = probability_of(step)
         salt = hashed(scope, name, seen[name])
         seen[name] += p < 1 or not isinstance(step, Series)
         shares = shared or (isinstance(step, Series) and "same_on_batch" in step.arguments())
@@ -117,9 +115,9 @@ def _nodes(steps: Iterable[Step], shared: bool, scope: int, seen: Counter[str]) 
             usual = Role.DRAWN if step.draws_values else Role.FIXED
             role = next((role for cls, role in _ROLES.items() if isinstance(step, cls)), usual)
             own = (Node(step, role, salt, shared, _children(step, shared, salt)),)
-        nodes += (
-            [Node(Gate(step, p), Role.CHOICE, hashed(salt, "p"), shares, (own,))] if p < 1 else own
-        )
+        if p < 1:
+            own = (Node(Gate(step, p), Role.CHOICE, hashed(salt, "p"), shares, (own,)),)
+        nodes += own
     return tuple(nodes)
 
 

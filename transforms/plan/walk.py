@@ -5,7 +5,7 @@ from typing import Protocol
 
 from ..errors import TransformError
 from .cache import PlanCache
-from .columns import Column, Diverged
+from .columns import AnyColumn, Diverged
 from .draws import ALONE, Draws, Place
 from .plan import Plan
 from .step import Choice, Function, LabelAware
@@ -28,8 +28,8 @@ def walk(
     nodes: Nodes,
     plan: Plan,
     cache: PlanCache,
-    stream: Column,
-    shared_stream: Column,
+    stream: AnyColumn,
+    shared_stream: AnyColumn,
     place: Place = ALONE,
     data: Sequence[SampleData] = (),
 ) -> Plan:

@@ -10,7 +10,7 @@ from typing import Literal
 
 from ..declare.arguments import NonNegative, Number, Probability
 from ..plan import operations as ops
-from ..plan.columns import Column, agreed, looked_up, where
+from ..plan.columns import AnyColumn, agreed, looked_up, where
 from ..plan.draws import Draws
 from ..plan.effects import Effect, Effects, Shade
 from ..plan.frame import Frame
@@ -46,30 +46,30 @@ _LIGHT_DIRECTIONS = (
 )
 
 
-def brightness(frame: Frame, factor: Column) -> list[Effect]:
+def brightness(frame: Frame, factor: AnyColumn) -> list[Effect]:
     return [Shade.linear(frame, [factor] * frame.colours)]
 
 
-def contrast(frame: Frame, factor: Column) -> list[Effect]:
+def contrast(frame: Frame, factor: AnyColumn) -> list[Effect]:
     colours = frame.colours
     return [Shade.contrast(frame, factor, LUMA if colours == 3 else [1 / colours] * colours)]
 
 
-def _towards_luma(own: Column, luma: Column) -> Matrix:
+def _towards_luma(own: AnyColumn, luma: AnyColumn) -> Matrix:
     """Each channel becomes `own` times itself plus `luma` times the luma."""
     r, g, b = luma * LUMA[0], luma * LUMA[1], luma * LUMA[2]
     return (r + own, g, b, r, g + own, b, r, g, b + own)
 
 
-def saturation(frame: Frame, factor: Column) -> list[Effect]:
+def saturation(frame: Frame, factor: AnyColumn) -> list[Effect]:
     return [Shade.mixing(_towards_luma(factor, 1 - factor))] if frame.colours >= 3 else []
 
 
-def hue(frame: Frame, turns: Column) -> list[Effect]:
+def hue(frame: Frame, turns: AnyColumn) -> list[Effect]:
     return [Shade.hue(turns)] if frame.colours >= 3 else []
 
 
-def lighting(frame: Frame, alpha: tuple[Column, ...]) -> list[Effect]:
+def lighting(frame: Frame, alpha: tuple[AnyColumn, ...]) -> list[Effect]:
     if frame.colours < 3:
         return []
     a, b, c = (
@@ -78,7 +78,7 @@ def lighting(frame: Frame, alpha: tuple[Column, ...]) -> list[Effect]:
     return [Shade.linear(frame, (), [x * a + y * b + z * c for x, y, z in _LIGHT_DIRECTIONS])]
 
 
-def _factor(draws: Draws, amount: float) -> Column:
+def _factor(draws: Draws, amount: float) -> AnyColumn:
     return draws.uniform(max(0, 1 - amount), 1 + amount)
 
 

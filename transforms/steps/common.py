@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from ..declare.arguments import Probability
-from ..plan.columns import Column, agreed, every, floor, nearest, sqrt, where
+from ..plan.columns import AnyColumn, agreed, every, floor, nearest, sqrt, where
 from ..plan.draws import Draws
 from ..plan.effects import Effects
 from ..plan.frame import Frame
@@ -28,7 +28,7 @@ class Sometimes(Transform, register=False):
 class Ranged(Transform, register=False):
     """A step with arguments that are each one value, or a (low, high) range to draw from."""
 
-    ranged: ClassVar[Mapping[str, Callable[..., Column]]] = {}
+    ranged: ClassVar[Mapping[str, Callable[..., AnyColumn]]] = {}
     """Those arguments, each with the function that draws it."""
 
     @property
@@ -53,7 +53,7 @@ def random_window(
     scale: tuple[float, float],
     ratio: tuple[float, float],
     spare: int = 0,
-) -> tuple[Column, Column, Column, Column]:
+) -> tuple[AnyColumn, AnyColumn, AnyColumn, AnyColumn]:
     """The x, y, width and height of a window of random area and aspect.
 
     It leaves at least `spare` pixels of each side. Its size is 0 if ten tries give none that fits.

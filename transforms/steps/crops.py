@@ -21,7 +21,7 @@ from ..declare.arguments import (
     sides,
 )
 from ..errors import SizeError
-from ..plan.columns import Column, agreed, every, floor, maximum, minimum, nearest, where
+from ..plan.columns import AnyColumn, agreed, every, floor, maximum, minimum, nearest, where
 from ..plan.draws import Draws
 from ..plan.effects import Effect, Effects, Move
 from ..plan.frame import Frame
@@ -49,7 +49,9 @@ def _window(frame: Frame, x: int, y: int, width: int, height: int) -> Move:
     return Move(width, height, x, y)
 
 
-def _shrunk_to_fit(frame: Frame, width: Column, height: Column) -> tuple[Column, Column]:
+def _shrunk_to_fit(
+    frame: Frame, width: AnyColumn, height: AnyColumn
+) -> tuple[AnyColumn, AnyColumn]:
     """The window, made smaller at the same aspect where the frame does not hold it."""
     too_high = height > frame.height
     width, height = (
@@ -60,7 +62,7 @@ def _shrunk_to_fit(frame: Frame, width: Column, height: Column) -> tuple[Column,
     return maximum(floor(minimum(width, frame.width)), 1), maximum(floor(height), 1)
 
 
-def _window_size(frame: Frame, size: Size, if_smaller: str) -> tuple[Column, Column]:
+def _window_size(frame: Frame, size: Size, if_smaller: str) -> tuple[AnyColumn, AnyColumn]:
     width, height = pair(size)
     if if_smaller == "pad" or every((width <= frame.width) & (height <= frame.height)):
         return width, height
@@ -100,9 +102,8 @@ class CropResize(Transform):
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         cut = _window(frame, self.x, self.y, self.width, self.height)
-        return _cut_and_resized(
-            frame, cut, self.size or (cut.width, cut.height), self.interpolation or "bilinear"
-        )
+        size = self.size or (self.width, self.height)
+        return _cut_and_resized(frame, cut, size, self.interpolation or "bilinear")
 
 
 class CenterCrop(Transform):
@@ -127,7 +128,7 @@ class CenterCrop(Transform):
             return cut._replace(border="constant", fill=frame.pixel(self.fill))
         return _cut_and_resized(frame, cut, self.size, self.interpolation)
 
-    def _offset(self, margin: Column) -> Column:
+    def _offset(self, margin: AnyColumn) -> AnyColumn:
         if self.rounding == "floor":
             return margin // 2
         return where(margin < 0, -(-margin // 2), nearest(margin / 2))
@@ -173,7 +174,7 @@ class RandomCrop(Transform):
         return frame.sized(frame.width + left + right, frame.height + top + bottom), left, top
 
 
-def _between_zero_and(end: Column, draws: Draws) -> Column:
+def _between_zero_and(end: AnyColumn, draws: Draws) -> AnyColumn:
     return draws.integer(minimum(end, 0), maximum(end, 0))
 
 

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field
 
 from ..declare.arguments import Integer, NonNegative, Number, Ordered, Positive, Range
 from ..plan import operations as ops
-from ..plan.columns import Column, ceil, minimum
+from ..plan.columns import AnyColumn, ceil, minimum
 from ..plan.draws import Draws
 from ..plan.effects import Effects
 from ..plan.frame import Frame
@@ -37,7 +37,7 @@ _SmallOdd = Annotated[Integer, Field(ge=1, le=255), AfterValidator(_odd)]
 _Sigma = Annotated[Positive, Field(le=1000)]
 
 
-def _draw_odd(draws: Draws, low: int, high: int) -> Column:
+def _draw_odd(draws: Draws, low: int, high: int) -> AnyColumn:
     return 2 * draws.integer(low // 2, high // 2) + 1
 
 

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY
 from typing import Annotated, Literal
 
 from ..declare.arguments import AnyCase, Border, Fill, Padding, Size, pair, sides
-from ..plan.columns import Column, maximum
+from ..plan.columns import AnyColumn, maximum
 from ..plan.effects import Effects, Move
 from ..plan.frame import Frame
 from ..plan.step import Drawn
@@ -34,7 +34,7 @@ class _PadOut(Transform):
     border: Border = "constant"
     position: Position = "center"
 
-    def _onto(self, frame: Frame, width: Column, height: Column) -> Move:
+    def _onto(self, frame: Frame, width: AnyColumn, height: AnyColumn) -> Move:
         left, top = (width - frame.width) // 2, (height - frame.height) // 2
         x, y = (-left, -top) if self.position == "center" else (0, 0)
         return Move(width, height, x, y, self.border, frame.pixel(self.fill))

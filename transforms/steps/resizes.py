@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY
 
 from ..declare.arguments import Fill, Flag, Interpolation, Positive, PositiveRange, Size, pair
-from ..plan.columns import Column, agreed, maximum, minimum, nearest
+from ..plan.columns import AnyColumn, agreed, maximum, minimum, nearest
 from ..plan.draws import Draws
 from ..plan.effects import Effect, Effects, Move, Resample
 from ..plan.frame import Frame
@@ -15,18 +15,20 @@ __all__ = ["Letterbox", "Resize", "ResizeToFit", "ScaleJitter"]
 _LARGEST_FACTOR = 1000
 
 
-def resized(frame: Frame, width: Column, height: Column, interpolation: object) -> list[Effect]:
+def resized(
+    frame: Frame, width: AnyColumn, height: AnyColumn, interpolation: object
+) -> list[Effect]:
     """A resampling, unless the size is right already."""
     if agreed((frame.width == width) & (frame.height == height)):
         return []
     return [Resample(width, height, interpolation)]
 
 
-def _scaled(frame: Frame, scale: Column) -> tuple[Column, Column]:
+def _scaled(frame: Frame, scale: AnyColumn) -> tuple[AnyColumn, AnyColumn]:
     return maximum(nearest(frame.width * scale), 1), maximum(nearest(frame.height * scale), 1)
 
 
-def _fitting_scale(frame: Frame, size: Size, enlarge: bool = True) -> Column:
+def _fitting_scale(frame: Frame, size: Size, enlarge: bool = True) -> AnyColumn:
     width, height = pair(size)
     scale = minimum(width / frame.width, height / frame.height)
     return scale if enlarge else minimum(scale, 1.0)
@@ -99,5 +101,5 @@ class ScaleJitter(Transform):
     def possible_sizes(self, frame: Frame) -> Sizes:
         return size_range(*(self._size(frame, scale) for scale in pair(self.scale)))
 
-    def _size(self, frame: Frame, scale: Column) -> tuple[Column, Column]:
+    def _size(self, frame: Frame, scale: AnyColumn) -> tuple[AnyColumn, AnyColumn]:
         return _scaled(frame, scale * (_fitting_scale(frame, self.size) if self.size else 1))

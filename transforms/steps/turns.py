@@ -7,7 +7,7 @@ from pydantic import Field
 from .. import functional
 from ..declare.arguments import Integer, IntegerRange, Offset, Probability, pair
 from ..plan import operations as ops
-from ..plan.columns import Column, agreed
+from ..plan.columns import AnyColumn, agreed
 from ..plan.draws import Draws
 from ..plan.effects import Effect, Effects, Move
 from ..plan.frame import Frame
@@ -30,12 +30,12 @@ __all__ = [
 Integers = Integer | Annotated[tuple[Integer, ...], Field(min_length=1)]
 
 
-def _quarter_turns(frame: Frame, k: Column) -> Move:
+def _quarter_turns(frame: Frame, k: AnyColumn) -> Move:
     k = k % 4
     return Move.turn(frame, k >= 2, (k == 1) | (k == 2), k % 2 == 1)
 
 
-def _rolled(frame: Frame, down: Column, across: Column) -> Move:
+def _rolled(frame: Frame, down: AnyColumn, across: AnyColumn) -> Move:
     return Move(frame.width, frame.height, -(across % frame.width), -(down % frame.height), "wrap")
 
 

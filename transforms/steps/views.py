@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, PlainValidator
 from ..declare.arguments import Fill, Integer, Number, Size, pair
 from ..declare.parameter import HOLDS_BRANCHES, HOLDS_STEPS
 from ..errors import suggest
-from ..plan.columns import Column, agreed, maximum, minimum
+from ..plan.columns import AnyColumn, agreed, maximum, minimum
 from ..plan.draws import Draws
 from ..plan.effects import Effects, Move
 from ..plan.frame import Frame
@@ -69,9 +69,8 @@ class Views(Branching, Transform):
 
     def listed_branches(self) -> list[tuple[str | None, int, Sequence[Step]]]:
         named = self.branches if isinstance(self.branches, dict) else {None: self.branches}
-        copies: dict[Any, int] = (
-            self.copies if isinstance(self.copies, dict) else dict.fromkeys(named, self.copies)
-        )
+        copies: Any = self.copies
+        copies = copies if isinstance(copies, dict) else dict.fromkeys(named, copies)
         return [(name, copies.get(name, 1), steps) for name, steps in named.items()]
 
     @property
@@ -79,9 +78,8 @@ class Views(Branching, Transform):
         return any(step.is_random for *_, steps in self.listed_branches() for step in steps)
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
-        return (
-            {"branch": draws.branch, "view": draws.view} if draws.branch else {"view": draws.view}
-        )
+        named = {"branch": draws.branch} if draws.branch else {}
+        return {**named, "view": draws.view}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         return None
@@ -110,7 +108,7 @@ class Tile(Transform):
     def is_random(self) -> bool:
         return False
 
-    def count_views(self, frame: Frame) -> Column:
+    def count_views(self, frame: Frame) -> AnyColumn:
         (columns, _, _), (rows, _, _) = self._axes(frame)
         return columns * rows
 
@@ -126,7 +124,7 @@ class Tile(Transform):
             return Move(width, height, x, y)
         return [Move(minimum(frame.width, width), minimum(frame.height, height), x, y), pad]
 
-    def _axes(self, frame: Frame) -> list[tuple[Column, int, Column]]:
+    def _axes(self, frame: Frame) -> list[tuple[AnyColumn, int, AnyColumn]]:
         """For x and for y: the number of tiles, their stride, and where the last one starts."""
         axes = []
         for length, side in zip(frame.size, pair(self.size), strict=True):

@@ -20,7 +20,7 @@ from ..declare.arguments import (
     limits,
     pair,
 )
-from ..plan.columns import Column, agreed, apply, ceil, maximum
+from ..plan.columns import AnyColumn, agreed, apply, ceil, maximum
 from ..plan.draws import Draws
 from ..plan.effects import Effects, Warp
 from ..plan.frame import Frame
@@ -33,7 +33,9 @@ __all__ = ["RandomAffine", "RandomPerspective", "RandomRotation", "Rotate"]
 _Slant = Annotated[Number, Field(gt=-90, lt=90)]
 
 
-def about_centre(frame: Frame, linear: tuple[Column, ...], width: Column, height: Column) -> Matrix:
+def about_centre(
+    frame: Frame, linear: tuple[AnyColumn, ...], width: AnyColumn, height: AnyColumn
+) -> Matrix:
     """The 2×2 map `linear`, placed so that position (width / 2, height / 2) shows the centre."""
     a, b, c, d = linear
     x, y = frame.width - a * width - b * height, frame.height - c * width - d * height
@@ -55,7 +57,7 @@ class Warping(Transform, register=False):
 
 class _Rotation(Warping):
     def _rotated(
-        self, frame: Frame, degrees: Column, zoom_in: bool, zoom_out: bool, expand: bool
+        self, frame: Frame, degrees: AnyColumn, zoom_in: bool, zoom_out: bool, expand: bool
     ) -> Warp:
         (cos, sin), width, height = cos_sin(degrees), frame.width, frame.height
         if zoom_in or zoom_out:

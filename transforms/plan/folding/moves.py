@@ -70,11 +70,8 @@ class Moves(Fold):
         if shade.kind == "contrast" and self.chain:
             return False  # It needs the mean of finished pixels.
         operands, channels, last = shade.operands, result.channels, self.program[-1:]
-        if (
-            shade.kind == "scale"
-            and last
-            and (last[0].kind, last[0].ceiling) == ("scale", math.inf)
-        ):
+        is_unclipped = last and (last[0].kind, last[0].ceiling) == ("scale", math.inf)
+        if shade.kind == "scale" and is_unclipped:
             # Two scalings with no clipping between them are one.
             scales, offsets = operands[:channels], operands[channels:]
             scaled = [a * b for a, b in zip(self.program.pop().operands, scales * 2, strict=True)]
@@ -113,7 +110,7 @@ def is_crop(placed: PlacedEffect[Effect]) -> bool:
     move = placed.effect
     if not isinstance(move, Move) or move.border is not None:
         return False
-    return not agreed(move.swap | (move.step_x != 1) | (move.step_y != 1))
+    return not agreed((move.swap != 0) | (move.step_x != 1) | (move.step_y != 1))
 
 
 def _does_nothing(move: Move, frame: Frame) -> bool:

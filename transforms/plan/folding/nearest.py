@@ -54,9 +54,8 @@ def _composed(run: Geometry, mask: Frame, fill: Pixel) -> Pass:
         *_, g, h, i = matrix = placed.effect.matrix_from(placed.before)
         if not every(ahead := g * placed.after.width + h * placed.after.height + 2 * i > 0):
             matrix = tuple(where(ahead, x, -x) for x in matrix)  # Depths in view must be positive.
-        maps.append(
-            Canvas(matrix, placed.before.width, placed.before.height, fill, placed.effect.border)
-        )
+        width, height = placed.before.size
+        maps.append(Canvas(matrix, width, height, fill, placed.effect.border))
     frames = mask.sized(*run[0].before.size), mask.sized(*run[-1].after.size)
     return NearestPass(*frames, run[-1].position, maps)
 

@@ -3,7 +3,7 @@
 import math
 from functools import reduce
 
-from ..columns import Column, agreed, every, maximum, minimum, nearest
+from ..columns import AnyColumn, Column, agreed, every, maximum, minimum, nearest
 from ..effects import Chain, Effect, Move, PlacedEffect, Projective, Resample, Warp, chained
 from ..frame import Frame
 from ..matrices import IDENTITY, Matrix, adjugate, depths, mapped, product, scaling, stretch
@@ -127,11 +127,11 @@ class Warps(Fold):
         return Resample(width, height, self.first.interpolation)
 
 
-def _is_thin(frame: Frame) -> Column:
+def _is_thin(frame: Frame) -> AnyColumn:
     return minimum(frame.width, frame.height) < _THINNEST
 
 
-def _is_steep(matrix: Matrix, result: Frame) -> Column:
+def _is_steep(matrix: Matrix, result: Frame) -> AnyColumn:
     """Corners on both sides of the horizon count as steep too."""
     first, *others = depths(matrix, *result.size)
     ratios = [1, *(depth * first / (first * first + 1e-300) for depth in others)]
