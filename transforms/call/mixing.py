@@ -68,8 +68,9 @@ def mixed_batch(
     require_alike(batch)
     for mixer in (node.step for node in all_nodes(nodes) if isinstance(node.step, Mixer)):
         batch = _about(mixer, mixer.prepare, batch)
-    for are_mixers, stretch in groupby(_resolved(nodes, streams.item(0)), mixes):
-        batch = reduce(mix, stretch, batch) if are_mixers else through(batch, tuple(stretch))
+    for are_mixers, run in groupby(_resolved(nodes, streams.item(0)), mixes):
+        stretch = tuple(run)
+        batch = reduce(mix, stretch, batch) if are_mixers else through(batch, stretch)
     if batch.images is inputs.images:  # Nothing ran, and a result is never the caller's memory.
         batch = through(batch, ())
     return _finished(batch, head), batch.extras
