@@ -55,6 +55,7 @@ def main() -> None:
     parser.add_argument("svg", type=Path, help="where the chart goes")
     arguments = parser.parse_args()
     rows = [row for row in load(arguments.results).get("workloads", ()) if row["cores"] == 1]
+    rows = [row for row in rows if row["name"] != "tiny-samples"]  # It has no peer but itself.
     if not rows:
         parser.error(f"{arguments.results} holds no one-thread workload.")
     arguments.svg.write_text(chart(rows), encoding="utf-8")

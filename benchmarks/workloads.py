@@ -2,6 +2,7 @@
 
 A ratio is the fastest peer's time over ours: one thread each, in turns, by the median. The rows
 named -threads set two of our threads against one; loader has two workers on each side.
+tiny-samples sets a list of Samples with two boxes each against the same list without them.
 """
 
 import argparse
@@ -37,6 +38,7 @@ WORKLOADS = {
     "camera": Workload(1.3, 2, files.camera),
     "train-single": Workload(1.5, 3, partial(arrays.on_photos, recipes.train, single=True)),
     "tiny-single": Workload(1.5, 5, partial(arrays.tiny, single=True)),
+    "tiny-samples": Workload(0.5, None, arrays.tiny_samples),
     "train-threads": Workload(1.7, None, arrays.train_threads),
     "jpeg-threads": Workload(1.7, None, files.jpeg_threads),
     "thumbnails-threads": Workload(1.7, None, files.thumbnails_threads),

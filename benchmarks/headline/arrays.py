@@ -74,6 +74,13 @@ def tiny(pictures: Pictures, single: bool = False) -> Contest:
     return contest
 
 
+def tiny_samples(pictures: Pictures) -> Contest:
+    images, ours = list(pictures.stack(256, 32, 32)), recipes.tiny().ours()
+    boxes, labels = np.array([[2.0, 3, 20, 25], [8, 8, 30, 30]]), np.array([1, 2])
+    samples = [T.Sample(image, boxes=boxes, labels=labels) for image in images]
+    return Contest(256, partial(ours, samples), {"no labels": partial(ours, images)})
+
+
 def detect(pictures: Pictures) -> Contest:
     items = [labelled(image, seed) for seed, image in enumerate(pictures.photos(16))]
     recipe = recipes.detect()

@@ -7,6 +7,8 @@ import numpy as np
 from harness.pictures import Array, Pictures
 from harness.timing import OURS, Call, contenders, race, turn
 
+from gluonaug import transforms as T
+
 from .calls import first_image, our_call, peer_call
 from .entries import entries
 from .forms import SIZES, Form, images
@@ -86,6 +88,7 @@ def _tried(cell: Cell, form: Form, pictures: Pictures) -> tuple[dict[str, Call],
     calls = {OURS: our_call(entry, form, pictures)}
     result = calls[OURS]()
     expected, stacked = first_image(result, form), not isinstance(result, list)
+    draws_size = type(entry.step).possible_sizes is not T.Transform.possible_sizes
     for peer in entry.peers(form):
         call = peer_call(peer, form, pictures, stacked)
         try:
@@ -93,9 +96,8 @@ def _tried(cell: Cell, form: Form, pictures: Pictures) -> tuple[dict[str, Call],
         except Exception as error:  # Each library has errors of its own for what it cannot take.
             cell.refused[peer.name] = f"{type(error).__name__}: {error}".splitlines()[0]
             continue
-        if image.dtype != expected.dtype or not (
-            image.shape == expected.shape or (entry.step.draws_size and image.ndim == expected.ndim)
-        ):
+        fits = image.shape == expected.shape or (draws_size and image.ndim == expected.ndim)
+        if image.dtype != expected.dtype or not fits:
             cell.refused[peer.name] = f"gives {image.dtype}{list(image.shape)}"
             continue
         calls[peer.name] = call

@@ -51,6 +51,7 @@ class Pipeline:
         first = root.transforms[0] if isinstance(root, Series) and root.transforms else root
         self._channels_first = first.takes_channels_first
         self._is_plain = not (self.planner.needs_data or tree.mixing or tree.splitter)
+        self._is_fixed = not root.is_random
         self._shortcuts: dict[ImageType, tuple[Plan, str]] = {}
         self._fixed_outputs = lru_cache(_MOST_SHORTCUTS)(self._plan_fixed)
 
@@ -127,14 +128,14 @@ class Pipeline:
         sources = Sources([planner.source(*each, channels_first) for each in types], which)
         if planner.needs_data:
             outputs = None
-        elif not (planner.draws or views) and len(types) == 1:
+        elif self._is_fixed and not views and len(types) == 1:
             outputs = self._fixed_outputs(sources.frames[0], len(which))
         else:
             outputs = BatchPlanner(planner, self.tree.head, sources, streams).outputs(views)
         return Schedule(sources, streams, views, outputs)
 
     def _plan_fixed(self, frame: Frame, count: int) -> list[Output]:
-        """Where nothing is drawn, one plan serves every batch of this shape."""
+        """Where nothing is random, one plan serves every batch of this shape."""
         sources, streams = Sources([frame], [0] * count), np.zeros(count, np.uint64)
         return BatchPlanner(self.planner, self.tree.head, sources, streams).outputs()
 

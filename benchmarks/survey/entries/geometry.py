@@ -67,6 +67,26 @@ def crops(form: Form) -> Iterator[Entry]:
             torchvision=partial(F.ten_crop, size=[height, width]),
             numpy=lambda images: np.stack(five(images) + five(images[..., ::-1, :]), -4),
         )
+        yield from _views(form, side)
+
+
+def _views(form: Form, side: int) -> Iterator[Entry]:
+    width, height, crop = form.width // 2, form.height // 2, v2.RandomResizedCrop(side)
+    corners = [(x, y) for y in _starts(form.height, height) for x in _starts(form.width, width)]
+
+    def tiles(images: Array) -> Array:
+        return np.stack([images[..., y : y + height, x : x + width, :] for x, y in corners], -4)
+
+    yield Entry(T.Tile((width, height)), numpy=tiles)
+    yield Entry(
+        T.Views(T.RandomResizedCrop(side), copies=2),
+        torchvision=lambda image: (crop(image), crop(image)),
+        uneven=True,
+    )
+
+
+def _starts(length: int, side: int) -> list[int]:
+    return [*range(0, length - side, side), length - side]
 
 
 def _crops_by_labels(width: int, height: int) -> Iterator[Entry]:
