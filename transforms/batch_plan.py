@@ -1,7 +1,5 @@
 """The plan of a batch, as `plan_batch` gives it."""
 
-from functools import cached_property
-
 from .arrays import DType
 from .call.outputs import leading_shape
 from .errors import TransformError
@@ -11,6 +9,9 @@ from .plan.plan import Plan
 from .plan.planner import Planner
 from .plan.schedule import Schedule
 from .record import NO_RECORD_OF_MIXING, Record
+
+_Row = tuple[int, Plan, int]
+"""A row's sample, its group's plan, and its number among the members."""
 
 
 class BatchPlan:
@@ -23,6 +24,7 @@ class BatchPlan:
     def __init__(self, planner: Planner, schedule: Schedule) -> None:
         self._planner, self._schedule = planner, schedule
         self.complete = schedule.outputs is not None and not planner.tree.mixing
+        self._listed: list[_Row] = []
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -69,6 +71,12 @@ class BatchPlan:
         rows = f"{len(self)} rows" if self.complete else "waiting for the data"
         return f"<BatchPlan of {len(self._schedule.streams)} images, {rows}>"
 
+    @property
+    def _rows(self) -> list[_Row]:
+        # A cached_property would make a runner's threads wait for each other on Python 3.11.
+        self._listed = self._listed or _rows_of(self._schedule)
+        return self._listed
+
     def _require_complete(self) -> None:
         if self._planner.tree.mixing:
             raise TransformError(NO_RECORD_OF_MIXING)
@@ -78,12 +86,14 @@ class BatchPlan:
                 "Use record(images), or run_plan(plan, images, record=True)."
             )
 
-    @cached_property
-    def _rows(self) -> list[tuple[int, Plan, int]]:
-        """Each row's sample, its group's plan, and its number among the members."""
-        (frames, which), _, _, outputs = self._schedule
-        if outputs is None:  # Until it is finished, a plan has a row that reads each image whole.
-            return [(sample, Plan.of(frames[number]), 0) for sample, number in enumerate(which)]
-        pairs = (pair for each in outputs for pair in zip(each.owners(), each.rows(), strict=True))
-        rows = [(sample, plan, member) for sample, (plan, member) in pairs]
-        return sorted(rows, key=lambda row: row[0])
+
+def _rows_of(schedule: Schedule) -> list[_Row]:
+    (frames, which), _, _, outputs = schedule
+    if outputs is None:  # Until it is finished, a plan has a row that reads each image whole.
+        return [(sample, Plan.of(frames[number]), 0) for sample, number in enumerate(which)]
+    rows = [
+        (sample, plan, member)
+        for output in outputs
+        for sample, (plan, member) in zip(output.owners(), output.rows(), strict=True)
+    ]
+    return sorted(rows, key=lambda row: row[0]) if len(outputs) > 1 else rows

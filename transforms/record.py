@@ -48,6 +48,8 @@ class Record:
         """With `checks_white`, no pixels have yet borne out the white that is assumed."""
         plan = replace(plan, evaluated=None) if plan.evaluated else plan  # It holds an image.
         self._group, self._member, self._checks_white = plan, member, checks_white
+        if plan.count == 1:
+            self._plan = plan
 
     @cached_property
     def _plan(self) -> Plan:

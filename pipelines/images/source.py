@@ -69,6 +69,10 @@ class Source(ABC):
         return None
 
     @property
+    def has_profile(self) -> bool:
+        return bool(self._metadata.profile)
+
+    @property
     def metadata(self) -> Metadata:
         """What to hand to `encode_image` along with the decoded pixels."""
         stays = self.keep_profile and not self._cmyk

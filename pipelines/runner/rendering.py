@@ -82,9 +82,8 @@ def _render_frame(
         rows, reduction = range(len(plan)), 1
         if not label and not job.settings.full_decode:
             reduction = source.reduction_for(min(map(plan.shrink, rows)))
-        source.keep_profile = plan.complete and all(
-            _profile_can_travel(job, source, plan.record(row)) for row in rows
-        )
+        can_travel = (_profile_can_travel(job, source, plan.record(row)) for row in rows)
+        source.keep_profile = plan.complete and source.has_profile and all(can_travel)
         if decoded_as != (reduction, source.keep_profile):
             image = source.decode(reduction=reduction)
             if source.is_suspect and not decoded_as:
