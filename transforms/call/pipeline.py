@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..cpu.executor import run_one
+from ..cpu.executor import CHUNK_BYTES, run_one, run_stack
 from ..errors import TransformError
 from ..labels.follow import follow_one
 from ..labels.sample import Sample
@@ -51,14 +51,14 @@ class Pipeline:
         first = root.transforms[0] if isinstance(root, Series) and root.transforms else root
         self._channels_first = first.takes_channels_first
         self._is_plain = not (self.planner.needs_data or tree.mixing or tree.splitter)
-        self._is_fixed = not root.is_random
         self._shortcuts: dict[ImageType, tuple[Plan, str]] = {}
         self._fixed_outputs = lru_cache(_MOST_SHORTCUTS)(self._plan_fixed)
 
     def call(
         self, data: Any, extras: Extras, key: Keys, epoch: int, out: Any, layout: str | None
     ) -> Any:
-        image = data.image if type(data) is Sample else data
+        is_sample = type(data) is Sample and getattr(data.image, "ndim", 4) < 4
+        image = data.image if is_sample else data
         if (
             type(image) is np.ndarray
             and out is layout is None
@@ -68,16 +68,18 @@ class Pipeline:
         ):
             # Most calls come one image at a time from a data set, so their fixed cost matters.
             plan, white_error = known
-            pixels = plan.source.as_hwc(image)
+            pixels, is_batch = plan.source.as_hwc(image), image.ndim == 4
             if white_error:
-                check_white(white_error, pixels[None])
+                check_white(white_error, pixels if is_batch else pixels[None])
             if self.planner.draws:
                 stream = self._streams.one(key, epoch)
                 plan = walk(self.tree.nodes, plan, self._cache, stream, stream)
+            elif is_batch and (key is not None or epoch):
+                self.streams(key, epoch, len(image))  # It checks them.
             elif key is not None or epoch:
-                self._streams.one(key, epoch)  # It checks them.
-            result: Any = run_one(plan, pixels)
-            if image is not data:
+                self._streams.one(key, epoch)
+            result: Any = run_stack(plan, pixels) if is_batch else run_one(plan, pixels)
+            if is_sample:
                 check_labels(self.planner, [data])
                 result = follow_one(data, plan, result)
         else:
@@ -86,12 +88,16 @@ class Pipeline:
 
     def _shortcut(self, image: Array) -> tuple[Plan, str] | None:
         """Where planning starts for arrays like this one, or the whole plan if nothing is drawn."""
-        if not (self._is_plain and image.ndim in (2, 3) and image.dtype.isnative):
+        is_small_batch = image.ndim == 4 and 0 < image.nbytes <= CHUNK_BYTES
+        suits = image.ndim in (2, 3) or (is_small_batch and not self.planner.draws)
+        if not (self._is_plain and suits and image.dtype.isnative):
             return None
         inputs = unpack(image, None, self._channels_first)
         source = self.planner.source(*inputs.types[0], self._channels_first)
         plan = self._cache.root(source)
         plan = plan if self.planner.draws else walk(self.tree.nodes, plan, self._cache, 0, 0)
+        if is_small_batch and any(len(image) * p.after.nbytes > CHUNK_BYTES for p in plan.passes):
+            return None  # It grows, so it is worth chunks and threads.
         self._shortcuts = self._shortcuts if len(self._shortcuts) < _MOST_SHORTCUTS else {}
         known = self._shortcuts[image.shape, image.dtype] = plan, self.planner.white_error(source)
         return known
@@ -128,7 +134,7 @@ class Pipeline:
         sources = Sources([planner.source(*each, channels_first) for each in types], which)
         if planner.needs_data:
             outputs = None
-        elif self._is_fixed and not views and len(types) == 1:
+        elif planner.is_fixed and not views and len(types) == 1:
             outputs = self._fixed_outputs(sources.frames[0], len(which))
         else:
             outputs = BatchPlanner(planner, self.tree.head, sources, streams).outputs(views)

@@ -30,7 +30,7 @@ Shared: TypeAlias = dict[object, Array]
 _Member: TypeAlias = tuple[Plan, int, Array]
 """A plan, the number of one of its members, and an HWC view of that one's result."""
 
-_CHUNK_BYTES = 1 << 20
+CHUNK_BYTES = 1 << 20
 """Samples of one size run in chunks that stay in the cache."""
 _STREAMED_BYTES = 1 << 23
 """A lone resampling keeps nothing in the cache, so it takes more at a time."""
@@ -48,6 +48,13 @@ def run_one(plan: Plan, image: Array, shared: Shared | None = None) -> Array:
         kernel(image[None], frame.as_hwc(result)[None], table, *settings)
     else:
         _run_member(plan, 0, frame.as_hwc(result), image, shared)
+    return result
+
+
+def run_stack(plan: Plan, images: Array) -> Array:
+    """The results of one plan for NHWC images, in one piece."""
+    result = empty((len(images), *plan.frame.shape), plan.frame.dtype)
+    run_calls(calls_of(plan), images, plan.frame.as_hwc(result))
     return result
 
 
@@ -132,11 +139,11 @@ def _chunks(group: Group, targets: Any, listed: bool) -> Iterator[slice]:
         return
     adjacent, size = type(samples) is type(slots) is range, _size(group)
     can_gather = is_uniform(plan.source) and ((adjacent and not listed) or size <= _COPIED_BYTES)
-    room = _STREAMED_BYTES if adjacent and _only_resamples(plan) else _CHUNK_BYTES * can_gather
+    room = _STREAMED_BYTES if adjacent and _only_resamples(plan) else CHUNK_BYTES * can_gather
     most = room // size
     while first < count:
         # Large chunks get smaller towards the end, so that the threads finish together.
-        step = max(min(most, max((count - first) // 4, _CHUNK_BYTES // size)), 1)
+        step = max(min(most, max((count - first) // 4, CHUNK_BYTES // size)), 1)
         yield slice(first, first := min(first + step, count))
 
 

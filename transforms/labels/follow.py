@@ -11,24 +11,30 @@ from ..plan.plan import Plan
 from ..plan.schedule import Group, Output
 from .border_copies import BorderCopy
 from .moving import ObjectMover
-from .rasters import moved_rasters
+from .rasters import moved_raster, moved_rasters
 from .sample import RASTERS, Sample
-from .tables import IMAGE, OBJECT_FIELDS, columns_of, samples_of
+from .tables import IMAGE, OBJECT_FIELDS, columns_of, sample_of, samples_of, table_of
 
 
 def follow_one(
     sample: Sample, plan: Plan, image: Any, copies: list[BorderCopy] | None = None
 ) -> Sample:
     """The finished `image`, with new labels to match. Objects may be given `copies` to take."""
-    return follow([sample], Output.of(plan), [image], 1, copies)[0]
+    table = table_of(sample)
+    objects = {key: (rows,) for key, rows in table.items() if key.field in OBJECT_FIELDS}
+    for key, value in table.items():
+        if key.field in RASTERS:
+            table[key] = moved_raster(key, value, sample.mask_fill, plan)
+    if sample.has_objects:
+        table |= ObjectMover([sample], objects, copies).moved_together(plan, [0])[0]
+    else:
+        table |= {key: rows.copy() for key, (rows,) in objects.items()}
+    table[IMAGE] = image
+    return sample_of(table, type(sample))
 
 
 def follow(
-    samples: Sequence[Sample],
-    output: Output,
-    images: Array | Sequence[Any],
-    threads: int | None,
-    copies: list[BorderCopy] | None = None,
+    samples: Sequence[Sample], output: Output, images: Array | Sequence[Any], threads: int | None
 ) -> list[Sample]:
     """A Sample for each of the finished `images` of `output`."""
     if (given := columns_of(samples)) is None:
@@ -42,7 +48,7 @@ def follow(
         else:
             results[key] = values if output.views is None else [values[n] for n in owners]
     if first.has_objects:
-        results |= ObjectMover(samples, given, copies).moved(output)
+        results |= ObjectMover(samples, given).moved(output)
     return samples_of(results | {IMAGE: images}, type(first), output.size)
 
 

@@ -1,6 +1,6 @@
 """Move the objects of a batch: boxes and keypoints a group at a time, and shapes one by one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from typing import Any, NamedTuple, cast
@@ -43,8 +43,8 @@ class ObjectMover:
     def __init__(
         self,
         samples: Sequence[Sample],
-        columns: dict[Key, Sequence[Any]],
-        copies: list[BorderCopy] | None,
+        columns: Mapping[Key, Sequence[Any]],
+        copies: list[BorderCopy] | None = None,
     ) -> None:
         self._samples, self._copies, first = samples, copies, samples[0]
         self._given = {key: rows for key, rows in columns.items() if key.field in OBJECT_FIELDS}
@@ -63,7 +63,7 @@ class ObjectMover:
             )
             for plan, samples, slots in group.apart() if goes_apart else [group]:
                 try:
-                    moved, stops = self._move(plan, samples)
+                    moved, stops = self.moved_together(plan, samples)
                 except TransformError as error:
                     raise error.in_sample(samples[0]) from None
                 for key, values in moved.items():
@@ -72,7 +72,9 @@ class ObjectMover:
                         own[slot], start = values[start:stop], stop
         return results
 
-    def _move(self, plan: Plan, samples: Sequence[int]) -> tuple[dict[Key, Any], list[int]]:
+    def moved_together(
+        self, plan: Plan, samples: Sequence[int]
+    ) -> tuple[dict[Key, Any], list[int]]:
         """The new rows of these samples end to end, and where each sample's stop."""
         ways, first, table = self._ways(plan), self._samples[0], {}
         for key, rows in self._given.items():

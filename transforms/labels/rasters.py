@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from ..arrays import Array, channels_last
+from ..arrays import Array
 from ..cpu import executor
 from ..cpu.calls import run_calls
 from ..cpu.kernels.scan import plainly_exceeds_one
@@ -28,28 +28,31 @@ _STACKED = 1 << 14
 """Rasters with fewer values are quicker to copy into one array than to look at one by one."""
 
 
+def moved_raster(key: Key, given: Array, mask_fill: float, plan: Plan) -> Array:
+    """What becomes of one raster."""
+    (raster,), frame = _as_hwc(key, [given], plan.source)
+    scale = scale_of(key, raster.shape, *plan.source.size)
+    result = executor.run_one(_raster_plan(plan, key.field, frame, mask_fill, scale), raster)
+    return turned(result, plan.geometry) if key.field == "flow" else result
+
+
 def moved_rasters(
     key: Key, given: Sequence[Array], mask_fill: float, output: Output, threads: int | None
 ) -> executor.Results:
-    """For each result, what becomes of its sample's raster. The samples' rasters are alike."""
-    source, flat = output.groups[0].plan.source, given[0].ndim == 2
-    planar = key.field == "twins" and source.channels_first and not flat
-    alike = len(given) == 1 or len({each.shape for each in given}) == 1
-    if not given[0].dtype.isnative and key.field in _INTERPOLATED:
-        given = [each.astype(each.dtype.newbyteorder("=")) for each in given]
-    rasters: executor.Images
-    if alike and len(given) > 1 and given[0].size < _STACKED:
-        rasters = np.array(given)[..., None] if flat else channels_last(np.array(given), planar)
-    else:
-        rasters = [each[..., None] if flat else channels_last(each, planar) for each in given]
-    frame, fill = _kind(key, source, rasters, flat), mask_fill if key.field == "mask" else 0
+    """For each result, what becomes of its sample's raster. The rasters are of one kind."""
+    alike = len({each.shape for each in given}) == 1
+    stacks = alike and len(given) > 1 and given[0].size < _STACKED
+    rasters, frame = _as_hwc(
+        key, np.array(given) if stacks else given, output.groups[0].plan.source
+    )
     groups, waiting = [], output.groups[::-1]
     while waiting:
         plan, samples, slots = group = waiting.pop()
         telling = samples[:1] if alike and is_uniform(plan.source) else samples
         try:
             scale = _common_scale(key, plan, telling, rasters)
-            groups.append(Group(_raster_plan(plan, key.field, frame, fill, scale), samples, slots))
+            own = _raster_plan(plan, key.field, frame, mask_fill, scale)
+            groups.append(Group(own, samples, slots))
         except Diverged:
             waiting += group.apart()
     [results] = executor.run([Output(None, groups, output.size)], rasters, threads)
@@ -83,21 +86,31 @@ def moved_masks(plan: Plan, masks: Array, rows: Array) -> Array:
 
 def moved_image(image: Array, plan: Plan) -> Array:
     """One HWC image through the geometry alone."""
-    frame = _kind(Key("images"), plan.source, [image], False)
+    (image,), frame = _as_hwc(Key("images"), [image], plan.source)
     return executor.run_one(_raster_plan(plan, "images", frame), image)
 
 
-def _kind(key: Key, source: Frame, rasters: executor.Images, flat: bool) -> Frame:
-    """A raster of the image's type is taken to have its white and its alpha."""
-    (_, _, channels), dtype, is_twin = rasters[0].shape, rasters[0].dtype, key.field == "twins"
+def _as_hwc(key: Key, given: executor.Images, source: Frame) -> tuple[executor.Images, Frame]:
+    """The rasters as kernels take them, and their kind."""
+    first, is_twin = given[0], key.field == "twins"
+    flat, dtype = first.ndim == 2, first.dtype
+    planar = is_twin and source.channels_first and not flat
+    channels = 1 if flat else first.shape[0 if planar else 2]
+    frame = Frame(0, 0, channels, dtype, None, False, planar, flat)
+    rasters = (
+        frame.as_hwc(given) if isinstance(given, np.ndarray) else list(map(frame.as_hwc, given))
+    )
     if key.field not in _INTERPOLATED:
-        return Frame(0, 0, channels, dtype, None, False, False, flat)
+        return rasters, frame
+    if not dtype.isnative:
+        dtype = dtype.newbyteorder("=")
+        rasters = [each.astype(dtype) for each in rasters]
+    # A raster of the image's type is taken to have its white and its alpha.
     level = source.level if dtype == source.dtype else usual_level(dtype)
     if is_twin and level == 1 and any(plainly_exceeds_one(raster[None]) for raster in rasters):
         level = UNKNOWN
     alpha = source.alpha and channels == source.channels and (is_twin or dtype == source.dtype)
-    planar = is_twin and source.channels_first and not flat
-    return Frame(0, 0, channels, dtype, level, alpha, planar, flat)
+    return rasters, frame._replace(dtype=dtype, level=level, alpha=alpha)
 
 
 def scale_of(key: Key, shape: tuple[int, ...], width: int, height: int) -> int:
@@ -113,7 +126,10 @@ def scale_of(key: Key, shape: tuple[int, ...], width: int, height: int) -> int:
     return scale
 
 
-def _raster_plan(plan: Plan, field: str, frame: Frame, fill: float = 0, scale: int = 1) -> Plan:
+def _raster_plan(
+    plan: Plan, field: str, frame: Frame, mask_fill: float = 0, scale: int = 1
+) -> Plan:
+    fill = mask_fill if field == "mask" else 0
     if (known := plan.derived.get(key := (field, frame, fill, scale))) is not None:
         return cast(Plan, known)
     source = frame.sized(plan.source.width * scale, plan.source.height * scale)

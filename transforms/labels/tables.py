@@ -44,8 +44,19 @@ def column_of(samples: Iterable[Sample], key: Key) -> list[Any]:
 def updated(sample: Sample, changes: Mapping[Key, Any], without: Sequence[str] = ()) -> Sample:
     """A copy with changes that are known to be in order."""
     table = {key: value for key, value in table_of(sample).items() if key.field not in without}
-    columns = {key: [value] for key, value in {**table, **changes}.items()}
-    return samples_of(columns, type(sample), 1)[0]
+    return sample_of({**table, **changes}, type(sample))
+
+
+def sample_of(table: Mapping[Key, Any], cls: type[Sample]) -> Sample:
+    """The reverse of `table_of`. Nothing is checked."""
+    sample = object.__new__(cls)
+    fields = sample.__dict__
+    for (field, name), value in table.items():
+        if name is None:
+            fields[field] = value
+        else:
+            fields.setdefault(field, {})[name] = value
+    return sample
 
 
 def columns_of(samples: Sequence[Sample]) -> dict[Key, Sequence[Any]] | None:

@@ -10,7 +10,7 @@ from .cache import PlanCache
 from .frame import UNKNOWN, Frame, usual_level
 from .inference import Inference, Stretch, borders
 from .step import Step, setting_of
-from .tree import Branch, Role, Tree
+from .tree import Branch, Role, Tree, all_nodes
 
 MOST_VIEWS = 100_000
 _TRIAL_SIZE = (12011, 9001)
@@ -32,6 +32,11 @@ class Planner:
         self.fuse = setting_of(root, "fuse") is None
         self.needs_data = bool(tree.roles & {Role.FUNCTION, Role.LABEL_AWARE})
         self.draws = bool(tree.roles - {Role.FIXED, Role.FUNCTION})
+        self.is_fixed = all(
+            role is Role.FIXED or (step is tree.splitter and not step.user_defined)
+            for step, role, *_ in all_nodes(tree.nodes)
+        )
+        """Whether nothing is random: a built-in step that makes views draws only their numbers."""
         self.vectorised = all(node.step.vectorised for node in tree.head)
         self.size_is_fixed = not tree.roles & {Role.CHOICE, Role.FUNCTION} and not any(
             step.user_defined or type(step).possible_sizes is not Step.possible_sizes
