@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..cpu.executor import CHUNK_BYTES, run_one, run_stack
+from ..arrays import Array, DType
+from ..cpu.executor import is_one_piece, run_one, run_stack
 from ..errors import TransformError
 from ..labels.follow import follow_one
 from ..labels.sample import Sample
@@ -45,13 +45,12 @@ class Pipeline:
 
     def __init__(self, root: Step, streams: Streams) -> None:
         self.planner, self._streams = Planner(root), streams
-        self.tree = tree = self.planner.tree
+        self.tree = self.planner.tree
         self._cache = self.planner.cache
         self._threads = setting_of(root, "threads")
         first = root.transforms[0] if isinstance(root, Series) and root.transforms else root
         self._channels_first = first.takes_channels_first
-        self._is_plain = not (self.planner.needs_data or tree.mixing or tree.splitter)
-        self._shortcuts: dict[ImageType, tuple[Plan, str]] = {}
+        self._shortcut = lru_cache(_MOST_SHORTCUTS)(self._find_shortcut)
         self._fixed_outputs = lru_cache(_MOST_SHORTCUTS)(self._plan_fixed)
 
     def call(
@@ -59,13 +58,10 @@ class Pipeline:
     ) -> Any:
         is_sample = type(data) is Sample and getattr(data.image, "ndim", 4) < 4
         image = data.image if is_sample else data
-        if (
-            type(image) is np.ndarray
-            and out is layout is None
-            and (known := self._shortcuts.get((image.shape, image.dtype)) or self._shortcut(image))
-            and image.flags.aligned
-            and (not extras or PLAIN_LABELS.issuperset(map(type, extras)))
-        ):
+        known = None
+        if type(image) is np.ndarray and out is None and image.flags.aligned:
+            known = self._shortcut(image.shape, image.dtype, layout and str(layout))
+        if known and (not extras or PLAIN_LABELS.issuperset(map(type, extras))):
             # Most calls come one image at a time from a data set, so their fixed cost matters.
             plan, white_error = known
             pixels, is_batch = plan.source.as_hwc(image), image.ndim == 4
@@ -86,21 +82,24 @@ class Pipeline:
             result, extras, *_ = self.call_in_full(data, extras, key, epoch, out, layout)
         return (result, *extras) if extras else result
 
-    def _shortcut(self, image: Array) -> tuple[Plan, str] | None:
-        """Where planning starts for arrays like this one, or the whole plan if nothing is drawn."""
-        is_small_batch = image.ndim == 4 and 0 < image.nbytes <= CHUNK_BYTES
-        suits = image.ndim in (2, 3) or (is_small_batch and not self.planner.draws)
-        if not (self._is_plain and suits and image.dtype.isnative):
+    def _find_shortcut(
+        self, shape: tuple[int, ...], dtype: DType, layout: str | None
+    ) -> tuple[Plan, str] | None:
+        """Where planning starts for such an array, or the whole plan if nothing is drawn."""
+        planner, is_batch = self.planner, len(shape) == 4
+        is_plain = not (planner.needs_data or self.tree.mixing or self.tree.splitter)
+        suits = len(shape) in ((2, 3) if planner.draws else (2, 3, 4)) and all(shape)
+        if not (
+            is_plain and suits and dtype.isnative and (layout is None or len(layout) == len(shape))
+        ):
             return None
-        inputs = unpack(image, None, self._channels_first)
-        source = self.planner.source(*inputs.types[0], self._channels_first)
+        inputs = unpack(np.broadcast_to(np.zeros((), dtype), shape), layout, self._channels_first)
+        source = planner.source(*inputs.types[0], inputs.channels_first)
         plan = self._cache.root(source)
-        plan = plan if self.planner.draws else walk(self.tree.nodes, plan, self._cache, 0, 0)
-        if is_small_batch and any(len(image) * p.after.nbytes > CHUNK_BYTES for p in plan.passes):
-            return None  # It grows, so it is worth chunks and threads.
-        self._shortcuts = self._shortcuts if len(self._shortcuts) < _MOST_SHORTCUTS else {}
-        known = self._shortcuts[image.shape, image.dtype] = plan, self.planner.white_error(source)
-        return known
+        plan = plan if planner.draws else walk(self.tree.nodes, plan, self._cache, 0, 0)
+        if is_batch and not is_one_piece(plan, shape[0], self._threads):
+            return None
+        return plan, planner.white_error(source)
 
     def call_in_full(
         self, data: Any, extras: Extras, key: Keys, epoch: int, out: Any, layout: str | None

@@ -17,6 +17,7 @@ from ..plan.schedule import Group, Output
 from .calls import run_calls
 from .kernels.layouts import NATIVE, packed
 from .kernels.memory import empty
+from .kernels.move import move_and_shade
 from .kernels.resample import resample, resample_list
 from .kernels.threads import spread
 from .lowering import calls_of
@@ -30,7 +31,7 @@ Shared: TypeAlias = dict[object, Array]
 _Member: TypeAlias = tuple[Plan, int, Array]
 """A plan, the number of one of its members, and an HWC view of that one's result."""
 
-CHUNK_BYTES = 1 << 20
+_CHUNK_BYTES = 1 << 20
 """Samples of one size run in chunks that stay in the cache."""
 _STREAMED_BYTES = 1 << 23
 """A lone resampling keeps nothing in the cache, so it takes more at a time."""
@@ -49,6 +50,13 @@ def run_one(plan: Plan, image: Array, shared: Shared | None = None) -> Array:
     else:
         _run_member(plan, 0, frame.as_hwc(result), image, shared)
     return result
+
+
+def is_one_piece(plan: Plan, count: int, threads: int | None) -> bool:
+    """Whether a batch gains nothing from threads, or from chunks that stay in the cache."""
+    is_direct = len(calls := calls_of(plan)) == 1 and calls[0].kernel is not move_and_shade
+    size = count * (plan.source.nbytes + plan.frame.nbytes)
+    return bool(size <= 2 * _CHUNK_BYTES or (is_direct and threads == 1))
 
 
 def run_stack(plan: Plan, images: Array) -> Array:
@@ -139,11 +147,11 @@ def _chunks(group: Group, targets: Any, listed: bool) -> Iterator[slice]:
         return
     adjacent, size = type(samples) is type(slots) is range, _size(group)
     can_gather = is_uniform(plan.source) and ((adjacent and not listed) or size <= _COPIED_BYTES)
-    room = _STREAMED_BYTES if adjacent and _only_resamples(plan) else CHUNK_BYTES * can_gather
+    room = _STREAMED_BYTES if adjacent and _only_resamples(plan) else _CHUNK_BYTES * can_gather
     most = room // size
     while first < count:
         # Large chunks get smaller towards the end, so that the threads finish together.
-        step = max(min(most, max((count - first) // 4, CHUNK_BYTES // size)), 1)
+        step = max(min(most, max((count - first) // 4, _CHUNK_BYTES // size)), 1)
         yield slice(first, first := min(first + step, count))
 
 
