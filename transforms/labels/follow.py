@@ -1,6 +1,7 @@
 """Take the labels of a batch where the plan takes its images."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
@@ -15,12 +16,16 @@ from .rasters import moved_raster, moved_rasters
 from .sample import RASTERS, Sample
 from .tables import IMAGE, OBJECT_FIELDS, columns_of, sample_of, samples_of, table_of
 
+_unmoved = lru_cache(256)(Plan.of)
+
 
 def follow_one(
     sample: Sample, plan: Plan, image: Any, copies: list[BorderCopy] | None = None
 ) -> Sample:
     """The finished `image`, with new labels to match. Objects may be given `copies` to take."""
     table = table_of(sample)
+    if sample.has_geometry and not (plan.is_cached or sample.twins or plan.geometry):
+        plan = _unmoved(plan.source)  # What labels work out for it serves every draw of colour.
     objects = {key: (rows,) for key, rows in table.items() if key.field in OBJECT_FIELDS}
     for key, value in table.items():
         if key.field in RASTERS:

@@ -64,8 +64,12 @@ class Sample:
         fields = vars(self)
         standardise(fields)
         # Only what is given is stored, which makes copies and comparisons of Samples cheap.
-        given = {name: v for name, v in fields.items() if not _is_default(v, _DEFAULTS.get(name))}
-        object.__setattr__(self, "__dict__", {"image": self.image, **given})
+        given = {
+            name: value
+            for name, value in fields.items()
+            if value is not (default := _DEFAULTS[name]) and not _is_default(value, default)
+        }
+        object.__setattr__(self, "__dict__", given)
 
     def replace(self, **changes: Any) -> "Sample":
         """A checked copy with some fields changed."""
