@@ -1,4 +1,7 @@
-"""torchvision's tv_tensors move as torchvision moves them, and come back as they came."""
+"""torchvision's tv_tensors move as torchvision moves them, and come back as they came.
+
+These need torchvision, which the environment of benchmarks/README.md has.
+"""
 
 import numpy as np
 import pytest
