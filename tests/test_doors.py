@@ -165,8 +165,9 @@ def test_every_door_refuses_what_labels_cannot_follow(step, folder, tmp_path):
         lambda: loaded(folder, pipe),
         lambda: from_torch(folder, pipe),
     ]
-    summary = pipelines.run(pipe, folder.root, tmp_path)
-    assert not summary.written and "labels cannot follow" in str(summary.failures)
+    with pytest.warns(UserWarning, match="labels cannot follow"):
+        summary = pipelines.run(pipe, folder.root, tmp_path)
+    assert not summary.written and len(summary.failures) == COUNT
     for door in doors:
         with pytest.raises(T.TransformError, match="labels cannot follow"):
             door()
