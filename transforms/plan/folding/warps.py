@@ -3,7 +3,7 @@
 import math
 from functools import reduce
 
-from ..columns import AnyColumn, Column, agreed, every, maximum, minimum, nearest
+from ..columns import AnyColumn, Column, agreed, every, maximum, minimum, nearest, where
 from ..effects import Chain, Effect, Move, PlacedEffect, Projective, Resample, Warp, chained
 from ..frame import Frame
 from ..matrices import IDENTITY, Matrix, adjugate, depths, mapped, product, scaling, stretch
@@ -109,12 +109,15 @@ class Warps(Fold):
         return [*lead, WarpPass(source, result, position, *sampling)]
 
     def _stretch(self, result: Frame) -> tuple[Column, Column]:
-        """At the picture's centre: after several perspectives, the result's may lie outside it."""
+        """At the result's centre, unless several perspectives have moved the picture off that."""
         *_, g, h, _ = matrix = self.matrix
-        if not self.canvases or every((g == 0) & (h == 0)):
-            return stretch(matrix, result.width / 2, result.height / 2)
-        centre = mapped(adjugate(matrix), self.source.width / 2, self.source.height / 2)
-        return stretch(matrix, *centre)
+        x, y, (width, height) = result.width / 2, result.height / 2, self.source.size
+        if self.canvases and not every((g == 0) & (h == 0)):
+            across, down = mapped(matrix, x, y)
+            shows = (across >= 0) & (across <= width) & (down >= 0) & (down <= height)
+            own_x, own_y = mapped(adjugate(matrix), width / 2, height / 2)
+            x, y = where(shows, x, own_x), where(shows, y, own_y)
+        return stretch(matrix, x, y)
 
     def _filtered(self, result: Frame) -> Resample | None:
         if self.unfiltered_up_to == math.inf or self.first.interpolation == "nearest":
