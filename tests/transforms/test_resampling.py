@@ -167,6 +167,24 @@ def test_folded_perspectives_keep_their_contrast(key):
     assert folded[inside].std() > 0.9 * apart[inside].std()
 
 
+class Sheared(T.Transform, register=False):
+    """Every fifteenth row lands exactly between two pixels."""
+
+    def plan(self, frame, drawn):
+        matrix = (1, -1 / 15, 0, 0, 1, 0, 0, 0, 1)
+        return T.Warp(*frame.size, matrix, "nearest", "constant", frame.pixel(0))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_nearest_warps_break_ties_alike_on_any_number_of_threads(dtype):
+    image = noise((600, 800, 3)).astype(dtype)
+    rows, columns = np.mgrid[:600, :800]
+    shown = (30 * columns + 14 - 2 * rows) // 30
+    expected = np.where(shown[..., None] >= 0, image[rows, shown], 0)
+    for threads in (1, 2):
+        assert (T.Compose([Sheared()], threads=threads)([image] * 6) == expected).all()
+
+
 def test_checkerboard_shrinks_to_flat_grey():
     board = (np.indices((63, 63)).sum(0) % 2 * 255).astype(np.uint8)
     assert np.ptp(T.Resize(9)(board)) <= 2

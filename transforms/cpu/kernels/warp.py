@@ -1,7 +1,7 @@
 """Sampling at mapped positions: affine, perspective and dense maps.
 
 Bilinear sampling is our own loop, which is quicker than OpenCV's, takes any number of channels and
-is exact in float64. Nearest and bicubic sampling are OpenCV's.
+is exact in float64. Bicubic sampling, and nearest sampling of dense maps, are OpenCV's.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,6 +17,7 @@ from .compiling import loop
 from .each import call_into
 from .layouts import NATIVE, packed, through_floats
 from .memory import empty
+from .nearest import nearest
 from .shade import copy
 from .threads import opencv
 
@@ -48,7 +49,10 @@ def warp(
     images, rows = packed(images), table.tolist()
     for n in range(len(images)):
         row = rows[n if len(rows) > 1 else 0]
-        _sample(images[n], result[n], _between_indices(row[:9]), method, border, fill)
+        if method == "nearest":
+            _pick_nearest(images[n], result[n], row[:9], border, fill)
+        else:
+            _sample(images[n], result[n], _between_indices(row[:9]), method, border, fill)
         for k, outside in enumerate(fills):
             _paint_outside(result[n], row[9 + 11 * k : 20 + 11 * k], outside)
     return None if result is out else copy(result, out)
@@ -72,6 +76,14 @@ def displace(
         _sample(image, target, (x, y), method, border, fill)
 
     return call_into(images, out, table, sample)
+
+
+def _pick_nearest(image: Array, out: Array, matrix: list[float], border: str, fill: Array) -> None:
+    """OpenCV would round ties by how its threads divide the rows, which differs between calls."""
+    (height, width, _), (*_, g, h, i) = image.shape, matrix
+    sign = 1 if g * out.shape[1] + h * out.shape[0] + 2 * i > 0 else -1  # Depths must be positive.
+    table = np.array([[*(sign * value for value in matrix), width, height, codes.RULES[border]]])
+    nearest(image[None], out[None], table, fill.view(UINT8))
 
 
 def _whole(values: Array, shape: tuple[int, ...]) -> Array:
