@@ -33,3 +33,8 @@ def channels_last(images: Array, channels_first: bool = True) -> Array:
 def in_layout(images: Array, channels_first: bool) -> Array:
     """The reverse of `channels_last`."""
     return images.swapaxes(-1, -2).swapaxes(-2, -3) if channels_first else images
+
+
+def as_stored(images: Array, channels_first: bool, no_channel_axis: bool) -> Array:
+    """A view of HWC or NHWC images in the form that their owner has: HW, CHW or HWC."""
+    return images[..., 0] if no_channel_axis else in_layout(images, channels_first)

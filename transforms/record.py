@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import stored
-from .arrays import Array, DType, in_layout, working_type
+from .arrays import Array, DType, as_stored, working_type
 from .call.barriers import Barriers
 from .call.execution import execute
 from .call.inputs import Inputs, unpack
@@ -246,7 +246,7 @@ class Record:
 
 def as_given(image: Array, inputs: Inputs, flat: bool) -> Any:
     """An HWC array in the form that `inputs` came in."""
-    image = np.ascontiguousarray(image[..., 0] if flat else in_layout(image, inputs.channels_first))
+    image = np.ascontiguousarray(as_stored(image, inputs.channels_first, flat))
     return as_tensors(image) if inputs.tensor else image
 
 

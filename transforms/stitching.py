@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Array, channels_last, in_layout
+from .arrays import Array, as_stored, channels_last
 from .cpu.kernels.canvas import Piece, mean_of, most_central
 from .errors import TransformError
 from .labels.inverse import Inverse
@@ -104,8 +104,7 @@ def _labels(samples: list[Sample], views: list[_View], frame: Frame, min_iou: fl
         planar = key.field == "twins" and frame.channels_first and like.ndim == 3
         parts = (channels_last(np.atleast_3d(each), planar) for each in column_of(pieces, key))
         raster = _joined(key, parts, views, frame, whole.mask_fill if key.field == "mask" else 0)
-        raster = in_layout(raster, planar) if like.ndim == 3 else raster[..., 0]
-        rasters[key] = np.ascontiguousarray(raster)
+        rasters[key] = np.ascontiguousarray(as_stored(raster, planar, like.ndim == 2))
     if any(each.has_objects for each in pieces):
         windows = np.array([(x, y, x + width, y + height) for (x, y, width, height), *_ in views])
         whole = without_duplicates(pieces, windows, frame, min_iou)

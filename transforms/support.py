@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import DType, in_layout
+from .arrays import DType, as_stored
 from .call.extras import holds_positions as holds_positions
 from .call.inputs import unpack
 from .call.tv_tensors import has_tv_tensors as has_tv_tensors
@@ -34,7 +34,7 @@ def unwrapped(data: Any, layout: str | None) -> Unwrapped:
     if type(data) is np.ndarray and layout is None and data.dtype.isnative:
         return Unwrapped(data, data.shape, data.dtype)
     (image,), _, [(shape, dtype)], _, _, channels_first, _ = unpack([data], layout)
-    image = image[..., 0] if len(shape) == 2 else in_layout(image, channels_first)
+    image = as_stored(image, channels_first, len(shape) == 2)
     return Unwrapped(data.with_image(image) if isinstance(data, Sample) else image, shape, dtype)
 
 

@@ -16,10 +16,13 @@ class Stage(NamedTuple):
     """What was seen after one step, over all draws."""
 
     step: T.Transform
-    shapes: set[tuple[int, ...]]
+    branches: dict[str, set[tuple[int, ...]]]  # the shapes, by branch; "" if it has no name
     dtypes: set[str]
     passes: list[int]  # counted from 1, in the draw that takes the most; empty if none is known
-    branches: dict[str, set[tuple[int, ...]]]  # the shapes again, by branch; "" if it has no name
+
+    @property
+    def shapes(self) -> set[tuple[int, ...]]:
+        return set().union(*self.branches.values())
 
 
 class Check(NamedTuple):
@@ -51,10 +54,10 @@ def check(pipe: T.Compose, shape: tuple[int, int, int], dtype: Any = np.uint8) -
     for head, draws in zip(parts, seen, strict=True):
         ran = len(draws[ends.index(longest)].passes or ())
         branches = {name: set().union(*(d.shapes[name] for d in draws)) for name in draws[0].shapes}
-        shapes, dtypes = set().union(*branches.values()), set().union(*(d.dtypes for d in draws))
+        dtypes = set().union(*(d.dtypes for d in draws))
         own, before = longest[done:ran], max(longest[:done], default=0)
         passes = list(range(min(own[0], before + 1), own[-1] + 1)) if own else []
-        stages.append(Stage(head[-1], shapes, dtypes, passes, branches))
+        stages.append(Stage(head[-1], branches, dtypes, passes))
         done = ran
     counts = {max(passes, default=1) for passes in ends}
     return Check(stages, counts if len(recorded) == len(seen) else set())
@@ -82,7 +85,8 @@ def _seen(records: list[T.Record], has_views: bool) -> _Seen:
         views = (each["Views"] for each in record.drawn if "Views" in each)
         by_branch[next(views, {}).get("branch", "")].append(record.output_shape)
     shapes = {
-        name: {(len(all),) * has_views + each for each in all} for name, all in by_branch.items()
+        name: {(len(found),) * has_views + shape for shape in found}
+        for name, found in by_branch.items()
     }
     passes = [traced.fold + 1 for traced in records[0].trace()]
     return _Seen(shapes, {record.output_dtype.name for record in records}, passes)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, in_layout
+from ..arrays import Array, as_stored
 from ..errors import TransformError
 from ..labels.batch import Batch, Mixer, mixed, require_alike
 from ..labels.follow import follow
@@ -80,8 +80,7 @@ def _finished(batch: Batch, output: Output) -> Finished:
     images, samples, _, frame = batch
 
     def as_given(hwc: Array) -> Array:
-        given = hwc[..., 0] if len(frame.shape) == 2 else in_layout(hwc, frame.channels_first)
-        return np.ascontiguousarray(given)
+        return np.ascontiguousarray(as_stored(hwc, frame.channels_first, len(frame.shape) == 2))
 
     results = list(map(as_given, images)) if isinstance(images, list) else as_given(images)
     if isinstance(results, list) and len({image.shape for image in results}) == 1:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, channels_last, in_layout
+from ..arrays import Array, as_stored, channels_last
 from ..cpu import mixing
 from ..errors import TransformError
 from ..plan.draws import Draws
@@ -81,9 +81,7 @@ def mixed(mix: Mix, batch: Batch) -> Batch:
         if isinstance(mix, Collage) and not shares_fill:
             own = mix._replace(fills=[s.mask_fill if key.field == "mask" else 0 for s in samples])
         results = mixing.mixed(own, rasters, planar, len(rasters[0]) // len(first))
-        changes[key] = [
-            in_layout(each, planar) if like.ndim == 3 else each[..., 0] for each in results
-        ]
+        changes[key] = [as_stored(each, planar, like.ndim == 2) for each in results]
     images = mixing.mixed(mix, batch.images, batch.frame.channels_first)
     samples = [
         updated(each, {key: changes[key][n] for key in changes}) for n, each in enumerate(samples)

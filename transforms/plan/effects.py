@@ -12,7 +12,7 @@ from ..arrays import Array, largest
 from ..errors import SizeError, TransformError
 from .columns import Column, every, where
 from .frame import Frame
-from .matrices import Matrix, adjugate, determinant, product, scaling
+from .matrices import Matrix, adjugate, determinant, is_ahead, product, scaling
 from .operations import Field, Operation
 
 MOST_PIXELS = 1 << 30
@@ -126,10 +126,10 @@ class Warp(NamedTuple):
 
     def inverse(self, frame: Frame) -> "Warp":
         """Its matrix gives a positive depth for what is in view."""
-        scale, (*_, g, h, i) = determinant(self.matrix), self.matrix
+        scale = determinant(self.matrix)
         if not every(scale != 0):
             raise TransformError("it flattens the picture, so positions have no place in it.")
-        scale = where(g * self.width + h * self.height + 2 * i > 0, scale, -scale)
+        scale = where(is_ahead(self.matrix, self.width, self.height), scale, -scale)
         matrix, zeros = tuple([x / scale for x in adjugate(self.matrix)]), (0,) * frame.channels
         return Warp(*frame.size, matrix, self.interpolation, "constant", zeros, self.antialias)
 

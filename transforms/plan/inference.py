@@ -14,7 +14,7 @@ from ..errors import SizeError, TransformError
 from .draws import Draws, Place
 from .effects import Chain, Displace, Effect, Geometric, PlacedEffect
 from .frame import Frame
-from .matrices import determinant
+from .matrices import determinant, turned_ahead
 from .plan import Plan
 from .step import NO_P, Choice, size_range
 from .tree import Gate, Node, Nodes, Role
@@ -149,7 +149,8 @@ class Inference:
             else:
                 chains = self.examples[id(node.step)].values()
                 own = {mirrors(chain) for chain in chains} or {False}
-                own |= {True, False} if any("reflect" in borders(c) for c in chains) else own
+                if any("reflect" in borders(chain) for chain in chains):
+                    own = {True, False}
             found = {a ^ b for a in found for b in own}
         return found
 
@@ -165,9 +166,8 @@ def mirrors(chain: Chain) -> bool:
     mirrored = False
     for placed in chain:
         if isinstance(placed.effect, Geometric) and not isinstance(placed.effect, Displace):
-            *_, g, h, i = matrix = placed.effect.matrix_from(placed.before)
-            depth = g * placed.after.width + h * placed.after.height + 2 * i
-            mirrored ^= bool(determinant(matrix) * depth < 0)
+            matrix = turned_ahead(placed.effect.matrix_from(placed.before), *placed.after.size)
+            mirrored ^= bool(determinant(matrix) < 0)
     return mirrored
 
 

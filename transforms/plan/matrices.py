@@ -3,7 +3,7 @@
 import math
 from typing import TypeAlias
 
-from .columns import AnyColumn, Column, apply, sqrt
+from .columns import AnyColumn, Column, apply, every, sqrt, where
 
 Matrix: TypeAlias = tuple[Column, ...]
 
@@ -60,6 +60,18 @@ def depths(matrix: Matrix, width: Column, height: Column) -> list[Column]:
     """What positions are divided by, at the four corners of an image."""
     g, h, i = matrix[6:]
     return [g * x + h * y + i for x in (0, width) for y in (0, height)]
+
+
+def is_ahead(matrix: Matrix, width: Column, height: Column) -> AnyColumn:
+    """Whether the depth is positive at the centre of an image. The negated matrix maps alike."""
+    g, h, i = matrix[6:]
+    return g * width + h * height + 2 * i > 0
+
+
+def turned_ahead(matrix: Matrix, width: Column, height: Column) -> Matrix:
+    """The same map, with a positive depth for what is in view."""
+    ahead = is_ahead(matrix, width, height)
+    return matrix if every(ahead) else tuple(where(ahead, x, -x) for x in matrix)
 
 
 def cos_sin(degrees: Column) -> tuple[Column, Column]:

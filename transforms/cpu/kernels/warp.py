@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import FLOAT32, FLOAT64, UINT8, UINT16, Array, DType, working_type
+from ...plan.matrices import turned_ahead
 from . import codes
 from .adapters import MOST_CHANNELS
 from .compiling import loop
@@ -80,9 +81,8 @@ def displace(
 
 def _pick_nearest(image: Array, out: Array, matrix: list[float], border: str, fill: Array) -> None:
     """OpenCV would round ties by how its threads divide the rows, which differs between calls."""
-    (height, width, _), (*_, g, h, i) = image.shape, matrix
-    sign = 1 if g * out.shape[1] + h * out.shape[0] + 2 * i > 0 else -1  # Depths must be positive.
-    table = np.array([[*(sign * value for value in matrix), width, height, codes.RULES[border]]])
+    (height, width, _), ahead = image.shape, turned_ahead(tuple(matrix), out.shape[1], out.shape[0])
+    table = np.array([[*ahead, width, height, codes.RULES[border]]], FLOAT64)
     nearest(image[None], out[None], table, fill.view(UINT8))
 
 

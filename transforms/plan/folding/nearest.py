@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from ..columns import every, where
 from ..effects import (
     NEAREST,
     Displace,
@@ -14,6 +13,7 @@ from ..effects import (
     Resample,
 )
 from ..frame import Frame
+from ..matrices import turned_ahead
 from ..passes import Canvas, NearestPass, Pass
 from . import passes_of
 
@@ -51,9 +51,7 @@ def _composed(run: Geometry, mask: Frame, fill: Pixel) -> Pass:
     maps = []
     for placed in reversed(run):
         assert not isinstance(placed.effect, Displace)
-        *_, g, h, i = matrix = placed.effect.matrix_from(placed.before)
-        if not every(ahead := g * placed.after.width + h * placed.after.height + 2 * i > 0):
-            matrix = tuple(where(ahead, x, -x) for x in matrix)  # Depths in view must be positive.
+        matrix = turned_ahead(placed.effect.matrix_from(placed.before), *placed.after.size)
         width, height = placed.before.size
         maps.append(Canvas(matrix, width, height, fill, placed.effect.border))
     frames = mask.sized(*run[0].before.size), mask.sized(*run[-1].after.size)
