@@ -116,7 +116,8 @@ class Filler:
     def _refuse_positions(self, opened: Opened) -> None:
         """A plain label comes back untouched, so a mask or boxes would no longer fit the image."""
         height, width, channels = (*opened.shape, 1)[:3]
-        placed = support.holds_positions(opened.label, width, height)
+        is_picture = hasattr(opened.label, "getpixel")  # of any size, as for super-resolution
+        placed = is_picture or support.holds_positions(opened.label, width, height)
         if placed and support.motion(self._pipe, channels, opened.dtype).moves:
             raise PipelineError(
                 f"{opened.name}: its label is a mask or holds boxes or points, which would not "

@@ -16,6 +16,7 @@ POSITIONS = {
     "mask": MASK,
     "one-hot mask": np.stack([n == MASK for n in range(3)]),
     "PIL mask": Image.fromarray(MASK),
+    "turned mask": MASK.T,
     "second image": IMAGE,
     "boxes": np.array([[2, 3, 10, 12, 0], [5, 6, 20, 22, 1]]),
     "listed boxes": [[2, 3, 10, 12]],
@@ -53,6 +54,11 @@ def test_positions_are_refused_only_if_pixels_can_move(label):
 def test_a_loader_refuses_them_too(label):
     with pytest.raises(pipelines.PipelineError, match="Sample"):
         list(pipelines.Loader([(IMAGE, label)] * 2, FLIP))
+
+
+def test_a_loader_refuses_a_picture_of_any_size():
+    with pytest.raises(pipelines.PipelineError, match="Sample"):
+        list(pipelines.Loader([(IMAGE, Image.new("RGB", (64, 48)))] * 2, FLIP))
 
 
 def test_stacked_masks_are_refused():

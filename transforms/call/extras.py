@@ -89,11 +89,12 @@ def holds_positions(label: Any, width: int, height: int) -> bool:
             return True
         return any(holds_positions(value, width, height) for value in label.values())
     if hasattr(label, "getpixel"):
-        return bool(label.size == (width, height))
+        return label.size in ((width, height), (height, width))
     if isinstance(label, list | tuple):
         return _are_coordinates(label) or any(holds_positions(p, width, height) for p in label)
     shape = tuple(getattr(label, "shape", ()))
-    has_its_size = (height, width) in (shape[:2], shape[-2:])
+    # A mask is the other way round where a photo has been turned upright by its tags.
+    has_its_size = not {(height, width), (width, height)}.isdisjoint((shape[:2], shape[-2:]))
     return has_its_size or (len(shape) in (2, 3) and _are_coordinates(label))
 
 
