@@ -88,3 +88,28 @@ def test_a_cache_folder_still_knows_its_files(tmp_path, monkeypatch):
             patch.setattr(cache.os, "stat", lambda _, status=status: status)
             key = cache.key_of(file, "rgb", True)
         assert np.array_equal(kept.get(key), pipelines.read_image(DATA / "in/images" / name))
+
+
+@pytest.fixture
+def wrong(tmp_path):
+    """A float picture, with two outputs that the release got wrong. `tensors` is right."""
+    shutil.copytree(DATA / "wrong", tmp_path / "wrong")
+    date_sources(tmp_path / "wrong/in")
+    return tmp_path / "wrong"
+
+
+def test_labels_of_float_crops_that_the_release_got_wrong_are_made_again(wrong):
+    pipe = T.Compose([T.FiveCrop(4)], 1)
+    assert pipelines.run(pipe, wrong / "in", wrong / "crops").written == 1
+    assert (wrong / "crops/labels/a.txt").read_text() == "0 0.5 0.375 1 0.75\n"
+    assert pipelines.run(pipe, wrong / "in", wrong / "crops").up_to_date == 1
+    tensors = T.Compose([T.FiveCrop(4), T.ToTensor()], 1)
+    assert pipelines.run(tensors, wrong / "in", wrong / "tensors").up_to_date == 1
+
+
+def test_a_file_that_the_release_took_for_chw_is_made_again(wrong):
+    pipe, source = T.Compose([T.Normalize(0.5, 0.25), T.FlipLeftRight()], 1), wrong / "in/images"
+    assert pipelines.run(pipe, source, wrong / "mirrored").written == 1
+    expected = (pipelines.read_image(source / "a.tif")[:, ::-1] - 0.5) / 0.25
+    assert np.allclose(np.load(wrong / "mirrored/a.npy"), expected, atol=1e-6)
+    assert pipelines.run(pipe, source, wrong / "mirrored").up_to_date == 1

@@ -13,6 +13,7 @@ from .journal import Shard
 from .manifest import Manifest, Row, base_name
 from .naming import Namer, copy_tag
 from .placing import stored_checksum
+from .recipe import has_wrong_labels
 from .sources import Sources
 from .tars import is_tar
 
@@ -81,7 +82,8 @@ class Planner:
     def _current(self, source: str, rows: list[tuple[Row, int]]) -> list[Row]:
         stamp = self._stamp(source)
         current = (row for row, _ in rows if row.get("stamp") == stamp and self._same_recipe(row))
-        return [row for row in current if row["copy"] < self._copies(source)]
+        right = (row for row in current if not has_wrong_labels(row, self._job.pipe))
+        return [row for row in right if row["copy"] < self._copies(source)]
 
     def _done(self, source: str, rows: list[tuple[Row, int]]) -> dict[int, int]:
         """Count the results of each copy whose files are all current and intact."""

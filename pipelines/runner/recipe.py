@@ -10,7 +10,7 @@ from typing import Any
 from ... import transforms as T
 from ...transforms import support
 from ..storage import fingerprint
-from .manifest import VERSION, Header
+from .manifest import VERSION, Header, Row
 from .report import Watcher
 
 
@@ -36,11 +36,20 @@ def describe(pipe: T.Compose, input: str, settings: dict[str, Any]) -> Header:
     except (T.TransformError, OSError, TypeError):
         # There is no telling whether a plain function still does the same, so nothing is reused.
         config, code = repr(pipe), [secrets.token_hex()]
+    steps = [step for step in support.nested_steps(pipe) if not isinstance(step, T.Compose)]
+    if len(steps) > 1 and pipe[0].takes_channels_first:
+        code.append("HWC")  # Jobs without this mark took such a pipeline's files for CHW.
     recipe = fingerprint(json.dumps([config, pipe.seed, settings], sort_keys=True), code)
     job = f"{recipe:016x}-{fingerprint(input) >> 31:08x}"
     return Header(
         version=VERSION, job=job, input=input, config=config, seed=pipe.seed, settings=settings
     )
+
+
+def has_wrong_labels(row: Row, pipe: T.Compose) -> bool:
+    """Tell the labelled float crops that were taken for CHW, from when crops had no record."""
+    is_suspect = row.get("drawn", ()) is None and "entry" in row and row["output"].endswith(".npy")
+    return is_suspect and not any(isinstance(s, T.ToTensor) for s in support.nested_steps(pipe))
 
 
 def own_classes(pipe: T.Compose) -> list[type]:
