@@ -43,6 +43,8 @@ def _values(schema: dict[str, Any]) -> str:
         return f"{len(schema['prefixItems'])} of ({_values(schema['prefixItems'][0])})"
     if "items" in schema:
         return f"list of ({_values(schema['items'])})"
+    if "mask_fill" in schema.get("properties", ()):
+        return "[options for labels](labels.md#fields)"
     if schema.get("type") == "object" and "propertyNames" not in schema:
         return "those by name"
     if "propertyNames" in schema:

@@ -5,7 +5,7 @@ Nothing else in gluonaug imports this module, or torch.
 
 import os
 from collections.abc import Iterator, Sequence, Sized
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 
@@ -16,15 +16,15 @@ except ModuleNotFoundError as error:
 from torch.utils.data._utils.collate import default_collate_fn_map
 
 from .. import transforms as T
-from .datasets import Kind
+from .datasets import Choices, Kind
 from .errors import PipelineError
 from .images import Mode
 from .loader.batch import gathered
 from .loader.cache import MemoryCache, open_cache
 from .loader.filler import Filler
+from .loader.opening import Finding, open_source
 from .loader.order import Order, place, whole_number
 from .loader.reading import Reader
-from .loader.sources import open_source
 
 __all__ = ["Dataset", "Sampler", "differentiable", "to_tensors"]
 
@@ -91,6 +91,7 @@ class Dataset(torch.utils.data.Dataset[Example]):
         srgb: bool = True,
         layout: str | None = None,
         stack: bool = True,
+        **choices: Unpack[Choices],
     ) -> None:
         kept = open_cache(cache, cache_size)
         if isinstance(kept, MemoryCache):
@@ -98,7 +99,13 @@ class Dataset(torch.utils.data.Dataset[Example]):
                 "Every worker would fill a memory cache of its own. Give cache= a folder, which "
                 "they share; one in /dev/shm lies in memory."
             )
-        opened = open_source(source, labels, classes, dataset, split, mode, thread_safe=False)
+        opened = open_source(
+            source,
+            labels,
+            Finding(classes, dataset, split, choices, stack),
+            mode,
+            thread_safe=False,
+        )
         reader = Reader(opened, mode, srgb, layout, kept)
         self._filler = Filler(reader, transform, seed, stack, skip=False)
         self.classes, self.seed = list(opened.classes), self._filler.seed

@@ -1,5 +1,8 @@
 """The plan of a batch, as `plan_batch` gives it."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from .arrays import DType
 from .call.outputs import leading_shape
 from .errors import TransformError
@@ -21,8 +24,8 @@ class BatchPlan:
     those is not `complete`, and `run_plan` finishes it.
     """
 
-    def __init__(self, planner: Planner, schedule: Schedule) -> None:
-        self._planner, self._schedule = planner, schedule
+    def __init__(self, planner: Planner, schedule: Schedule, labels: Mapping[str, Any]) -> None:
+        self._planner, self._schedule, self._label_options = planner, schedule, labels
         self.complete = schedule.outputs is not None and not planner.tree.mixing
         self._listed: list[_Row] = []
 
@@ -65,7 +68,9 @@ class BatchPlan:
     def record(self, row: int) -> Record:
         self._require_complete()
         _, plan, member = self._rows[row]
-        return Record(plan, member, checks_white=bool(self._planner.white_error(plan.source)))
+        return Record(
+            plan, member, bool(self._planner.white_error(plan.source)), self._label_options
+        )
 
     def __repr__(self) -> str:
         rows = f"{len(self)} rows" if self.complete else "waiting for the data"

@@ -1,5 +1,6 @@
 """A record: which steps of a call ran, and what each drew."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -44,10 +45,17 @@ class Traced(NamedTuple):
 class Record:
     """What one call did to one image. It can repeat that call, and undo it."""
 
-    def __init__(self, plan: Plan, member: int = 0, checks_white: bool = False) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        member: int = 0,
+        checks_white: bool = False,
+        label_options: Mapping[str, Any] | None = None,
+    ) -> None:
         """With `checks_white`, no pixels have yet borne out the white that is assumed."""
         plan = replace(plan, evaluated=None) if plan.evaluated else plan  # It holds an image.
         self._group, self._member, self._checks_white = plan, member, checks_white
+        self._label_options = label_options or {}
         if plan.count == 1:
             self._plan = plan
 
@@ -57,7 +65,7 @@ class Record:
         return self._group.member(self._member)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Record, (self._plan, 0, self._checks_white)
+        return Record, (self._plan, 0, self._checks_white, self._label_options)
 
     @property
     def output_shape(self) -> tuple[int, ...]:
@@ -112,7 +120,7 @@ class Record:
         plan = Plan.of(whole.source, (), whole.fuse)
         for at, (step, drawn, _) in enumerate(whole.steps[:count]):
             plan = plan.extended(step, drawn, [each for each in whole.chain if each.position == at])
-        return Record(plan, checks_white=self._checks_white)
+        return Record(plan, 0, self._checks_white, self._label_options)
 
     def replay(
         self, data: Any, out: Any = None, reduction: int = 1, *, layout: str | None = None
@@ -123,7 +131,7 @@ class Record:
         up, which `shrink` must allow. Labels stay in the full size.
         """
         plan = self._plan
-        inputs = unpack(data, layout, plan.source.channels_first)
+        inputs = unpack(data, layout, plan.source.channels_first).with_defaults(self._label_options)
         if not inputs.single:
             raise TransformError("A record is of one image. Replay a batch one image at a time.")
         source, barriers = self._source_for(inputs, reduction), Barriers(inputs.images[0], None)
@@ -166,7 +174,7 @@ class Record:
         [[2.0, 0.0, 8.0, 8.0]]
         """
         inverse = Inverse(self._plan)
-        sample = data if isinstance(data, Sample) else None
+        sample = data.with_defaults(self._label_options) if isinstance(data, Sample) else None
         image = sample.image if sample else data
         if image is not None or not sample:
             inputs = self._read_result(image, layout, "invert", strided=not sample)
@@ -222,18 +230,20 @@ class Record:
 
     def to_json(self) -> str:
         """The record as text from which `from_json` makes an equal one."""
-        return stored.dumps(self._plan)
+        return stored.dumps(self._plan, self._label_options)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Record":
         """Read what `to_json` wrote. Steps of your own must have been imported."""
-        return cls(stored.loads(text))
+        plan, label_options = stored.loads(text)
+        return cls(plan, label_options=label_options)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Record):
             return NotImplemented
         ours, theirs = self._plan, other._plan
-        return (ours.source, ours.fuse, ours.steps) == (theirs.source, theirs.fuse, theirs.steps)
+        alike = (ours.source, ours.fuse, ours.steps) == (theirs.source, theirs.fuse, theirs.steps)
+        return alike and self._label_options == other._label_options
 
     def __repr__(self) -> str:
         source = self._plan.source

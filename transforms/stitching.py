@@ -103,7 +103,8 @@ def _labels(samples: list[Sample], views: list[_View], frame: Frame, min_iou: fl
     for key, like in table_of(whole, RASTERS).items():
         planar = key.field == "twins" and frame.channels_first and like.ndim == 3
         parts = (channels_last(np.atleast_3d(each), planar) for each in column_of(pieces, key))
-        raster = _joined(key, parts, views, frame, whole.mask_fill if key.field == "mask" else 0)
+        fill = whole.mask_fill if key.field == "mask" else None
+        raster = _joined(key, parts, views, frame, fill or 0)
         rasters[key] = np.ascontiguousarray(as_stored(raster, planar, like.ndim == 2))
     if any(each.has_objects for each in pieces):
         windows = np.array([(x, y, x + width, y + height) for (x, y, width, height), *_ in views])

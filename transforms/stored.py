@@ -1,6 +1,7 @@
 """A record as JSON: the kind of source, and each step that ran with what it drew."""
 
 import json
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from .cpu.lowering import lowered
 from .declare.arguments import Flag, Integer, Length, Number
 from .declare.spec import from_spec, to_spec
 from .errors import TransformError
+from .labels.options import LabelOptions
 from .plan.folding import passes_of
 from .plan.frame import UNKNOWN, Frame
 from .plan.plan import Plan
@@ -46,19 +48,20 @@ class _Record(_Versioned):
     source: _Source
     fuse: Flag
     steps: list[_Step]
+    labels: LabelOptions = Field(default_factory=dict)
 
 
-def dumps(plan: Plan) -> str:
+def dumps(plan: Plan, label_options: Mapping[str, Any]) -> str:
     frame = plan.source
     level = "unknown" if frame.level == UNKNOWN else frame.level
     source = {**frame._asdict(), "dtype": frame.dtype.name, "level": level}
     source["flat"] = source.pop("no_channel_axis")
     steps = [{"step": to_spec(step), "drawn": drawn} for step, drawn, _ in plan.steps]
     fields = {"version": FORMAT_VERSION, "source": source, "fuse": plan.fuse, "steps": steps}
-    return json.dumps(fields, default=_plain)
+    return json.dumps(fields | ({"labels": label_options} if label_options else {}), default=_plain)
 
 
-def loads(text: str | bytes) -> Plan:
+def loads(text: str | bytes) -> tuple[Plan, Mapping[str, Any]]:
     try:
         text = (text.decode() if isinstance(text, bytes) else text).removeprefix("\ufeff")
         version = _Versioned.model_validate_json(text).version
@@ -87,7 +90,7 @@ def loads(text: str | bytes) -> Plan:
             raise TransformError(
                 f"The record is damaged: {step!r} cannot have drawn {entry.drawn!r:.200}."
             ) from None
-    return plan
+    return plan, record.labels
 
 
 def _plain(value: object) -> object:

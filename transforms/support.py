@@ -14,8 +14,11 @@ from .cpu.kernels.threads import cpu_count as cpu_count
 from .cpu.kernels.threads import opencv as opencv
 from .errors import suggest as suggest
 from .labels.boxes import to_corners as to_corners
+from .labels.options import checked_options as checked_options
 from .labels.sample import Sample
-from .plan.planner import Motion
+from .plan.effects import Displace
+from .plan.inference import mirrors
+from .plan.planner import Motion as Motion
 from .plan.step import nested_steps as nested_steps
 from .plan.step import setting_of as setting_of
 from .record import Record
@@ -38,9 +41,28 @@ def unwrapped(data: Any, layout: str | None) -> Unwrapped:
     return Unwrapped(data.with_image(image) if isinstance(data, Sample) else image, shape, dtype)
 
 
-def motion(pipe: Transform, channels: int = 3, dtype: Any = np.uint8) -> Motion:
-    """What some draw can do to the positions in images of this kind."""
-    return pipe._pipeline.planner.motion(channels, np.dtype(dtype))
+def motion(
+    pipe: Transform, channels: int = 3, dtype: Any = np.uint8, size: tuple[int, int] | None = None
+) -> Motion:
+    """What some draw can do to the positions in images of this kind, by default large ones."""
+    return pipe._pipeline.planner.motion(channels, np.dtype(dtype), size)
+
+
+class Turn(NamedTuple):
+    """What one draw has done to left and right."""
+
+    mirrored: bool = False
+    rightward: float = 1.0
+    """The cosine between the source's direction to the right and the result's."""
+
+
+def turn_of(record: Record) -> Turn:
+    chain, direction = record._plan.geometry, np.array([1.0, 0.0])
+    for placed in chain:
+        if not isinstance(placed.effect, Displace):
+            back = np.array(placed.effect.matrix_from(placed.before), float).reshape(3, 3)
+            direction = np.linalg.pinv(back[:2, :2] / (back[2, 2] or 1)) @ direction
+    return Turn(mirrors(chain), float(direction[0] / (np.hypot(*direction) or 1)))
 
 
 def splitter(pipe: Transform) -> Any:

@@ -3,7 +3,6 @@
 import operator
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -48,7 +47,7 @@ class Transform(Step, register=False):
         """The result and its `Record`. Several results give records that are nested as they are."""
         self._require_records()
         outcome = self._pipeline.call_in_full(data, (), key, epoch, None, layout)
-        return outcome.result, _records(outcome)
+        return outcome.result, self._records(outcome)
 
     def plan_batch(
         self,
@@ -75,7 +74,7 @@ class Transform(Step, register=False):
         types, which = distinct_types(list(zip(sizes, dtypes, strict=True)))
         streams = pipeline.streams(key, epoch, len(sizes))
         schedule = pipeline.plan(types, which, streams, is_channels_first(layout), chosen)
-        return BatchPlan(pipeline.planner, schedule)
+        return BatchPlan(pipeline.planner, schedule, pipeline.label_options)
 
     def run_plan(
         self,
@@ -99,7 +98,7 @@ class Transform(Step, register=False):
             self._require_records()
         inputs = pipeline.inputs_for(schedule, images, reduction)
         outcome = pipeline.run(schedule, inputs, extras, out, reduction)
-        further = (*outcome.extras, *([_records(outcome)] if record else ()))
+        further = (*outcome.extras, *([self._records(outcome)] if record else ()))
         return (outcome.result, *further) if further else outcome.result
 
     def draw_ahead(
@@ -111,6 +110,14 @@ class Transform(Step, register=False):
         """
         plan = self.plan_batch([shape], dtype, key=None if key is None else [key], epoch=epoch)
         return plan.record(0) if plan.complete and not self._pipeline.tree.splitter else None
+
+    def _records(self, outcome: Outcome) -> Any:
+        options = self._pipeline.label_options
+        each = [
+            nested([Record(*row, False, options) for row in output.rows()], output, outcome.single)
+            for output in outcome.outputs
+        ]
+        return by_name(outcome.outputs, each) if each else []
 
     def _require_records(self) -> None:
         if self._pipeline.tree.mixing:
@@ -126,8 +133,3 @@ class Transform(Step, register=False):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_pipeline"}
-
-
-def _records(outcome: Outcome) -> Any:
-    each = [nested(list(starmap(Record, o.rows())), o, outcome.single) for o in outcome.outputs]
-    return by_name(outcome.outputs, each) if each else []

@@ -21,7 +21,10 @@ def _option(panel: str, help: str, *names: str, metavar: str = "") -> Any:
 
 IMAGES, JOB, LABELS, SCALE = "Images", "Job", "Labels", "Scale"
 
-Input = Annotated[str, typer.Argument(help="A folder, a file, a quoted glob or a URL.")]
+Input = Annotated[
+    str,
+    typer.Argument(help="A folder, a data.yaml, a COCO file, an image, a quoted glob or a URL."),
+]
 Output = Annotated[str, typer.Argument(help="The folder, or URL, that mirrors the input.")]
 Imports = Annotated[
     list[str] | None,
@@ -46,7 +49,26 @@ Overwrite = Annotated[
     bool, _option(JOB, "Replace files that this job did not write.", "--overwrite")
 ]
 DryRun = Annotated[bool, _option(JOB, "Show what would be written.", "--dry-run")]
-Split = Annotated[str | None, _option(LABELS, "Do one split, such as train.", metavar="NAME")]
+Kind = Annotated[
+    str,
+    _option(
+        LABELS, "auto (default), yolo, coco, voc, labelme, masks, table or none.", metavar="KIND"
+    ),
+]
+Split = Annotated[
+    str | None,
+    _option(
+        LABELS, "Splits to transform, or all. Default: train if the pipeline draws.", metavar="NAME"
+    ),
+]
+To = Annotated[str | None, _option(LABELS, "Write labels as yolo, coco or voc.", metavar="FORMAT")]
+Images = Annotated[list[str] | None, _option(LABELS, "The folder of pictures.", metavar="DIR")]
+Masks = Annotated[list[str] | None, _option(LABELS, "A folder of masks.", metavar="DIR")]
+Twins = Annotated[
+    list[str] | None, _option(LABELS, "A folder of pictures that share the draw.", metavar="DIR")
+]
+Depth = Annotated[list[str] | None, _option(LABELS, "A folder of depth maps.", metavar="DIR")]
+MaskFill = Annotated[int | None, _option(LABELS, "Masks' value on added borders.", metavar="N")]
 Shard = Annotated[str | None, _option(SCALE, "Do slice I (from 0) of N.", metavar="I/N")]
 Engine = Annotated[str, _option(SCALE, "threads (default) or ray.", metavar="NAME")]
 Address = Annotated[
@@ -75,13 +97,24 @@ def run(
     keep_location: KeepLocation = False,
     full_decode: FullDecode = False,
     first_frame: FirstFrame = False,
-    dataset: Annotated[
-        str, _option(LABELS, "auto (default), yolo, coco, masks or none.", metavar="KIND")
-    ] = "auto",
+    dataset: Kind = "auto",
     split: Split = None,
-    mask_fill: Annotated[
-        int, _option(LABELS, "Masks' value on added borders. Default: 0.", metavar="N")
-    ] = 0,
+    originals: Annotated[
+        bool, _option(LABELS, "Keep each source beside its copies.", "--originals")
+    ] = False,
+    to: To = None,
+    images: Images = None,
+    masks: Masks = None,
+    twins: Twins = None,
+    depth: Depth = None,
+    mask_fill: MaskFill = None,
+    min_visibility: Annotated[
+        float | None,
+        _option(LABELS, "The share of an object that must stay in view.", metavar="SHARE"),
+    ] = None,
+    box_fit: Annotated[
+        str | None, _option(LABELS, "Fit turned boxes to corners or ellipse.", metavar="SHAPE")
+    ] = None,
     shard: Shard = None,
     engine: Engine = "threads",
     address: Address = None,
@@ -113,17 +146,20 @@ def convert(
     workers: Workers = None,
     overwrite: Overwrite = False,
     dry_run: DryRun = False,
-    dataset: Annotated[
-        str, _option(LABELS, "none (default), auto, yolo, coco or masks.", metavar="KIND")
-    ] = "none",
+    dataset: Kind = "auto",
     split: Split = None,
+    to: To = None,
+    images: Images = None,
+    masks: Masks = None,
+    twins: Twins = None,
+    depth: Depth = None,
     shard: Shard = None,
     engine: Engine = "threads",
     address: Address = None,
     pack: Pack = None,
     unpack: Unpack = False,
 ) -> None:
-    """Convert or shrink a folder of images, losing nothing. Repeat it to resume."""
+    """Convert or shrink a folder of images, with their labels. Repeat it to resume."""
     options = dict(locals())
     from .. import runner
 

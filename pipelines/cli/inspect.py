@@ -11,7 +11,7 @@ import typer
 from ... import transforms as T
 from ...transforms import support
 from ..errors import PipelineError
-from .folders import Imports, Input
+from .folders import Depth, Imports, Input, Kind, MaskFill, Masks, Twins
 from .terminal import say
 
 Config = Annotated[str, typer.Argument(help="A YAML file, or the name of a ready config.")]
@@ -68,9 +68,11 @@ def preview(
     seed: Annotated[
         int | None, typer.Option(help="Default: the config's, or a new one.", min=0, metavar="N")
     ] = None,
-    dataset: Annotated[
-        str, typer.Option(help="Labels: auto, yolo, coco, masks or none.", metavar="KIND")
-    ] = "auto",
+    dataset: Kind = "auto",
+    masks: Masks = None,
+    twins: Twins = None,
+    depth: Depth = None,
+    mask_fill: MaskFill = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the output, unless it is an input.")
     ] = False,

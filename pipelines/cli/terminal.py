@@ -43,6 +43,11 @@ def show_summary(summary: Summary, output: str, dry_run: bool) -> None:
     parts = [
         f"{count} to {printable(output)}" + ("" if dry_run else f" in {_span(summary.seconds)}")
     ]
+    if summary.passed:
+        parts.append(f"{summary.passed:,} of them passed through")
+    if summary.objects or summary.lost:
+        lost = f" ({summary.lost:,} lost)" * bool(summary.lost)
+        parts.append(f"{summary.objects:,} object{'s' * (summary.objects != 1)}{lost}")
     if summary.up_to_date:
         parts.append(f"{summary.up_to_date:,} up to date")
     if summary.skipped:
@@ -54,7 +59,13 @@ def show_summary(summary: Summary, output: str, dry_run: bool) -> None:
     label, style = "Would write" if dry_run else "Wrote", "bold green" if summary.ok else "bold red"
     say("; ".join(parts) + ".", label=label, style=style, stderr=False)
     for text, times in summary.notes.items():
-        say(f"{text}: {times:,}", label="Note:", style="yellow", stderr=False)
+        say(f"{printable(text)}: {times:,}", label="Note:", style="yellow", stderr=False)
+    if summary.undescribed:
+        text = (
+            "these images of earlier jobs are not described by this dataset's labels. Delete them:"
+        )
+        names = "".join(f"\n  {printable(path)}" for path in summary.undescribed)
+        say(text + names, label="Note:", style="yellow", stderr=False)
 
 
 def _breakdown(counts: Counter[str]) -> str:

@@ -1,6 +1,30 @@
-"""Labelled datasets: YOLO, COCO and folders of masks, read as Samples and written back."""
+"""Labelled datasets: found by their content, read as Samples, and written back.
 
-from .dataset import Dataset, Kind, open_dataset
-from .masks import role_of
+`opening` lets each of the `formats` claim its files in a `tree`, which gives a `Dataset`. Readers
+and writers meet only in the neutral model of `objects`. An `Export` writes a run's labels.
+"""
 
-__all__ = ["Dataset", "Kind", "open_dataset", "role_of"]
+from .dataset import Dataset, Labels
+from .export import Export
+from .labels import Result, Written
+from .objects import Size
+from .opening import Choices, Kind, Places, Root, checked_choices, find_root, open_dataset, survey
+from .outside import labels_outside
+
+__all__ = [
+    "Choices",
+    "Dataset",
+    "Export",
+    "Kind",
+    "Labels",
+    "Places",
+    "Result",
+    "Root",
+    "Size",
+    "Written",
+    "checked_choices",
+    "find_root",
+    "labels_outside",
+    "open_dataset",
+    "survey",
+]

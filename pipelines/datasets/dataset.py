@@ -1,128 +1,177 @@
-"""A labelled dataset: its images, and every kind of labels found for them."""
+"""A dataset: its pictures, their splits, and every kind of labels found for them."""
 
-from collections.abc import Iterable, Sequence
-from typing import Literal, get_args
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from ... import transforms as T
 from ...transforms import support
 from ..errors import DatasetError
-from ..storage import Location, Storage, open_storage
-from .coco import Coco
-from .labels import Labels, Size
-from .masks import Masks, check_no_stray_masks
+from ..images import Mode
+from . import objects
+from .formats import rasters
+from .formats.class_folders import class_folders
+from .formats.rasters import Raster, Rasters
+from .formats.tables import Tables
+from .labels import Annotation, ObjectReader, Reader, step_that
+from .names import folder_of
+from .objects import Size
 from .shapes import Array
-from .tree import Files, Json, Tree, splits_called
-from .yolo import Yolo
+from .splits import Splits
+from .tree import Tree
 
-Kind = Literal["auto", "yolo", "coco", "masks", "none"]
+Part = TypeVar("Part")
 
-_EXPECTED = {
-    "yolo": "labels/NAME.txt for images/NAME.jpg, or NAME.txt beside NAME.jpg",
-    "coco": "a JSON file whose `images` are in this folder",
-    "masks": "masks/NAME.png for images/NAME.jpg",
-}
+
+class Labels(NamedTuple):
+    """What is read of one picture's labels that have a place in it."""
+
+    size: Size
+    annotation: Annotation | None
+    rasters: list[Raster]
 
 
 class Dataset:
-    """Images with labels. Paths are relative to the root. It pickles, and threads may share it."""
+    """Paths are relative to the root. It pickles, and threads may share it."""
 
-    def __init__(self, tree: Tree, parts: Sequence[Labels], split: str | None) -> None:
-        self.storage, self._parts = tree.storage, parts
-        self.kind = " and ".join(part.kind for part in parts)
-        self.images = tree.images
-        self.files = {path for part in parts for path in part.files}  # labels, masks, descriptions
+    def __init__(
+        self,
+        tree: Tree,
+        readers: Sequence[Reader],
+        tars: Sequence[str],
+        options: Mapping[str, Any],
+    ) -> None:
+        """`options` are stated in every Sample."""
+        self.storage, self.images, self.readers = tree.storage, tree.images, readers
+        self.options = dict(options)
         self.notes = tree.notes  # what the user should be told, such as labels without an image
-        self.names = dict(parts[0].names)
-        self.splits = parts[0].splits(self.images)
-        if split is not None:
-            if not (chosen := splits_called(split, self.splits)):
-                raise DatasetError(
-                    f"{tree.storage.name}: no split {split!r}."
-                    f"{support.suggest(split, self.splits)} "
-                    f"It has: {', '.join(self.splits) or 'none'}."
-                )
-            self.images = sorted({image for name in chosen for image in self.splits[name]})
+        self.files = {path for reader in readers for path in reader.files}
+        self.kind = " and ".join(reader.kind for reader in readers if reader.title)
+        self.objects: ObjectReader | None = self.part(ObjectReader)  # type: ignore[type-abstract]
+        self.rasters = self.part(Rasters)
+        self.names = dict(self.objects.catalogue.names) if self.objects else {}
+        known, declared = set(self.images if readers else ()), dict[str, list[str]]()
+        for name, files in (item for reader in readers for item in reader.splits.items()):
+            declared.setdefault(name, []).extend(filter(known.__contains__, files))
+        self.parts = Splits(
+            tree.storage.name, self.images, declared, tars=tars, is_labelled=bool(self.kind)
+        )
+        self.splits = self.parts.members
+
+    def part(self, kind: type[Part]) -> Part | None:
+        """Give the reader of this kind, if there is one."""
+        return next((reader for reader in self.readers if isinstance(reader, kind)), None)
+
+    @property
+    def has_geometry(self) -> bool:
+        return bool(self.objects or self.rasters)
+
+    @property
+    def tables_in_tars(self) -> list[str]:
+        """The tables whose rows go with their pictures into tars."""
+        return sorted(tables.files) if (tables := self.part(Tables)) else []
+
+    @cached_property
+    def class_folders(self) -> dict[str, str]:
+        """The class that each folder of pictures stands for, or ""."""
+        return class_folders(self.images, self.parts)
+
+    def class_of(self, image: str) -> str:
+        return self.class_folders[folder_of(image)]
+
+    def class_numbers(self) -> dict[str, tuple[str, int]]:
+        """Give each class folder's class and its number. Loose pictures rule them out."""
+        names = sorted(set(self.class_folders.values()) - {""})
+        numbers = {name: number for number, name in enumerate(names)}
+        is_classed = "" not in self.class_folders and len(names) > 1
+        return {
+            f: (name, numbers[name])
+            for f, name in self.class_folders.items()
+            if name and is_classed
+        }
 
     def check(self, pipe: T.Transform) -> None:
         """Refuse a pipeline that would make the labels wrong."""
-        problem = next((part.unknown_twins for part in self._parts if part.unknown_twins), "")
-        if problem and support.motion(pipe).mirrors:
-            steps = reversed(list(support.nested_steps(pipe)))
-            step = next(
-                s for s in steps if isinstance(s, T.Transform) and support.motion(s).mirrors
-            )
-            raise DatasetError(
-                f"{self.storage.name}: {type(step).__name__} mirrors poses, but it is not known "
-                f"which keypoints are left and right. Take that step out, or {problem}."
-            )
+        for reader in self.readers:
+            try:
+                reader.check(pipe)
+            except DatasetError as error:
+                name = self.storage.name
+                raise DatasetError(error if name in str(error) else f"{name}: {error}") from None
+        if self.rasters and self.options_for(pipe).get("mask_fill", 0) is None:
+            for size in (None, *sorted(self.rasters.sizes)[:3]):
+                if step := step_that("fills", pipe, size):
+                    raise DatasetError(f"{self.storage.name}: {ask_for_fill(step)}")
+
+    def options_for(self, pipe: T.Transform) -> dict[str, Any]:
+        """Give the options that the Samples for a pipeline state."""
+        masks = [e for e in self.rasters.layers if e.role == "masks"] if self.rasters else []
+        is_background = self.objects is not None and self.objects.kind in ("yolo", "coco")
+        is_clear = is_background or all(layer.is_two_valued for layer in masks)
+        is_set = "mask_fill" in (support.setting_of(pipe, "labels") or {})
+        return self.options if is_clear or is_set else {"mask_fill": None} | self.options
 
     def label_files(self, image: str) -> list[str]:
         """List the files that an image's labels are read from."""
-        return [path for part in self._parts for path in part.files_of(image)]
+        return [path for reader in self.readers for path in reader.files_of(image)]
 
-    def sample(self, image: str, pixels: Array, shape: Sequence[int] | None = None) -> T.Sample:
-        """Give decoded pixels their labels. If they are reduced, `shape` is their full size."""
-        size = Size(*(shape or pixels.shape)[:2])
-        labels = {k: v for part in self._parts for k, v in part.read(image, size).items()}
-        if any(part.unknown_twins for part in self._parts):
-            labels["flip_pairs"] = None  # refuses even a mirror that `check` did not foresee
-        return T.Sample(pixels, **labels)
+    def read(self, image: str, size: Size, mode: Mode = "keep", every: bool = True) -> Labels:
+        annotation = self.objects.read(image, size) if self.objects else None
+        found = self.rasters.read(image, size, mode, every) if self.rasters else []
+        return Labels(size, annotation, found)
 
-    def encode(
-        self, image: str, output: str, sample: T.Sample, shape: Sequence[int] | None = None
-    ) -> tuple[Files, Json | None]:
-        """Give the label files for a transformed sample of `image`, and its entry for `finish`.
+    def as_sample(self, pixels: Array, labels: Labels, traced: bool, **options: Any) -> T.Sample:
+        """If it is `traced`, an `Export` can write what a pipeline makes of it."""
+        fields = rasters.sample_fields(labels.rasters, options.get("mask_fill"))
+        if self.objects and labels.annotation:
+            found = labels.annotation.objects
+            fields |= objects.sample_fields(
+                found, self.objects.catalogue, labels.size, traced=traced
+            )
+            for column, flag in self.objects.columns:
+                fields["columns"][column] = np.array([getattr(each, flag) for each in found], bool)
+        return T.Sample(pixels, **fields, **options)
 
-        `output` is where the picture goes: in the folder of `image`, under a stem of its own.
-        `shape` is its height and width, if the sample's image is not HWC.
-        """
-        size = Size(*(shape or sample.image.shape)[:2])
-        files: Files = {}
-        entry: Json = {}
-        for part in self._parts:
-            own_files, own_entry = part.encode(image, output, sample, size)
-            files |= own_files
-            entry |= {part.kind: own_entry} if own_entry else {}
-        return files, entry or None
+    def sample(self, image: str, pixels: Array, mode: Mode = "keep", **options: Any) -> T.Sample:
+        """Give decoded pixels their labels. Twins are decoded in `mode`."""
+        labels = self.read(image, Size(*pixels.shape[:2]), mode, every=False)
+        return self.as_sample(pixels, labels, False, **self.options | options)
 
-    def finish(self, entries: Iterable[Json | None]) -> Files:
-        """Give the files that describe the whole output, from the entries of all its images."""
-        given = [entry for entry in entries if entry]
-        files: Files = {}
-        for part in self._parts:
-            files |= part.finish([entry[part.kind] for entry in given if part.kind in entry])
-        return files
+    def describe(self) -> str:
+        """Say what was found, in a sentence."""
+        facts = [_count(len(self.images), "image")]
+        if self.parts.by_role:
+            sizes = (f"{role} {len(files):,}" for role, files in self.parts.by_role.items())
+            facts[0] += f" ({', '.join(sizes)})"
+        facts += self._label_facts()
+        titles = [reader.title for reader in self.readers if reader.title]
+        if self.objects:
+            shapes = sorted(self.objects.catalogue.shapes)
+            titles[0] += f" ({', '.join(shapes)})" if shapes else ""
+        elif not titles and len(classes := set(self.class_folders.values()) - {""}) > 1:
+            facts[0] += f" in {len(classes):,} folders"
+        return f"Found {' and '.join(titles)}{': ' * bool(titles)}{', '.join(facts)}."
+
+    def _label_facts(self) -> Iterator[str]:
+        if self.objects:
+            count, labelled, is_estimate = self.objects.census()
+            about = "about " * is_estimate
+            yield about + _count(count, "object")
+            yield f"{about}{_count(len(self.images) - labelled, 'image')} without objects"
+        if self.rasters and any(layer.role == "masks" for layer in self.rasters.layers):
+            bare = sum(not self.rasters.has_mask(image) for image in self.images)
+            yield f"{_count(bare, 'image')} without a mask"
 
 
-def open_dataset(
-    root: Location | Storage,
-    kind: Kind = "auto",
-    *,
-    paths: Iterable[str] | None = None,
-    split: str | None = None,
-    mask_fill: int = 0,
-) -> Dataset | None:
-    """Open the labelled dataset in a folder, or give None if it holds only images.
+def ask_for_fill(step: str) -> str:
+    return (
+        f"{step} can add a border, and 0 may be a class in these masks. Say what a border is with "
+        "--mask-fill N, or `labels: {mask_fill: N}` in the config: the value that your loss "
+        "ignores, often 255, or 0 if that is the background."
+    )
 
-    Masks are picked up beside YOLO or COCO labels too. `paths` lists the folder's files, if that
-    is already known. `mask_fill` is what masks get where a step adds a border.
-    """
-    if kind not in get_args(Kind):
-        raise DatasetError(f"Unknown kind of dataset {kind!r}. Use {', '.join(get_args(Kind))}.")
-    if kind == "none":
-        return None
-    storage = open_storage(root)
-    tree = Tree(storage, (file.path for file in storage.walk()) if paths is None else paths)
-    masks = Masks.find(tree, mask_fill)
-    yolo = Yolo.find(tree, required=kind == "yolo") if kind in ("auto", "yolo") else None
-    coco = Coco.find(tree, split) if kind in ("auto", "coco") else None
-    if yolo and coco:
-        raise DatasetError(
-            f"{storage.name}: it has both YOLO and COCO labels; choose the dataset 'yolo' or 'coco'"
-        )
-    parts = [part for part in (yolo, coco, masks) if part]
-    if not parts:
-        check_no_stray_masks(tree)
-    if kind != "auto" and kind not in (part.kind for part in parts):
-        raise DatasetError(f"{storage.name}: found no {kind} labels. Expected {_EXPECTED[kind]}.")
-    return Dataset(tree, parts, split) if parts else None
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

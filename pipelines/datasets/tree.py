@@ -1,134 +1,166 @@
-"""A dataset's files, and how a label file or a mask finds its image."""
+"""A dataset's files, while the formats take turns to claim theirs."""
 
-import posixpath
 import re
-import unicodedata
-from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Any, TypeVar
 
 from ..errors import DatasetError
 from ..images import EXTENSIONS
-from ..storage import Storage
+from ..storage import REQUESTS_IN_FLIGHT, Storage
+from .names import extension, fold, spread, stem, suggests_labels
+from .pairing import Companion, Index, Series
 
 Files = dict[str, bytes]  # by relative path
 Json = dict[str, Any]
+Found = TypeVar("Found")
 
-IMAGE_FOLDERS = {
-    *("images", "image", "imgs", "img", "img_dir", "photos", "frames"),
-    *("jpegimages", "leftimg8bit"),
-}
-_SPLIT = "(?:training|train|validation|valid|val|test)"
-_SPLIT_AFFIX = re.compile(f"^{_SPLIT}[_-]?|[_-]{_SPLIT}$")
-_MAX_FILE_SIZE = 2**32
-
-
-def stem(path: str) -> str:
-    """Give a file's name without folder or extension."""
-    return posixpath.splitext(posixpath.basename(path))[0]
-
-
-def extension(path: str) -> str:
-    """Give a file's extension in lower case."""
-    return posixpath.splitext(path)[1].lower()
-
-
-def beside(path: str, name: str) -> str:
-    """Give the path of the file `name` in the folder of `path`."""
-    return posixpath.join(posixpath.dirname(path), name)
-
-
-def fold(name: str) -> str:
-    """Let names match whatever their letter case, and however their accents are stored."""
-    return unicodedata.normalize("NFC", name).lower()
-
-
-class Role(NamedTuple):
-    """The folder in a path that says what a file is, such as `masks` or `train_masks`."""
-
-    before: str
-    name: str  # in lower case
-    split: str
-    after: str
-
-
-def find_role(path: str, names: Collection[str]) -> Role | None:
-    """Find the last folder of a path that has one of these roles."""
-    parts = path.split("/")
-    for index in reversed(range(len(parts) - 1)):
-        folder = parts[index].lower()
-        affix = _SPLIT_AFFIX.search(folder)
-        name, split = (
-            (folder.replace(affix[0], ""), affix[0].strip("_-")) if affix else (folder, "")
-        )
-        if name in names:
-            return Role("/".join(parts[:index]), name, split, "/".join(parts[index + 1 :]))
-    return None
-
-
-def identity(path: str, names: Collection[str] = IMAGE_FOLDERS) -> str:
-    """Give what an image and its labels have in common: the path less role and extension.
-
-    >>> identity("train/images/a.jpg"), identity("train_Labels/a.txt", {"labels"})
-    ('train/a', 'train/a')
-    """
-    path = posixpath.splitext(path)[0]
-    role = find_role(path, names)
-    return posixpath.join(role.before, role.split, role.after) if role else path
-
-
-def pair(images: dict[str, str], companions: dict[str, str]) -> dict[str, str]:
-    """Match paths by their identities, exactly or else folded."""
-    exact = {key: path for path, key in companions.items()}
-    taken = set(images.values())
-    folded = {fold(key): path for key, path in exact.items() if key not in taken}
-    found = {image: exact.get(key) or folded.get(fold(key)) for image, key in images.items()}
-    return {image: path for image, path in found.items() if path}
-
-
-def splits_called(name: str | None, splits: Collection[str]) -> list[str]:
-    """Find a split by its name, or else all that have it as a word.
-
-    >>> splits_called("train", ["instances_train2017", "instances_val2017"])
-    ['instances_train2017']
-    """
-    exact = [split for split in splits if split == name]
-    return exact or [split for split in splits if name in re.findall("[a-z]+", split.lower())]
+MANIFEST = "gluonaug-manifest.jsonl"  # names every picture, but is no table of labels
+MAX_DOCUMENT = 2**26  # bytes of labels for one image
+_HEAD = 2**18
+_CELL = re.compile(r"""[^\r\n\t,;|"/\\<>#]+""")
+_PROBED_FILES = 12
+_MOST_LOOSE_FILES, _MOST_NAMED_FILES = 24, 400
 
 
 class Tree:
-    """The files under a root. `images` shrinks as masks and unlabelled images are told apart."""
+    """The files under a root. `images` shrinks as masks and unlisted images are told apart."""
 
-    def __init__(self, storage: Storage, paths: Iterable[str]) -> None:
-        self.storage = storage
-        self.paths = sorted(paths)
-        self.images = [path for path in self.paths if extension(path) in EXTENSIONS]
+    def __init__(
+        self,
+        storage: Storage,
+        paths: Iterable[str],
+        images: Iterable[str] | None = None,
+        description: tuple[Storage, str] | None = None,
+    ) -> None:
+        """`description` is the data.yaml or the COCO file that was given as the input, if any."""
+        self.storage, self.description = storage, description
+        self._others: dict[str, list[str]] = defaultdict(list)  # by extension
+        pictures: list[str] = []
+        for path in sorted(path for path in paths if not path.endswith(MANIFEST)):
+            ending = extension(path)
+            (pictures if ending in EXTENSIONS else self._others[ending]).append(path)
+        self.images = pictures if images is None else sorted(images)
+        self.claimed: set[str] = set()
         self.notes: list[str] = []
+        self._series: dict[str, list[Series]] = {}
+        self._heads: dict[str, bytes] = {}
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.images)
+
+    def keep_images(self, kept: Callable[[str], bool], remark: str = "") -> None:
+        """Leave the other images out, and say so if there is a `remark`."""
+        images = list(filter(kept, self.images))
+        if len(images) < len(self.images):
+            if remark:
+                self.note([image for image in self.images if not kept(image)], remark)
+            self.images = images
+            vars(self).pop("index", None)
 
     def ending_in(self, *extensions: str) -> list[str]:
-        """List the files with one of these extensions."""
-        return [path for path in self.paths if path.lower().endswith(extensions)]
+        """List the unclaimed files with one of these extensions."""
+        found = (path for ending in extensions for path in self._others.get(ending, ()))
+        return [path for path in found if path not in self.claimed]
+
+    def series(self, *extensions: str) -> Iterator[Series]:
+        """Yield the unclaimed files with these extensions that are named after pictures."""
+        for ending in extensions:
+            if ending not in self._series:
+                files = self.ending_in(ending)
+                self._series[ending] = self.index.series_of(files) if files else []
+            for series in self._series[ending]:
+                if next(iter(series.pairs.values())).path not in self.claimed:
+                    yield series
+
+    def add_series(self, series: Series, labels: dict[str, Companion]) -> None:
+        """Claim a series for a format, whose `labels` have one file for each picture."""
+        seconds = [each.path for image, each in series.pairs.items() if image in labels]
+        self.note(seconds, "Label files for images that have another are left out")
+        # Among the label files may lie a list of classes, or of images.
+        orphans = [file for file in series.orphans if not suggests_labels(stem(file))]
+        self.note(orphans if series.name else (), "Label files without an image are left out")
+        self.claimed.update(orphans)
+        labels |= {image: each for image, each in series.pairs.items() if image not in labels}
+        self.claimed.update(series.files)
+
+    def loose(self, *extensions: str) -> Iterator[str]:
+        """Yield the files that may speak of many pictures. Of very many, those named so."""
+        for ending in extensions:
+            paired = {file for series in self.series(ending) for file in series.files}
+            files = [path for path in self.ending_in(ending) if path not in paired]
+            named = spread(list(filter(suggests_labels, files)), _MOST_NAMED_FILES)
+            yield from sorted({*named, *spread(files, _MOST_LOOSE_FILES)})
+
+    def head(self, path: str) -> bytes:
+        """Give the start of a file to recognise it by, even if it is UTF-16 or unreadable."""
+        if path not in self._heads:
+            try:
+                with self.storage.open(path) as stream:
+                    self._heads[path] = stream.read(_HEAD).replace(b"\0", b"").lstrip(_MARKS)
+            except OSError:
+                self._heads[path] = b""
+        return self._heads[path]
+
+    def names_pictures(self, path: str) -> bool:
+        """Whether the start of a file has the name of any picture, or several of image files."""
+        text = fold(self.head(path).decode(errors="surrogateescape"))
+        cells = (name.strip() for name in _CELL.findall(text)[:20_000])
+        names = {name for each in cells for name in (each, *each.split()[:2])}
+        files = {name for name in names if extension(name) in EXTENSIONS}
+        return len(files) > 2 or any(map(self.index.count, names | set(map(stem, files))))
+
+    def heads(self, series: Series) -> list[bytes]:
+        """Give the starts of a few files of a series, leaving out those that are empty."""
+        found: list[bytes] = []
+        for count in (_PROBED_FILES, _PROBED_FILES**2):  # a set may be mostly background
+            found = found or [h for h in map(self.head, spread(series.files, count)) if h.strip()]
+        return found
 
     def note(self, paths: Collection[str], remark: str) -> None:
         """Record something that the user should know about some files."""
         if paths:
-            more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
-            self.notes.append(f"{remark}: {min(paths)}{more}")
+            self.notes.append(f"{remark}: {some_of(paths)}")
 
 
-def read(storage: Storage, path: str, limit: int = _MAX_FILE_SIZE) -> bytes:
+_MARKS = b"\xef\xbb\xbf\xff\xfe"  # the bytes of byte order marks
+
+
+def some_of(paths: Collection[str]) -> str:
+    """Name the first of some files, and count the others."""
+    return min(paths) + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else "")
+
+
+def read(storage: Storage, path: str, limit: int = MAX_DOCUMENT) -> bytes:
     """Read a file of labels of at most `limit` bytes."""
     try:
-        data = storage.read(path)
+        # Asking for the size of each small remote file would double the requests.
+        file = None if storage.is_remote and limit <= MAX_DOCUMENT else storage.stat(path)
+        if not (file and file.size > limit) and len(data := storage.read(path)) <= limit:
+            return data
     except OSError as error:
         raise DatasetError(f"{storage.describe(path)}: {error.strerror}") from error
-    if len(data) > limit:
-        raise DatasetError(f"{storage.describe(path)}: over the limit of {limit >> 20} MiB")
-    return data
+    raise DatasetError(f"{storage.describe(path)}: over the limit of {limit >> 20} MiB; split it")
 
 
-def read_text(storage: Storage, path: str, limit: int = 2**28) -> str:
+def read_text(storage: Storage, path: str, limit: int = MAX_DOCUMENT) -> str:
     """Read a text file of labels or names."""
     try:
         return read(storage, path, limit).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise DatasetError(f"{storage.describe(path)}: not UTF-8 text; save it as UTF-8") from None
+
+
+def read_each(
+    storage: Storage, function: Callable[[str], Found], paths: Sequence[str]
+) -> Iterator[Found]:
+    """Call a function that reads a file for each path, many at once if they are remote."""
+    if not storage.is_remote:
+        yield from map(function, paths)
+        return
+    with ThreadPoolExecutor(REQUESTS_IN_FLIGHT) as threads:
+        for first in range(0, len(paths), 1024):
+            yield from threads.map(function, paths[first : first + 1024])

@@ -1,6 +1,7 @@
 """HEIC, through the optional pillow-heif."""
 
 import io
+import re
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ class HeicSource(Source):
 
     def _read_header(self) -> None:
         if not self.frame:
-            file = _library().open_heif(io.BytesIO(self._data), convert_hdr_to_8bit=False)
+            file = _library().open_heif(io.BytesIO(self.data), convert_hdr_to_8bit=False)
             self._pictures = sorted(file, key=lambda picture: not picture.info["primary"])
         picture = self._pictures[self.frame]
         layout, _, bits = picture.mode.partition(";")
@@ -33,6 +34,11 @@ class HeicSource(Source):
         self.dtype = np.dtype(np.uint16 if bits else np.uint8)
         profile, exif, xmp = (picture.info.get(k) or b"" for k in ("icc_profile", "exif", "xmp"))
         self._metadata = Metadata(profile, exif, xmp, lossy=True)
+
+    @property
+    def is_upright(self) -> bool:
+        """Whether the pixels are stored as they are shown."""
+        return not re.search(rb"irot[\1-\3]|imir", self.data[: 2**16])
 
     def _count_frames(self) -> int:
         return len(self._pictures)

@@ -48,7 +48,7 @@ class JpegSource(Source):
     _index: tuple[int, int] | None = None  # where a multi-picture file lists its pictures
 
     def _read_header(self) -> None:
-        data = self._data
+        data = self.data
         position = self._pictures()[self.frame] if self.frame else 0
         self._tables: list[bytes] = []
         self._frame_header = exif = xmp = iptc = b""
@@ -99,12 +99,12 @@ class JpegSource(Source):
             return [0]
         start, end = self._index
         try:
-            entries = Directory(self._data[start:end])
+            entries = Directory(self.data[start:end])
             rows = struct.iter_unpack(entries.order + "8xI4x", entries.bytes_of(_PICTURE_LIST))
         except struct.error:
             return [0]
         offsets = [start + offset for (offset,) in rows if offset]
-        return [0, *(offset for offset in offsets if self._data.startswith(_START, offset))]
+        return [0, *(offset for offset in offsets if self.data.startswith(_START, offset))]
 
     def _count_frames(self) -> int:
         return len(self._pictures())
@@ -172,7 +172,7 @@ class JpegSource(Source):
         sampling = self._frame_header[11::3] if self._components > 1 else b"\x11"
         across = -(-self._size[1] // (8 * max(factors >> 4 for factors in sampling)))
         down = -(-rows // (8 * max(factors & 15 for factors in sampling)))
-        coded = np.frombuffer(self._data, np.uint8)[self._scan : self._end + 1]
+        coded = np.frombuffer(self.data, np.uint8)[self._scan : self._end + 1]
         escapes = np.flatnonzero(coded[:-1] == 0xFF)
         markers = escapes[coded[escapes + 1] & 0xF8 == 0xD0]
         index = (across * down - 1) // intervals[-1]
@@ -181,7 +181,7 @@ class JpegSource(Source):
     def _decode_all(self, image: Array, reduction: int) -> None:
         if not self.frame:  # most files have no quirks, and need no tidied copy
             with contextlib.suppress(ValueError):
-                return _decompress(self._data, image)
+                return _decompress(self.data, image)
         stream = self._stream(self._size[0], self._end)
         try:
             _decompress(stream, image)
@@ -199,8 +199,8 @@ class JpegSource(Source):
         if marker != "d9":  # in mid-picture, where the decoder would not report further trouble
             return count <= 4
         coded, stray = (
-            self._data[self._scan : self._end - count],
-            self._data[self._end - count : self._end],
+            self.data[self._scan : self._end - count],
+            self.data[self._end - count : self._end],
         )
         if count <= 32 or len(set(stray)) <= 2:  # padding
             return True
@@ -209,7 +209,7 @@ class JpegSource(Source):
 
     def _stream(self, rows: int, end: int) -> bytes:
         frame = self._frame_header[:5] + rows.to_bytes(2) + self._frame_header[7:]
-        coded = memoryview(self._data)[self._scan : end]
+        coded = memoryview(self.data)[self._scan : end]
         return b"".join([_START, *self._tables, frame, self._scan_header, coded, _END])
 
 
@@ -242,12 +242,16 @@ def encode(image: Array, quality: int, profile: bytes, exif: bytes) -> bytes:
     data: bytes = simplejpeg.encode_jpeg(
         np.ascontiguousarray(image), quality, _COLOURSPACES[channels], subsampling, fastdct=False
     )
-    segments = [_segment(_EXIF, b"Exif\0\0" + exif)] if exif else []
+    segments = [exif_segment(exif)] if exif else []
     chunks = [profile[start : start + _ICC_CHUNK] for start in range(0, len(profile), _ICC_CHUNK)]
     for number, chunk in enumerate(chunks, 1):
         segments.append(_segment(_ICC, _ICC_NAME + bytes([number, len(chunks)]) + chunk))
     after_jfif = len(_START + _PLAIN_JFIF)
     return b"".join([data[:after_jfif], *segments, data[after_jfif:]]) if segments else data
+
+
+def exif_segment(exif: bytes) -> bytes:
+    return _segment(_EXIF, b"Exif\0\0" + exif) if exif else b""
 
 
 def _segment(marker: int, content: bytes) -> bytes:

@@ -15,6 +15,12 @@ _KEPT_CAPTURE = {
     *(33434, 33437, 34850, 34855, 37377, 37378, 37380, 37383, 37385, 41986, 41987),  # exposure
     *(37386, 41989, 42034, 42035, 42036),  # lens
 }
+# These say only how the pixels are stored: sizes, strips, tiles, colour spaces and resolution.
+_STRUCTURAL = {
+    *(254, 256, 257, 258, 259, 262, 266, 273, 274, 277, 278, 279, 280, 281, 282, 283, 284, 296),
+    *(317, 318, 319, 320, 322, 323, 324, 325, 338, 339, 347, 529, 530, 531, 532, Tag.PROFILE),
+    *(37121, 40960, 40961, 40962, 40963, Tag.EXIF),
+}
 _LONGEST_VALUE = 4096  # so that the block fits a JPEG segment
 
 _XMP_FIELDS = {
@@ -65,6 +71,17 @@ class Metadata:
                     text = text.replace("-", ":").replace("T", " ")
                 found[tag] = text.encode()
         return found
+
+
+def holds_only_kept(exif: bytes, keep_location: bool) -> bool:
+    """Whether an output would drop nothing of an EXIF block or a TIFF, not even a thumbnail."""
+    if not (root := _directory(exif)):
+        return not exif
+    allowed = _STRUCTURAL | _KEPT | _KEPT_CAPTURE | ({Tag.GPS} if keep_location else set())
+    try:
+        return not root.next and allowed.issuperset([*root, *(_below(root, Tag.EXIF) or ())])
+    except struct.error:
+        return False
 
 
 def orientation(exif: bytes, offset: int | None = None) -> int:

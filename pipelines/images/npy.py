@@ -13,7 +13,7 @@ class NpySource(Source):
     """An HW or HWC array of numbers. Pickled objects are never loaded."""
 
     def _read_header(self) -> None:
-        file = io.BytesIO(self._data)
+        file = io.BytesIO(self.data)
         if np.lib.format.read_magic(file) == (1, 0):
             shape, fortran, dtype = np.lib.format.read_array_header_1_0(file)
         else:
@@ -22,9 +22,9 @@ class NpySource(Source):
             raise ValueError(f"it holds {dtype} of shape {shape}, not an HW or HWC image")
         if len(shape) == 3 and shape[0] in (1, 3) and min(shape[1:]) > 16:
             raise ValueError(f"its shape {shape} is that of a CHW tensor; transpose it to HWC")
-        if file.tell() + math.prod(shape) * dtype.itemsize > len(self._data):
+        if file.tell() + math.prod(shape) * dtype.itemsize > len(self.data):
             raise ValueError(TRUNCATED)
-        stored = np.ndarray(shape, dtype, self._data, file.tell(), order="F" if fortran else "C")
+        stored = np.ndarray(shape, dtype, self.data, file.tell(), order="F" if fortran else "C")
         self._stored = with_channels(stored)
         self._size, self._channels = (shape[0], shape[1]), self._stored.shape[2]
         self.dtype = dtype.newbyteorder("=")

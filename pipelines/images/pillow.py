@@ -30,25 +30,26 @@ class PillowSource(Source):
         if self._file is None:
             plugin = _PLUGINS[self.format]
             module = importlib.import_module(f"PIL.{plugin}ImagePlugin")
-            self._file = getattr(module, f"{plugin}ImageFile")(io.BytesIO(self._data))
+            self._file = getattr(module, f"{plugin}ImageFile")(io.BytesIO(self.data))
         file = self._file
         file.seek(self.frame)
         self._size, self._indexed = (file.height, file.width), file.mode == "P"
         self.alpha = file.has_transparency_data
         self._keyed = self.alpha and file.mode in ("L", "RGB")
         self._channels = (1 if file.mode in _GREY_MODES else 3) + self.alpha
+        self.bits = 1 if file.mode == "1" else 8
         self._white = self._stored_white()
         self.dtype = np.dtype(np.uint16 if self._white > 255 else np.uint8)
         profile, exif, xmp = (file.info.get(key) or b"" for key in ("icc_profile", "exif", "xmp"))
         self._orientation = orientation(exif)
-        lossy = self.format == "avif" or (self.format == "webp" and _is_lossy_webp(self._data))
+        lossy = self.format == "avif" or (self.format == "webp" and _is_lossy_webp(self.data))
         self._metadata = Metadata(profile, exif, xmp, lossy=lossy)
 
     def _stored_white(self) -> int:
-        if self.format == "ppm" and (match := _PPM_MAXIMUM.match(self._data)):
+        if self.format == "ppm" and (match := _PPM_MAXIMUM.match(self.data)):
             return int(match[1])
         if self.format == "avif" and self._count_frames() == 1:
-            flags = int.from_bytes(self._data[:4096].partition(b"av1C")[2][2:3])
+            flags = int.from_bytes(self.data[:4096].partition(b"av1C")[2][2:3])
             if flags & 0x40 and support.opencv().haveImageWriter(".avif"):
                 return 4095 if flags & 0x20 else 1023
         return 255
@@ -66,7 +67,7 @@ class PillowSource(Source):
 
     def _read_pixels(self, mask: bool, window: Window | None, reduction: int) -> Array:
         if self._white > 255:
-            image = decode_with_opencv(self._data)
+            image = decode_with_opencv(self.data)
             if image.shape[2] != self._channels:
                 image = image[..., :1] if self._channels == 1 else pixels.to_rgb(image)
             scale = 1.0 if mask else 65535 / self._white

@@ -35,7 +35,7 @@ class PngSource(Source):
         self._file: list[PngImageFile] = []  # once opened, frames share it to seek onwards
         self._chunks: dict[bytes, bytes] = {}
         text: dict[bytes, bytes] = {}
-        for kind, chunk in _split(self._data):
+        for kind, chunk in split(self.data):
             if kind in _ESSENTIAL:
                 self._essential.append(chunk)
             if kind in (b"tEXt", b"zTXt", b"iTXt"):
@@ -51,6 +51,7 @@ class PngSource(Source):
         self._channels = stored + self._keyed
         self.alpha = self._channels % 2 == 0
         self.dtype = np.dtype(np.uint16 if self._bits == 16 else np.uint8)
+        self.bits = 8 if self._indexed else min(self._bits, 8)
         exif = self._chunks.get(b"eXIf", b"")
         self._orientation = orientation(exif)
         self._metadata = Metadata(
@@ -100,7 +101,7 @@ class PngSource(Source):
         return self._file[0]
 
 
-def _split(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
+def split(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
     """Give the kind and the whole of each chunk."""
     view, start, kind = memoryview(data), len(_SIGNATURE), b""
     while kind != b"IEND":
@@ -140,14 +141,25 @@ def encode(image: Array, profile: bytes = b"", exif: bytes = b"", palette: bytes
     rows = np.full((height, 1 + 2 * width * channels), _FILTER_UP, np.uint8)
     rows[:, 1:] = image.astype(">u2", order="C").reshape(height, -1).view(np.uint8)
     rows[1:, 1:] -= rows[:-1, 1:].copy()
-    chunks = [(b"IHDR", struct.pack(">IIBB3x", width, height, 16, _COLOUR_TYPES[channels]))]
-    if profile:
-        chunks.append((b"iCCP", b"ICC profile\0\0" + zlib.compress(profile)))
-    if exif:
-        chunks.append((b"eXIf", exif))
+    chunks = [chunk(b"iCCP", b"ICC profile\0\0" + zlib.compress(profile))] if profile else []
+    chunks += [chunk(b"eXIf", exif)] if exif else []
+    return _assemble(rows, width, 16, channels, chunks)
+
+
+def encode_shallow(values: Array, bits: int) -> bytes:
+    """Encode HW grey values in 1, 2 or 4 bits each."""
+    digits = np.unpackbits(values[..., None], axis=2)[..., 8 - bits :]
+    packed = np.packbits(digits.reshape(len(values), -1), axis=1)
+    return _assemble(np.pad(packed, ((0, 0), (1, 0))), values.shape[1], bits, 1, [])
+
+
+def chunk(kind: bytes, content: bytes) -> bytes:
+    return len(content).to_bytes(4) + kind + content + zlib.crc32(kind + content).to_bytes(4)
+
+
+def _assemble(rows: Array, width: int, bits: int, channels: int, metadata: list[bytes]) -> bytes:
+    """Make a file of rows of bytes, each of which starts with its filter."""
+    header = chunk(b"IHDR", struct.pack(">IIBB3x", width, len(rows), bits, _COLOUR_TYPES[channels]))
     coded = zlib.compress(rows.data, _COMPRESSION)
-    chunks += [(b"IDAT", coded[start : start + 2**20]) for start in range(0, len(coded), 2**20)]
-    return _SIGNATURE + b"".join(
-        len(content).to_bytes(4) + kind + content + zlib.crc32(kind + content).to_bytes(4)
-        for kind, content in [*chunks, (b"IEND", b"")]
-    )
+    body = (chunk(b"IDAT", coded[start : start + 2**20]) for start in range(0, len(coded), 2**20))
+    return b"".join([_SIGNATURE, header, *metadata, *body, chunk(b"IEND", b"")])

@@ -31,6 +31,8 @@ class Source(ABC):
     alpha = False  # whether the last channel is alpha in mode "keep"
     is_suspect = False  # set by `decode` if the file has a flaw that may or may not show
     dtype: np.dtype[Any] = np.dtype(np.uint8)
+    bits = 8  # fewer if grey values are stored so, and scaled up in every mode but "mask"
+    white_is_zero = False  # if grey values are stored so, and inverted in every mode but "mask"
     _size: tuple[int, int]  # height and width as stored
     _channels: int  # in mode "keep"
     _orientation = 1
@@ -41,7 +43,7 @@ class Source(ABC):
 
     def __init__(self, data: bytes, name: str, format: str, keep_profile: bool) -> None:
         self.name, self.format, self.keep_profile = name, format, keep_profile
-        self._data = data
+        self.data = data
         self._select(0)
 
     @abstractmethod
@@ -67,6 +69,11 @@ class Source(ABC):
     def palette(self) -> bytes | None:
         """The RGB triples that the values of mode "mask" point to, if the file has a palette."""
         return None
+
+    @property
+    def is_upright(self) -> bool:
+        """Whether the pixels are stored as they are shown."""
+        return self._orientation == 1
 
     @property
     def has_profile(self) -> bool:
@@ -128,7 +135,9 @@ class Source(ABC):
             image = colour.cmyk_to_rgb(image, profile)
         image = pixels.upright(image, self._orientation)
         if mode == "mask":
-            return image
+            if self.white_is_zero:
+                image[..., 0] = ~image[..., 0]
+            return image // (255 // (2**self.bits - 1)) if self.bits < 8 else image
         # A profile for RGB cannot travel with grey pixels.
         if profile and self._channels >= 3 and (mode == "gray" or not self.keep_profile):
             colour.convert_to_srgb(_inside(image, window, reduction), profile)

@@ -8,6 +8,7 @@ be decompressed only, and are put together here.
 import io
 import struct
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -36,14 +37,14 @@ class TiffSource(Source):
 
     def _read_header(self) -> None:
         if not self.frame:
-            self._pages = _pages(self._data)
-        self._page = page = Directory(self._data, self._pages[self.frame][1])
+            self._pages = _pages(self.data)
+        self._page = page = Directory(self.data, self._pages[self.frame][1])
         self._size = page.number(Tag.HEIGHT), page.number(Tag.WIDTH)
         tiled = Tag.TILE_OFFSETS in page
         self._offsets = page.numbers(Tag.TILE_OFFSETS if tiled else Tag.STRIP_OFFSETS)
         self._sizes = page.numbers(Tag.TILE_SIZES if tiled else Tag.STRIP_SIZES)
         ends = map(sum, zip(self._offsets, self._sizes, strict=False))
-        if max(ends, default=0) > len(self._data) or not self._offsets:
+        if max(ends, default=0) > len(self.data) or not self._offsets:
             raise ValueError(TRUNCATED)
         bits, compression = set(page.numbers(Tag.BITS)), page.number(Tag.COMPRESSION, 1)
         photometric = page.number(Tag.PHOTOMETRIC, _BLACK_IS_ZERO)
@@ -53,7 +54,10 @@ class TiffSource(Source):
             and bits in ({8}, {16}, {32}, {64})
             and len(self._sizes) == len(self._offsets)
         )
-        self._orientation = orientation(self._data, self._pages[self.frame][1])
+        self._orientation = orientation(self.data, self._pages[self.frame][1])
+        is_grey = photometric <= _BLACK_IS_ZERO and page.number(Tag.SAMPLE_FORMAT, 1) == 1
+        self.white_is_zero = is_grey and photometric == _WHITE_IS_ZERO
+        self.bits = min(page.number(Tag.BITS, 1), 8) if is_grey else 8
         if self._plain:
             kind = _KINDS[page.number(Tag.SAMPLE_FORMAT, 1)]
             self.dtype = np.dtype(f"{kind}{bits.pop() // 8}")
@@ -69,7 +73,7 @@ class TiffSource(Source):
             self.dtype = np.dtype(np.uint16 if mode.startswith("I;16") else np.uint8)
             self._channels = (1 if photometric <= _BLACK_IS_ZERO else 3) + self.alpha
         profile, xmp, iptc = map(page.bytes_of, (Tag.PROFILE, Tag.XMP, Tag.IPTC))
-        self._metadata = Metadata(profile, self._data, xmp, iptc, lossy=compression == _JPEG)
+        self._metadata = Metadata(profile, self.data, xmp, iptc, lossy=compression == _JPEG)
 
     @property
     def palette(self) -> bytes | None:
@@ -80,7 +84,7 @@ class TiffSource(Source):
         return len(self._pages)
 
     def _opened(self) -> TiffImageFile:
-        file = TiffImageFile(io.BytesIO(self._data))
+        file = TiffImageFile(io.BytesIO(self.data))
         file.seek(self._pages[self.frame][0])
         return file
 
@@ -93,7 +97,7 @@ class TiffSource(Source):
             inverse = {6: 8, 8: 6}.get(self._orientation, self._orientation)
             return pixels.upright(pixels_of(file, mask, self.alpha), inverse)
         image = self._samples()
-        if self._page.number(Tag.PHOTOMETRIC, 1) == _WHITE_IS_ZERO and self.dtype.kind == "u":
+        if self.white_is_zero:
             image[..., 0] = ~image[..., 0]
         if self.alpha and self._page.number(Tag.EXTRA_SAMPLES) == _PREMULTIPLIED:
             return pixels.unpremultiplied(image)
@@ -136,7 +140,7 @@ class TiffSource(Source):
             Tag.STRIP_OFFSETS: Value.of(LONG, *self._offsets[blocks]),
             Tag.STRIP_SIZES: Value.of(LONG, *self._sizes[blocks]),
         }
-        page = pack(tags, memoryview(self._data)[HEADER_SIZE:])
+        page = pack(tags, memoryview(self.data)[HEADER_SIZE:])
         return np.asarray(_loaded(TiffImageFile(io.BytesIO(page))))
 
     def _numbers(self, stack: Array) -> Array:
@@ -181,6 +185,27 @@ def _loaded(file: Any) -> Image.Image:
     file.load()
     loaded: Image.Image = file
     return loaded
+
+
+def encode_stack(pages: Sequence[Array], alpha: bool, white_is_zero: bool = False) -> bytes:
+    """Encode HWC arrays as the pages of one file. Flags take one bit each."""
+    import tifffile
+
+    file = io.BytesIO()
+    with tifffile.TiffWriter(file) as writer:
+        for page in pages:
+            channels = page.shape[2]
+            colours = 3 if channels >= 3 else 1
+            writer.write(
+                page if channels > 1 else page[..., 0],
+                photometric=_RGB if colours == 3 else int(not white_is_zero),
+                planarconfig="contig" if channels > 1 else None,
+                extrasamples=[_STRAIGHT * alpha] * (channels - colours),
+                compression="zlib",
+                metadata=None,
+                software=False,
+            )
+    return file.getvalue()
 
 
 def encode(image: Array, alpha: bool, profile: bytes, metadata: Tags) -> bytes:

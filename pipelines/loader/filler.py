@@ -15,7 +15,6 @@ from ..images.pixels import Array
 from .batch import Batch, gathered
 from .order import whole_number
 from .reading import Opened, Reader
-from .sources import Labelled
 from .tiles import Tiles
 
 _UNREADABLE = (ImageError, DatasetError)
@@ -44,8 +43,7 @@ class Filler:
         if isinstance(transform, str | os.PathLike):
             transform = load(transform)
         pipe = T.Compose([] if transform is None else transform)
-        if isinstance(source, Labelled):
-            source.dataset.check(pipe)
+        source.prepare(pipe)
         self.seed = whole_number(
             "seed", support.setting_of(pipe, "seed") or 0 if seed is None else seed
         )

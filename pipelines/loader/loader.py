@@ -7,18 +7,18 @@ from collections import deque
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, Unpack
 
 from ...transforms import support
-from ..datasets import Kind
+from ..datasets import Choices, Kind
 from ..errors import PipelineError
 from ..images import Mode
 from .batch import Batch, gathered
 from .cache import open_cache
 from .filler import Filler
+from .opening import Finding, open_source
 from .order import Order, place, ranks_here, whole_number
 from .reading import Reader
-from .sources import open_source
 
 STATE_VERSION = 1
 _MOST_DEFAULT_WORKERS = 8
@@ -68,6 +68,7 @@ class Loader:
         stack: bool = True,
         prefetch: int = 2,
         thread_safe: bool = False,
+        **choices: Unpack[Choices],
     ) -> None:
         if on_error not in ("raise", "skip"):
             raise PipelineError(f'on_error={on_error!r} is not valid: use "raise" or "skip".')
@@ -78,7 +79,9 @@ class Loader:
         self.prefetch = whole_number("prefetch", prefetch, 1)
         self.drop_last = bool(drop_last)
         rank, world_size = place(rank, world_size)
-        opened = open_source(source, labels, classes, dataset, split, mode, thread_safe)
+        opened = open_source(
+            source, labels, Finding(classes, dataset, split, choices, stack), mode, thread_safe
+        )
         reader = Reader(opened, mode, srgb, layout, open_cache(cache, cache_size))
         self._filler = Filler(reader, transform, seed, stack, skip=on_error == "skip")
         seed, samples = self._filler.seed, len(self._filler)

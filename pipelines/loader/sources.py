@@ -6,18 +6,17 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ... import transforms as T
-from ...transforms import support
-from ..datasets import Dataset, Kind, open_dataset
+from ..datasets import Dataset
+from ..datasets.formats.tables import Tables
 from ..errors import ImageError, PipelineError
-from ..images import EXTENSIONS, Mode
+from ..images import Mode
 from ..images.pixels import Array
-from ..storage import LocalStorage, Storage, is_hidden, open_storage
+from ..storage import Storage, open_storage
 
 
 class ImageFile(NamedTuple):
@@ -63,6 +62,9 @@ class Source:
     def __len__(self) -> int:
         return len(self.items)
 
+    def prepare(self, pipe: T.Compose) -> None:
+        """Refuse a pipeline that the labels cannot follow."""
+
     def __getitem__(self, index: int) -> Item:
         return Item(self.items[index], None if self.labels is None else self.labels[index])
 
@@ -78,59 +80,41 @@ class Arrays(Source):
 
 
 class Folder(Source):
-    """The images under a root. Its subfolders are the classes."""
+    """Images under a root, with a label each or none."""
 
-    def __init__(self, storage: Storage, paths: list[str], classes: Sequence[str] | None) -> None:
-        paths = [path for path in paths if os.path.splitext(path)[1].lower() in EXTENSIONS]  # noqa: PTH122
-        loose = [path for path in paths if "/" not in path]
-        self.storage, labels = storage, None
-        if loose and len(loose) < len(paths):
-            raise PipelineError(
-                f"{storage.describe(loose[0])} is in no class folder, though other images are. "
-                "Move it into one, or pass a list of paths."
-            )
-        if not loose:
-            folders = [path.partition("/")[0] for path in paths]
-            self.classes = list(classes or sorted({*folders, *_empty_folders(storage)}))
-            numbers = {name: number for number, name in enumerate(self.classes)}
-            if unknown := set(folders) - set(numbers):
-                name = min(unknown)
-                raise PipelineError(
-                    f"{storage.describe(name)} is not among the classes given."
-                    f"{support.suggest(name, numbers)}"
-                )
-            labels = np.array([numbers[folder] for folder in folders], np.int64)
+    def __init__(
+        self, dataset: Dataset, paths: list[str], labels: Any, classes: Sequence[str] = ()
+    ) -> None:
         super().__init__(paths, labels)
+        self.storage, self.classes = dataset.storage, classes
+        self._tables = dataset.part(Tables)
+
+    def prepare(self, pipe: T.Compose) -> None:
+        if self._tables and self.labels is not None and not self.classes:
+            self._tables.check(pipe)
+        self._tables = None
 
     def __getitem__(self, index: int) -> Item:
         path, label, _ = super().__getitem__(index)
         return Item(ImageFile(self.storage, path), label)
 
 
-def _empty_folders(storage: Storage) -> list[str]:
-    """A class with no image in this split still takes its number."""
-    if not isinstance(storage, LocalStorage):
-        return []
-    return [
-        folder.name
-        for folder in Path(storage.address).iterdir()
-        if folder.is_dir()
-        and not is_hidden(folder.name)
-        and all(is_hidden(entry.name) for entry in folder.iterdir())
-    ]
-
-
 class Labelled(Source):
     """A dataset with boxes, masks or keypoints."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        super().__init__(dataset.images)
-        self.dataset = dataset
+    def __init__(self, dataset: Dataset, paths: list[str], mode: Mode) -> None:
+        super().__init__(paths)
+        self.dataset, self._options = dataset, dict[str, Any](mode=mode)
         self.classes = [dataset.names.get(n, str(n)) for n in range(max(dataset.names or [-1]) + 1)]
+
+    def prepare(self, pipe: T.Compose) -> None:
+        self.dataset.check(pipe)
+        self._options |= self.dataset.options_for(pipe)
 
     def __getitem__(self, index: int) -> Item:
         path = self.items[index]
-        return Item(ImageFile(self.dataset.storage, path), None, partial(self.dataset.sample, path))
+        annotate = partial(self.dataset.sample, path, **self._options)
+        return Item(ImageFile(self.dataset.storage, path), None, annotate)
 
 
 class Indexed(Source):
@@ -191,63 +175,3 @@ def _from_pillow(image: Any, mode: Mode) -> Any:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return np.atleast_3d(np.asarray(image.convert("RGB" if mode == "rgb" else "L")))
-
-
-def open_source(
-    source: Any,
-    labels: Any,
-    classes: Sequence[str] | None,
-    dataset: Kind,
-    split: str | None,
-    mode: Mode,
-    thread_safe: bool,
-) -> Source:
-    """Tell what kind of source this is. A folder is listed now, and no image is read."""
-    if isinstance(source, str | os.PathLike | Storage | Dataset):
-        if labels is not None:
-            raise PipelineError("A folder has its own labels. For labels=, pass a list of paths.")
-        if isinstance(source, Dataset):
-            return Labelled(source)
-        return _open_folder(open_storage(source), classes, dataset, split)
-    if classes is not None or split is not None:
-        raise PipelineError("classes= and split= apply to a folder only.")
-    if labels is None and _is_images_and_labels(source):
-        source, labels = source
-    if isinstance(source, np.ndarray) and source.dtype.kind in "biuf":
-        return Arrays(source, labels)
-    indexable = hasattr(source, "__len__") and hasattr(source, "__getitem__")
-    if not indexable or (isinstance(source, Mapping) and 0 not in source):
-        raise PipelineError(
-            f"A source is a folder, or has a length and items numbered from 0. This "
-            f"{type(source).__name__} is neither: pass a list of its items."
-        )
-    return Indexed(source, labels, mode, thread_safe)
-
-
-def _is_images_and_labels(source: Any) -> bool:
-    if not isinstance(source, tuple) or len(source) != 2:
-        return False
-    images, labels = source
-    if isinstance(images, list) or (isinstance(images, np.ndarray) and images.dtype.kind in "OU"):
-        return True
-    return bool(getattr(images, "ndim", 0) > max(2, np.ndim(labels)))
-
-
-def _open_folder(
-    storage: Storage, classes: Sequence[str] | None, kind: Kind, split: str | None
-) -> Source:
-    if not storage.is_folder():
-        raise PipelineError(f"{storage.name} is not a folder. Give a folder, or a list of paths.")
-    paths = sorted(file.path for file in storage.walk())
-    dataset = None if classes else open_dataset(storage, kind, paths=paths, split=split)
-    if dataset is None:
-        if split is not None:
-            raise PipelineError(
-                f"{storage.name} has no label files, so no splits. Give the split's own folder."
-            )
-        return Folder(storage, paths, classes)
-    if split is None and len(set(map(tuple, dataset.splits.values()))) > 1:
-        raise PipelineError(
-            f"{storage.name} has the splits {', '.join(dataset.splits)}. Choose one with split=."
-        )
-    return Labelled(dataset)

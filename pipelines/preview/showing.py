@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 
 from ... import transforms as T
 from ...transforms import support
-from ..datasets import Dataset, Kind, open_dataset
+from ..datasets import Choices, Dataset, Kind, Places
 from ..errors import PipelineError
 from ..images import find_format, open_image, write_image
 from ..runner.rendering import view_name
 from ..runner.sources import Sources
-from ..runner.tars import is_tar
 from ..storage import Location, open_storage
 from .drawing import Names, draw_labels
 from .sheet import Tile, contact_sheet
@@ -64,6 +63,10 @@ def show(
     size: int = 256,
     seed: int | None = None,
     dataset: Kind = "auto",
+    masks: Places = None,
+    twins: Places = None,
+    depth: Places = None,
+    mask_fill: float | None = None,
     title: str = "",
     overwrite: bool = False,
 ) -> Preview:
@@ -82,12 +85,11 @@ def show(
             raise PipelineError(f"{output} is one of the inputs. Choose another --output.")
         if file and not overwrite:
             raise PipelineError(f"{output} exists. Choose another --output, or add --overwrite.")
-    labels = None
-    if sources.is_folder:
-        labels = open_dataset(sources.storage, dataset, paths=sources.paths)
-    if labels:
-        labels.check(pipe)
-    paths = [path for path in sources.select(labels) if not is_tar(path)]
+    found = sources.survey(
+        dataset, Choices(masks=masks, twins=twins, depth=depth, mask_fill=mask_fill)
+    )
+    found.check(pipe)
+    paths = found.images
     if not paths:
         raise PipelineError(f"{sources.name}: there are no loose images here to preview.")
     paths = [paths[i] for i in np.unique(np.arange(images) * len(paths) // images)]
@@ -98,11 +100,11 @@ def show(
     tiles = len(columns) * (_MOST_VIEWS if support.splitter(pipe) else 1) + 1
     if len(paths) * tiles * size**2 > _MAX_PIXELS:
         raise PipelineError("The sheet would be too large. Lower --images, --draws or --size.")
-    table = _Table(size, labels.names if labels else ())
+    table = _Table(size, found.names)
     # One image at a time keeps large photos within memory, but mixing needs them together.
     for group in [paths] if pipe.mixes else [[path] for path in paths]:
         try:
-            table.add([_read(sources, labels, path) for path in group], columns)
+            table.add([_read(sources, found, path, pipe) for path in group], columns)
         except T.TransformError as error:
             name = sources.name if pipe.mixes else sources.storage.describe(group[0])
             raise PipelineError(f"{name}: {error}") from None
@@ -128,13 +130,13 @@ def _columns(pipe: T.Compose, draws: int, steps: bool) -> list[_Column]:
     return [_Column(pipe, copy, f"draw {copy + 1}", True) for copy in range(draws)]
 
 
-def _read(sources: Sources, labels: Dataset | None, path: str) -> _Subject:
+def _read(sources: Sources, dataset: Dataset, path: str, pipe: T.Compose) -> _Subject:
     name = sources.storage.describe(path)
     try:
         source = open_image(sources.storage.read(path), name)
     except OSError as error:
         raise PipelineError(f"{name}: {error.strerror}.") from None
-    sample = labels.sample(path, source.decode()) if labels else T.Sample(source.decode())
+    sample = dataset.sample(path, source.decode(), **dataset.options_for(pipe))
     return _Subject(path, sample, source.alpha)
 
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
 from ... import transforms as T
 from ...transforms import support
 from ..config import OutputSettings, load
+from ..datasets import Choices, Kind, checked_choices
 from ..errors import PipelineError
 from ..images import Background
 from ..storage import Location, open_storage
@@ -18,9 +19,6 @@ from .journal import Shard
 from .report import Summary, Watcher
 from .session import Engine, Session
 from .threads import run_on_threads
-
-if TYPE_CHECKING:
-    from ..datasets import Kind
 
 MAX_WORKERS = 1024
 
@@ -43,15 +41,17 @@ def run(
     dry_run: bool = False,
     dataset: Kind = "auto",
     split: str | None = None,
-    mask_fill: int = 0,
+    originals: bool = False,
+    to: str | None = None,
     pack: int | None = None,
     unpack: bool = False,
     shard: str | tuple[int, int] | None = None,
     engine: Literal["threads", "ray"] = "threads",
     address: str | None = None,
     watcher: Watcher | None = None,
+    **choices: Unpack[Choices],
 ) -> Summary:
-    """Apply a pipeline to every image in a folder, file or glob, mirroring the tree in `output`.
+    """Apply a pipeline to every image in a folder, dataset, file or glob, mirroring it in `output`.
 
     `config` is a pipeline, a YAML file or the name of a ready config. The other arguments are the
     options of `gluonaug run`; those left at None come from the config. A file that cannot be done
@@ -93,7 +93,9 @@ def run(
         unpack=unpack,
         dataset_kind=dataset,
         split=split,
-        mask_fill=mask_fill,
+        originals=originals,
+        to=to,
+        choices=checked_choices(choices),
         watcher=watcher or Watcher(),
     ).run()
 
@@ -110,11 +112,11 @@ def convert(
 ) -> Summary:
     """Convert images, shrinking those whose longer side is over `max_size`. It never enlarges.
 
-    Takes the further `options` of `run`, but looks for labels only if `dataset` is given.
+    Takes the further `options` of `run`, and carries labels as it does.
     """
     _check_count("max_size", max_size, 10**6)
     steps = [] if max_size is None else [T.ResizeToFit(max_size, enlarge=False)]
-    options = {"dataset": "none", "format": format, "quality": quality, **options}
+    options = {"format": format, "quality": quality, **options}
     return run(T.Compose(steps), input, output, workers=workers, **options)
 
 

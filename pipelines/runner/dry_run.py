@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
-from functools import partial
 
 from ... import transforms as T
 from ...transforms import support
@@ -12,6 +11,7 @@ from ..errors import PipelineError
 from ..images import EXTENSIONS, open_image
 from .failures import as_failure
 from .job import Event, Job, Task
+from .labelling import Labelling
 from .naming import split_suffix
 from .pacing import Pacer
 from .placing import check_may_replace, stored_checksum
@@ -27,13 +27,14 @@ def foresee(
     count, makes_arrays = 0, None
     for task in tasks:
         if is_tar(task.source):
-            suffix = "/" if job.unpack else ".tar"
+            suffix = own = "/" if job.unpack else ".tar"
         else:
             makes_arrays = _makes_arrays(job, task) if makes_arrays is None else makes_arrays
-            suffix = ".npy" if makes_arrays else _likely_suffix(job, task.source)
+            own = _likely_suffix(job, task.source)
+            suffix = ".npy" if makes_arrays else own
         try:
             paths = [
-                name.with_suffix(suffix, view)
+                name.with_suffix(suffix if copy >= 0 else own, view)
                 for copy, name in task.names.items()
                 for view in _views(job, task, copy)
             ]
@@ -55,15 +56,19 @@ def foresee(
 
 def _views(job: Job, task: Task, copy: int) -> list[str]:
     """Name a source's tiles or views: from its header, unless a step has to see the pixels."""
-    if is_tar(task.source) or not isinstance(support.splitter(job.pipe), T.Tile | T.Views):
+    if (
+        is_tar(task.source)
+        or copy < 0
+        or not isinstance(support.splitter(job.pipe), T.Tile | T.Views)
+    ):
         return [""]
     data = job.input.read(task.source)
     source = open_image(data, job.input.describe(task.source))
     plan = job.pipe.plan_batch([source.shape()], source.dtype, key=[f"{task.source}#{copy}"])
     if plan.complete:
         return [view_name(job.pipe, plan.record(row)) for row in range(len(plan))]
-    label = partial(job.dataset.sample, task.source) if job.dataset else None
-    results = render(job, task.source, data, [copy], Pacer(1), label=label)
+    options = Labelling(job.export, task.source).for_render(job) if job.export else {}
+    results = render(job, task.source, data, [copy], Pacer(1), **options)
     return [result.part for result in results if isinstance(result, Rendered)]
 
 

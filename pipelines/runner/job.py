@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import errno
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ... import transforms as T
+from ...transforms import support
 from ..config import OutputSettings
 from ..errors import PipelineError
 from ..storage import Storage
-from .manifest import Row
+from .manifest import ORIGINAL, Row
 from .naming import Name
 
 if TYPE_CHECKING:
-    from ..datasets import Dataset
+    from ..datasets import Choices, Export
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Job:
     """The same for every task of a run."""
 
@@ -29,16 +32,40 @@ class Job:
     settings: OutputSettings
     input: Storage
     output: Storage
-    dataset: Dataset | None
+    export: Export | None  # writes the labels of loose images
+    choices: Choices  # how to read labels
     ignores_labels: bool
+    classes: Mapping[str, tuple[str, int]]  # each folder's class and its number, for packing
+    keeps_originals: bool
     overwrite: bool
     unpack: bool
     identities: np.ndarray  # of the input files, sorted
     extra_threads: int  # beyond the workers, to wait on remote storage
+    unchanged: Job | None = None
+    """The job without steps, which writes the sources that pass through, and the originals."""
 
     @property
-    def copies(self) -> int:
-        return self.settings.copies or 1
+    def copies(self) -> list[int]:
+        """The numbers of the outputs of a source that is transformed."""
+        return [*range(self.settings.copies or 1), *[ORIGINAL] * self.keeps_originals]
+
+    def for_copy(self, copy: int) -> Job:
+        return self.unchanged if copy < 0 and self.unchanged else self
+
+    def shares(self, copies: Iterable[int]) -> Iterator[tuple[Job, list[int]]]:
+        """Divide some copies between this job and the one without steps."""
+        for is_unchanged, group in groupby(copies, lambda copy: copy < 0):
+            yield self.for_copy(-is_unchanged), list(group)
+
+    @cached_property
+    def sample_options(self) -> dict[str, Any]:
+        return self.export.dataset.options_for(self.pipe) if self.export else {}
+
+    @cached_property
+    def may_copy(self) -> bool:
+        """Whether a file that no step changes may keep its bytes: nothing is asked of it."""
+        asks_size = any(isinstance(s, T.ResizeToFit) for s in support.nested_steps(self.pipe))
+        return not (self.settings.format or self.settings.quality or asks_size)
 
     @cached_property
     def pipe_with_alpha(self) -> T.Compose:
@@ -58,7 +85,7 @@ class Task(NamedTuple):
 
     source: str
     stamp: str
-    names: dict[int, Name]  # of the copies that are to be made; a tar has only copy 0
+    names: dict[int, Name]  # of the copies that are to be made; a tar is one, whatever it holds
     ours: dict[str, int]  # the checksums of earlier outputs, which may be replaced
     members: tuple[Task, ...] = ()
 
@@ -80,6 +107,14 @@ class Note(NamedTuple):
 
     text: str
     file: str = ""  # to name at once, if the user should have a look at it
+    times: int = 1
+
+
+class Tally(NamedTuple):
+    """So many objects were written with an image, and so many of its source's were lost."""
+
+    objects: int
+    lost: int
 
 
 class Finished(NamedTuple):
@@ -88,7 +123,7 @@ class Finished(NamedTuple):
     sources: int
 
 
-Event = Row | Failure | Note | Finished
+Event = Row | Failure | Note | Tally | Finished
 
 
 class Fatal(PipelineError):

@@ -86,13 +86,13 @@ class Journal:
         self._upload_at = 0.0
 
     @contextlib.contextmanager
-    def recording(self) -> Iterator[None]:
-        """Record the job, and so its seed, before any output exists; then take rows."""
+    def recording(self, *others: Header) -> Iterator[None]:
+        """Record the jobs, and so the seed, before any output exists; then take rows."""
         self._output.remove(self._marker(self._shard))
         if isinstance(self._output, LocalStorage):
             self._stream = Path(self._output.locate(self._prefix + PART)).open("ab")  # noqa: SIM115
         try:
-            self.add(self._header)
+            self.add(self._header, *others)
             yield
         except BaseException:
             with contextlib.suppress(OSError):  # the error in hand says more
@@ -100,12 +100,13 @@ class Journal:
             raise
         self._close()
 
-    def add(self, record: Header | Row) -> None:
+    def add(self, *records: Header | Row) -> None:
+        lines = b"".join(map(to_line, records))
         if self._stream:
-            self._stream.write(to_line(record))
+            self._stream.write(lines)
             self._stream.flush()
         else:
-            self._waiting.append(to_line(record))
+            self._waiting.append(lines)
             if time.monotonic() >= self._upload_at:
                 self._upload()
 

@@ -15,14 +15,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
+from ..datasets.tree import MANIFEST as MANIFEST
 from ..errors import PipelineError
 from ..storage import File, Storage
 from .naming import fold, split_suffix
 
 VERSION = 1
-MANIFEST = "gluonaug-manifest.jsonl"
 STATE = ".gluonaug"  # the folder of parts, locks and unfinished files
 PART = ".part"
+
+# In place of a copy's number: a source that is written as it is.
+PASSED = -1  # because its split is not transformed
+ORIGINAL = -2  # beside its copies
 
 _INSERT = "INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)"
 
@@ -63,8 +67,10 @@ def is_result(row: Row) -> bool:
 
 def base_name(row: Row) -> str:
     """Give the name that an output would have if it were no tile or view."""
-    stem, suffix = split_suffix(row["output"])
-    return stem.removesuffix(row.get("view", "")) + suffix
+    if "view" not in row:
+        return row["output"]
+    start, _, end = row["output"].rpartition(row["view"])
+    return start + end
 
 
 def to_line(record: Header | Row) -> bytes:
@@ -135,6 +141,10 @@ class Manifest:
         self._index.execute(_INSERT, self._columns(row, 0, to_line(row)))
         self.has_changed = True
 
+    def remove(self, output: str) -> None:
+        self._index.execute("DELETE FROM rows WHERE output = ?", [os.fsencode(output)])
+        self.has_changed = True
+
     def _apply(self, file: File) -> None:
         self._index.executemany(_INSERT, self._parse(file))
 
@@ -191,6 +201,13 @@ class Manifest:
         query = "SELECT job FROM rows WHERE output = ?"
         found = self._index.execute(query, [os.fsencode(output)]).fetchone()
         return self.jobs[found[0]]["input"] if found and found[0] in self.jobs else None
+
+    def results(self) -> Iterator[tuple[str, str, str]]:
+        """Yield each output with its source and its job, leaving out their companions."""
+        for output, source, job in self._index.execute(
+            "SELECT output, source, job FROM rows WHERE is_result ORDER BY output"
+        ):
+            yield os.fsdecode(output), os.fsdecode(source), job
 
     def count_results(self) -> int:
         """Count the outputs, leaving out their companions."""

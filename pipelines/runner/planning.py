@@ -3,32 +3,41 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
 
-from ..errors import PipelineError
 from ..storage import File, fingerprint
 from .job import Job, Task
 from .journal import Shard
-from .manifest import Manifest, Row, base_name
-from .naming import Namer, copy_tag
+from .manifest import ORIGINAL, PASSED, Manifest, Row, base_name, is_result
+from .naming import Name, Namer, copy_tag, split_suffix
 from .placing import stored_checksum
 from .recipe import has_wrong_labels
 from .sources import Sources
 from .tars import is_tar
+
+Rows = list[tuple[Row, int]]  # each with the time by which it had been recorded
 
 
 class Planner:
     """Holds names only. Tasks are made as the engine asks for them."""
 
     def __init__(
-        self, job: Job, sources: Sources, paths: list[str], manifest: Manifest, pack: int | None
+        self,
+        job: Job,
+        sources: Sources,
+        paths: list[str],
+        manifest: Manifest,
+        passing: Collection[str],
+        packs: Mapping[str, list[str]],
     ) -> None:
+        """The sources in `passing` are not transformed. `packs` has the images of each new tar."""
         self._job, self._sources, self._manifest = job, sources, manifest
-        self._packs = _group(paths, pack) if pack else {}
-        self._units = list(self._packs) or paths
-        taken = (lambda stem, source: ()) if pack else manifest.taken
-        self._namer = Namer(paths, taken, unique_stems=job.dataset is not None)
+        self._passing, self._packs = passing, packs
+        self._units = list(packs) or paths
+        taken = (lambda stem, source: ()) if packs else manifest.taken
+        place = job.export.place if job.export else None
+        self._namer = Namer(paths, taken, place, has_originals=job.unchanged is not None)
         # An input that is still there was not moved here, whatever its files' sizes and times.
         self._foreign = {
             id
@@ -38,6 +47,7 @@ class Planner:
         self._todo: list[str] = []
         self.total = 0  # sources to do
         self.up_to_date = 0  # outputs that need nothing
+        self.kept = 0  # outputs that an earlier run made of sources that now pass through
 
     def choose(self, shard: Shard) -> None:
         """Find this shard's sources that have an output missing or out of date."""
@@ -49,11 +59,13 @@ class Planner:
                 turn = tars - 1 if is_tar(source) else fingerprint(source)
                 if turn % shard.total != shard.number:
                     continue
-            copies = self._copies(source)
             rows = self._manifest.rows_of(source)
+            if kept := self._made_earlier(source, rows):
+                self.kept += kept
+                continue
             done = self._done(source, rows) if rows else {}
             self.up_to_date += sum(done.values())
-            if len(done) < copies:
+            if len(done) < len(self._copies(source)):
                 self._todo.append(source)
                 self.total += len(self._packs.get(source, [source]))
 
@@ -63,44 +75,105 @@ class Planner:
     def tasks(self) -> Iterator[Task]:
         return map(self._task, self._todo)
 
-    def current_rows(self) -> Iterator[Row]:
-        """Yield the rows of all shards that this very job made from the sources as they are."""
+    def described_rows(self) -> Iterator[Row]:
+        """Yield the pictures, from whichever run or shard, whose labels hold for this dataset."""
         for source in self._units:
             rows = self._manifest.rows_of(source)
-            for main in self._current(source, rows):
-                belonging = {main["output"], *main.get("companions", [])}
-                yield from (row for row, _ in rows if row["output"] in belonging)
+            current = self._current(source, rows)
+            for main, parts in self._whole_copies(rows):
+                is_fresh = main["stamp"] == self._stamp(source) or source in self._passing
+                if main in current or (is_fresh and self._is_usable(main, parts)):
+                    yield from (row for row, _ in parts if "copy" in row)
 
-    def _copies(self, source: str) -> int:
-        return 1 if is_tar(source) else self._job.copies
+    def superseded(self) -> list[str]:
+        """List the files that once passed through, now that their sources have newer outputs."""
+        jobs = self._manifest.jobs
+        passing = {id for id in jobs if jobs[id]["settings"].get("unchanged")} - self._foreign
+        results = self._manifest.results() if passing else ()
+        found = []
+        for source in {source for _, source, job in results if job in passing} & set(self._units):
+            rows = self._manifest.rows_of(source)
+            current = self._current(source, rows)
+            if {row["copy"] for row in current}.issuperset(self._copies(source)):
+                for main in (row for row, _ in rows if row.get("copy") == PASSED):
+                    own = (
+                        {main["output"], *main.get("companions", [])} if main not in current else ()
+                    )
+                    files = (each for each in rows if each[0]["output"] in own)
+                    found += [
+                        r["output"]
+                        for r, at in files
+                        if r["job"] == main["job"] and self._intact(r, at)
+                    ]
+        return found
+
+    def _copies(self, source: str) -> list[int]:
+        if self._passing and all(
+            each in self._passing for each in self._packs.get(source, [source])
+        ):
+            return [PASSED]
+        return [0] if is_tar(source) else self._job.copies
 
     def _stamp(self, source: str) -> str:
-        labels = self._job.dataset.label_files(source) if self._job.dataset else []
-        stamp = self._sources.stamp(self._packs.get(source) or [source, *labels])
-        return f"{stamp}x{self._job.copies}" if is_tar(source) else stamp
+        files = self._packs.get(source) or [source]
+        if export := self._job.export:
+            files = [file for each in files for file in (each, *export.dataset.label_files(each))]
+            files += export.dataset.tables_in_tars if self._packs else []
+        stamp = self._sources.stamp(files)
+        is_transformed_tar = is_tar(source) and self._copies(source) != [PASSED]
+        count = f"x{self._job.settings.copies or 1}{'o' * self._job.keeps_originals}"
+        return stamp + count * is_transformed_tar
 
-    def _current(self, source: str, rows: list[tuple[Row, int]]) -> list[Row]:
-        stamp = self._stamp(source)
-        current = (row for row, _ in rows if row.get("stamp") == stamp and self._same_recipe(row))
-        right = (row for row in current if not has_wrong_labels(row, self._job.pipe))
-        return [row for row in right if row["copy"] < self._copies(source)]
+    def _current(self, source: str, rows: Rows) -> list[Row]:
+        """Give the last row of each copy that this very job made of the source as it is."""
+        stamp, copies = self._stamp(source), self._copies(source)
+        fresh = (row for row, _ in rows if row.get("stamp") == stamp and row["copy"] in copies)
+        current = (row for row in fresh if _same_recipe(row, self._job.for_copy(row["copy"])))
+        return [row for row in current if not has_wrong_labels(row, self._job.pipe)]
 
-    def _done(self, source: str, rows: list[tuple[Row, int]]) -> dict[int, int]:
+    def _whole_copies(self, rows: Rows) -> Iterator[tuple[Row, Rows]]:
+        """Yield each copy's last row and all its rows, unless another job has replaced some."""
+        by_output = {row["output"]: (row, recorded) for row, recorded in rows}
+        for main in (row for row, _ in rows if "stamp" in row):
+            outputs = sorted({main["output"], *main.get("companions", [])})
+            parts = [by_output[output] for output in outputs if output in by_output]
+            if len(parts) == len(outputs) and all(
+                _recipe(r["job"]) == _recipe(main["job"]) for r, _ in parts
+            ):
+                yield main, parts
+
+    def _done(self, source: str, rows: Rows) -> dict[int, int]:
         """Count the results of each copy whose files are all current and intact."""
         current = [row for row in self._current(source, rows) if row["job"] not in self._foreign]
-        intact = {
-            row["output"] for row, recorded in rows if current and self._intact(row, recorded)
-        }
-        results = {row["output"] for row, _ in rows if "view" in row}
         return {
-            row["copy"]: 1 + len(results.intersection(row.get("companions", [])))
-            for row in current
-            if intact.issuperset([row["output"], *row.get("companions", [])])
+            main["copy"]: sum(is_result(row) for row, _ in parts)
+            for main, parts in self._whole_copies(rows)
+            if main in current and all(self._intact(*part) for part in parts)
         }
 
+    def _made_earlier(self, source: str, rows: Rows) -> int:
+        """Count what an earlier run made of a source that now passes through. That stays."""
+        if not rows or self._copies(source) != [PASSED]:
+            return 0
+        made = [(main, parts) for main, parts in self._whole_copies(rows) if main["copy"] != PASSED]
+        kept = [parts for main, parts in made if self._is_usable(main, parts)]
+        return sum(is_result(row) for parts in kept for row, _ in parts)
+
+    def _is_usable(self, main: Row, parts: Rows) -> bool:
+        """Whether another job's files are still there, with labels of the kind that we write."""
+        ours = self._job.export.settings if self._job.export else {}
+        theirs = (
+            self._manifest.jobs[main["job"]]["settings"]
+            if main["job"] in self._manifest.jobs
+            else {}
+        )
+        is_alike = all(
+            (theirs.get(key) or None) == (ours.get(key) or None) for key in ("labels", "to")
+        )
+        is_there = all(self._find_output(row["output"]) for row, _ in parts)
+        return is_alike and is_there and main["job"] not in self._foreign
+
     def _intact(self, row: Row, recorded: int) -> bool:
-        if not self._same_recipe(row):
-            return False
         file = self._find_output(row["output"])
         if file is None or file.size != row["size"]:
             return False
@@ -126,9 +199,7 @@ class Planner:
             if "stamp" in row and not is_tar(source):
                 earlier.setdefault(row["copy"], []).append(base_name(row))
         names = {
-            copy: self._namer.name(source, copy_tag(copy, copies), earlier.get(copy, ()))
-            for copy in range(copies)
-            if copy not in done
+            copy: self._name(source, copy, copies, earlier) for copy in copies if copy not in done
         }
         # A file of the same name in another input folder is another picture, unless it was moved.
         jobs = {row["job"] for row, _ in rows if row.get("stamp") == stamp or self._same_input(row)}
@@ -137,17 +208,22 @@ class Planner:
         members = tuple(map(self._task, self._packs.get(source, ())))
         return Task(source, stamp, names, ours, members)
 
-    def _same_recipe(self, row: Row) -> bool:
-        return row["job"].partition("-")[0] == self._job.id.partition("-")[0]
+    def _name(
+        self, source: str, copy: int, copies: list[int], earlier: dict[int, list[str]]
+    ) -> Name:
+        name = self._namer.name(source, copy_tag(copy, copies), earlier.get(copy, ()))
+        stems = {split_suffix(n)[0] for other in earlier if other >= 0 for n in earlier[other]}
+        if copy == ORIGINAL and name.stem + name.ending in stems:  # a lone copy took it
+            return self._namer.name(source, "_original")
+        return name
 
     def _same_input(self, row: Row) -> bool:
         return row["job"].partition("-")[2] == self._job.id.partition("-")[2]
 
 
-def _group(paths: list[str], size: int) -> dict[str, list[str]]:
-    """Deal images into tars in the order of a hash, so that no tar holds just one class."""
-    if tar := next(filter(is_tar, paths), None):
-        raise PipelineError(f"--pack takes loose images, but the input holds the tar {tar}.")
-    mixed = sorted(paths, key=fingerprint)
-    starts = enumerate(range(0, len(mixed), size))
-    return {f"shard-{number:06d}.tar": mixed[start : start + size] for number, start in starts}
+def _recipe(job: str) -> str:
+    return job.partition("-")[0]
+
+
+def _same_recipe(row: Row, job: Job) -> bool:
+    return _recipe(row["job"]) == _recipe(job.id)

@@ -16,6 +16,11 @@ class Summary:
     seed: int | None = None  # None if the pipeline draws nothing
     written: int = 0  # images, arrays or tars; their labels and further frames are not counted
     up_to_date: int = 0
+    passed: int = 0  # of those written, the ones whose split passed through unchanged
+    objects: int = 0  # in the images written
+    lost: int = 0  # objects that a step took out of such an image; not counted for tiles
+    undescribed: list[str] = field(default_factory=list)
+    """Images that earlier jobs left in a dataset, and that its label files do not describe."""
     failures: list[Failure] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)  # files, by extension or reason
     notes: Counter[str] = field(default_factory=Counter)  # how often each remark applies

@@ -7,30 +7,30 @@ import sqlite3
 import time
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ... import transforms as T
+from ...transforms import support
 from ..config import OutputSettings
+from ..datasets import Choices, Dataset, Export, Kind, Written, labels_outside
 from ..errors import PipelineError
 from ..images import EXTENSIONS
 from ..storage import REQUESTS_IN_FLIGHT, Location, Storage
 from .dry_run import foresee
-from .job import Event, Failure, Finished, Job, Note, Task, check_space
+from .job import Event, Failure, Finished, Job, Note, Tally, Task, check_space
 from .journal import Journal, Shard, hold
-from .manifest import Header, Manifest, is_result
+from .manifest import PASSED, Header, Manifest, is_result
 from .naming import split_suffix
+from .packing import class_list, group
 from .placing import place
 from .planning import Planner
 from .recipe import describe, settle_seed
 from .report import Summary, Watcher
 from .sources import Sources
 from .tars import is_tar
-
-if TYPE_CHECKING:
-    from ..datasets import Dataset, Kind
+from .webdataset import check_tar
 
 # Performs so many tasks, and reports their events from one thread at a time.
 Engine = Callable[[Job, Iterator[Task], int, Callable[[Event], None]], None]
@@ -52,7 +52,9 @@ class Session:
     unpack: bool
     dataset_kind: Kind
     split: str | None
-    mask_fill: int
+    originals: bool
+    to: str | None
+    choices: Choices
     watcher: Watcher
     _summary: Summary = field(init=False, default_factory=Summary)
     _journal: Journal | None = field(init=False, default=None)
@@ -76,106 +78,152 @@ class Session:
         _check_is_folder(self.output)
         sources = Sources(self.input, self.output)
         in_place = sources.storage.address == self.output.address
-        dataset = self._open_dataset(sources)
-        if in_place and (dataset or self.shard.total > 1):
+        dataset = sources.survey(self.dataset_kind, self.choices)
+        if in_place and (dataset.kind or self.shard.total > 1):
             raise PipelineError(
                 f"{self.output.name} is also the input. A labelled dataset or a sharded job needs "
-                "an output folder of its own."
+                "an output folder of its own"
+                + ", or else --dataset none" * bool(dataset.kind)
+                + "."
             )
-        paths = sources.select(dataset)
+        paths = sorted(dataset.images + sources.tars) if sources.tars else dataset.images
         for failure in sources.failures:
             self._report(failure)
         if not paths:
             raise PipelineError(f"{sources.name}: there are no images here.")
+        dataset.check(self.pipe)
+        export = Export(dataset, self.to, bool(self.settings.keep_location))
+        passing = self._passing(dataset, paths)
+        packs = group(dataset, paths, self.pack) if self.pack else {}
+        job = self._job(sources, export, paths)
+        for tar in [tar for tar in sources.tars if tar not in passing][:1]:
+            check_tar(job, tar)
+        self._announce(sources, dataset, passing)
         held = contextlib.nullcontext() if self.dry_run else hold(self.output, self.shard)
         with held, Manifest(self.output) as manifest:
-            if in_place:
-                paths = [path for path in paths if manifest.input_of(path) != self.output.address]
-            job, header = self._make_job(sources, paths, dataset, manifest)
-            planner = Planner(job, sources, paths, manifest, self.pack)
+            if in_place:  # what would pass through is there already
+                own = (path for path in paths if manifest.input_of(path) != self.output.address)
+                paths, passing = [path for path in own if path not in passing], set()
+            job, headers = self._settled(job, export, manifest, bool(passing))
+            planner = Planner(job, sources, paths, manifest, passing, packs)
             planner.choose(self.shard)
             self._summary.up_to_date, self._summary.skipped = planner.up_to_date, sources.skipped
+            if planner.kept:
+                self._summary.notes["outputs that an earlier run made of other splits, kept"] = (
+                    planner.kept
+                )
             if self.dry_run:
                 self._summary.written = foresee(job, planner.tasks(), self.watcher, self._report)
             else:
-                self._work(job, header, planner, manifest)
-                is_whole = sources.is_folder and self.shard.total == 1 and not self.split
-                if is_whole and self._summary.ok:
-                    self._note_leftovers(manifest)
+                self._work(job, headers, planner, manifest)
+                if sources.is_folder and self.shard.total == 1 and self._summary.ok:
+                    self._note_leftovers(manifest, planner.kept)
 
-    def _open_dataset(self, sources: Sources) -> Dataset | None:
-        if self.dataset_kind == "none" or (self.dataset_kind == "auto" and not sources.is_folder):
-            return None
-        if not sources.is_folder:
-            raise PipelineError(f"{sources.name}: a {self.dataset_kind} dataset must be a folder.")
-        from ..datasets import open_dataset
+    def _passing(self, dataset: Dataset, paths: list[str]) -> set[str]:
+        """Give the sources that pass through: augmenting them would spoil a model's score."""
+        if self.split is not None:
+            return set(paths) - dataset.parts.named(self.split)
+        if self.pipe.is_random and dataset.parts.by_role:
+            return set(paths) - dataset.parts.for_training()
+        return set()
 
-        dataset = open_dataset(
-            sources.storage,
-            self.dataset_kind,
-            paths=sources.paths,
-            split=self.split,
-            mask_fill=self.mask_fill,
-        )
-        if dataset and self.pack:
-            raise PipelineError(
-                f"{sources.name} holds {dataset.kind} labels, which --pack would lose. "
-                "Add --dataset none to pack the images alone."
+    def _announce(self, sources: Sources, dataset: Dataset, passing: set[str]) -> None:
+        notes = [dataset.describe()] if dataset.images and sources.is_folder else []
+        if passing:
+            roles = ", ".join(sorted(set(map(dataset.parts.role_of, passing))))
+            notes.append(
+                f"Passing through unchanged: {roles}. --split names the splits to transform."
             )
-        if dataset:
-            dataset.check(self.pipe)
-            for note in (f"Found labels: {dataset.kind}.", *dataset.notes):
-                self.watcher.note(note)
-        return dataset
+        if not dataset.has_geometry and self.dataset_kind != "none":
+            notes.append(labels_outside(sources.storage, dataset.images, sources.is_folder))
+        for note in filter(None, notes + dataset.notes):
+            self.watcher.note(note)
 
-    def _make_job(
-        self, sources: Sources, paths: list[str], dataset: Dataset | None, manifest: Manifest
-    ) -> tuple[Job, Header]:
-        if self.split and not dataset:
-            raise PipelineError(f"--split needs a labelled dataset, and {sources.name} is none.")
+    def _job(self, sources: Sources, export: Export, paths: list[str]) -> Job:
+        """Give the job, but for its seed and its id."""
+        waiting = REQUESTS_IN_FLIGHT if sources.storage.is_remote or self.output.is_remote else 0
+        if self.pack or sources.tars:
+            waiting = min(waiting, 2)  # each tar in hand takes up temporary disk space
+        has_labels = bool(export.dataset.readers)
+        return Job(
+            id="",
+            pipe=self.pipe,
+            settings=self.settings,
+            input=sources.storage,
+            output=self.output,
+            export=export if has_labels else None,
+            choices=self.choices,
+            ignores_labels=self.dataset_kind == "none",
+            classes=export.dataset.class_numbers() if self.pack else {},
+            keeps_originals=self.originals,
+            overwrite=self.overwrite,
+            unpack=self.unpack,
+            identities=np.sort(sources.identities(sources.paths if has_labels else paths)),
+            extra_threads=waiting,
+        )
+
+    def _settled(
+        self, job: Job, export: Export, manifest: Manifest, passes: bool
+    ) -> tuple[Job, list[Header]]:
+        """Give the job with its seed, and the manifest's lines for it and for its `unchanged`."""
         seed = self._summary.seed = settle_seed(self.pipe, manifest.latest, self.watcher)
-        # One image at a time is work for one thread; the engine brings the parallelism.
-        pipe = self.pipe.replace(seed=seed, threads=1)
         settings = self.settings.given()
         settings.pop("copies", None)  # more copies leave the earlier ones as they are
-        extras: dict[str, object] = {"unpack": self.unpack, "mask_fill": self.mask_fill}
-        extras["labels"] = dataset.kind if dataset else None
+        extras = {
+            "unpack": self.unpack,
+            "classes": sorted(set(job.classes.values())),
+            **export.settings,
+        }
         settings |= {name: value for name, value in extras.items() if value}
-        header = describe(pipe, sources.storage.address, settings)
-        waiting = REQUESTS_IN_FLIGHT if sources.storage.is_remote or self.output.is_remote else 0
-        if self.pack or any(map(is_tar, paths)):
-            waiting = min(waiting, 2)  # each tar in hand takes up temporary disk space
-        inputs = sources.identities(sources.paths if dataset else paths)
-        job = Job(
-            header["job"], pipe, self.settings, sources.storage, self.output, dataset,
-            self.dataset_kind == "none", self.overwrite, self.unpack, np.sort(inputs), waiting,
-        )  # fmt: skip
-        return job, header
+        # One image at a time is work for one thread; the engine brings the parallelism.
+        pipe, idle = self.pipe.replace(seed=seed, threads=1), T.Compose([], threads=1)
+        configured = support.setting_of(pipe, "labels") or {}
+        chosen = {k: v for k, v in self.choices.items() if v or (v == 0 and k in configured)}
+        headers = [describe(pipe, job.input.address, settings | chosen)]
+        unchanged = None
+        if passes or self.originals:
+            headers.append(describe(idle, job.input.address, settings | {"unchanged": True}))
+            unchanged = replace(job, id=headers[1]["job"], pipe=idle)
+        return replace(job, id=headers[0]["job"], pipe=pipe, unchanged=unchanged), headers
 
-    def _work(self, job: Job, header: Header, planner: Planner, manifest: Manifest) -> None:
-        journal = self._journal = Journal(self.output, manifest, header, self.shard)
+    def _work(self, job: Job, headers: list[Header], planner: Planner, manifest: Manifest) -> None:
+        journal = self._journal = Journal(self.output, manifest, headers[0], self.shard)
         self.watcher.start(planner.total)
         if len(planner):
-            with journal.recording():
+            with journal.recording(*headers[1:]):
                 self.engine(job, planner.tasks(), len(planner), self._report)
         if not journal.is_last_shard():
             return
         # Two shards may merge at once, so the one that writes last must have seen every part.
         while True:
             manifest.catch_up()
-            if job.dataset:
-                self._finish_dataset(job, job.dataset, planner, manifest)
+            for path in planner.superseded():
+                if not job.is_input(path):
+                    self.output.remove(path)
+                    manifest.remove(path)
+            self._finish_dataset(job, planner, manifest)
             if manifest.has_changed:
-                manifest.save(header)
+                manifest.save(headers[0])
             if self.shard.total == 1 or not manifest.catch_up():
                 break
         journal.tidy(manifest)
 
-    def _finish_dataset(
-        self, job: Job, dataset: Dataset, planner: Planner, manifest: Manifest
-    ) -> None:
+    def _finish_dataset(self, job: Job, planner: Planner, manifest: Manifest) -> None:
         """Write the files that describe all images, such as COCO's JSON."""
-        files = dataset.finish(row.get("entry") for row in planner.current_rows())
+        files, remarks = class_list(job), list[str]()
+        if job.export and not self.pack:
+
+            def outputs() -> Iterator[Written]:
+                rows = planner.described_rows()
+                return (Written(row["source"], row["output"], row.get("entry", {})) for row in rows)
+
+            files = job.export.finish(outputs, remarks)
+            described = {written.output for written in outputs()}
+            left = (out for out, source, _ in manifest.results() if not is_tar(source))
+            stale = (output for output in left if output not in described)
+            self._summary.undescribed = list(filter(self.output.exists, stale))
+        for remark in remarks:
+            self.watcher.note(remark)
         earlier = {row["output"]: row["crc32"] for row, _ in manifest.rows_of("")}
         for path, data in files.items():
             if earlier.get(path) == zlib.crc32(data) and self.output.exists(path):
@@ -187,17 +235,20 @@ class Session:
             else:
                 manifest.add(row)
 
-    def _note_leftovers(self, manifest: Manifest) -> None:
+    def _note_leftovers(self, manifest: Manifest, kept: int) -> None:
         summary = self._summary
-        if (count := manifest.count_results() - summary.written - summary.up_to_date) > 0:
+        if (count := manifest.count_results() - summary.written - summary.up_to_date - kept) > 0:
             summary.notes["outputs of earlier jobs or of deleted sources, left in place"] = count
 
     def _report(self, event: Event) -> None:
         match event:
             case Finished(sources):
                 self.watcher.advance(sources)
-            case Note(text, file):
-                self._summary.notes[text] += 1
+            case Tally(objects, lost):
+                self._summary.objects += objects
+                self._summary.lost += lost
+            case Note(text, file, times):
+                self._summary.notes[text] += times
                 if file:
                     self.watcher.note(f"{file} is one of the {text}.")
             case Failure():
@@ -207,6 +258,7 @@ class Session:
                 assert self._journal
                 self._journal.add(event)
                 self._summary.written += is_result(event)
+                self._summary.passed += is_result(event) and event.get("copy") == PASSED
 
 
 def _check_is_folder(output: Storage) -> None:

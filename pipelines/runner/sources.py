@@ -9,10 +9,10 @@ from array import array
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..datasets import Choices, Dataset, Kind, Root, find_root, survey
 from ..errors import PipelineError
 from ..images import EXTENSIONS, sniff
 from ..storage import File, Location, Storage, fingerprint, open_storage
@@ -20,9 +20,6 @@ from .job import Failure
 from .manifest import MANIFEST, STATE, outputs_made_from
 from .naming import split_suffix
 from .tars import is_tar
-
-if TYPE_CHECKING:
-    from ..datasets import Dataset
 
 _WILDCARD = re.compile(r"[*?[]")
 
@@ -35,6 +32,7 @@ class Sources:
         self.failures: list[Failure] = []
         self.named: str | None = None  # the file, if the input is just one
         self.is_folder = False
+        self.tars: list[str] = []
         paths, stamps, identities = [], array("q"), array("q")
         for file in self._find(os.fspath(location), output):
             paths.append(file.path)
@@ -48,7 +46,8 @@ class Sources:
         self._identities = np.asarray(identities)[order]
 
     def _find(self, text: str, output: Storage) -> Iterable[File]:
-        self.storage = whole = open_storage(text)
+        self.storage, self._description = find_root(text)
+        whole = self.storage
         self.name = whole.name
         whole.excluded = output.address
         if file := whole.stat(""):
@@ -101,22 +100,29 @@ class Sources:
         stamps = [self._stamps.item(bisect_left(self.paths, path)) for path in paths]
         return f"{stamps[0] if len(paths) == 1 else fingerprint(paths, stamps):016x}"
 
-    def select(self, dataset: Dataset | None) -> list[str]:
-        """Return the images and tars, and count the other files as skipped."""
-        if dataset:
-            for path in set(self.paths).difference(dataset.files, dataset.images):
+    def survey(self, kind: Kind, choices: Choices) -> Dataset:
+        """Find the pictures, their labels and the tars. The other files count as skipped."""
+        readable = list(filter(self._is_readable, self.paths))
+        self.tars = list(filter(is_tar, readable))
+        pictures = [path for path in readable if not is_tar(path)] if self.tars else readable
+        if not self.is_folder and kind not in ("auto", "none"):
+            raise PipelineError(f"{self.name}: a {kind} dataset must be a folder.")
+        if not pictures:  # then the options name fields in tars
+            kind, choices = "none", Choices()
+        dataset = survey(
+            Root(self.storage, self._description), self.paths, kind, pictures, self.tars, **choices
+        )
+        self.tars = [] if dataset.has_geometry else self.tars
+        if len(dataset.images) + len(self.tars) < len(self.paths):
+            for path in set(self.paths).difference(dataset.files, dataset.images, self.tars):
                 suffix = split_suffix(path)[1].lower() or "no extension"
                 self.skipped["not in the dataset" if suffix in EXTENSIONS else suffix] += 1
-            return dataset.images
-        chosen = []
-        for path in self.paths:
-            suffix = split_suffix(path)[1].lower()
-            is_known = suffix in EXTENSIONS or is_tar(path) or path == self.named
-            if is_known or self._starts_like_image(path, suffix):
-                chosen.append(path)
-            else:
-                self.skipped[suffix or "no extension"] += 1
-        return chosen
+        return dataset
+
+    def _is_readable(self, path: str) -> bool:
+        suffix = split_suffix(path)[1].lower()
+        is_known = suffix in EXTENSIONS or is_tar(path) or path == self.named
+        return is_known or self._starts_like_image(path, suffix)
 
     def _starts_like_image(self, path: str, suffix: str) -> bool:
         """Look into `IMG_1` or `scan.001`, but not `a.cr2`: raw photos start like TIFFs."""

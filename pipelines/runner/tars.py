@@ -30,6 +30,10 @@ class Refused(NamedTuple):
     reason: str
 
 
+class DamagedTar(PipelineError):
+    """A tar cannot be read to its end."""
+
+
 def is_tar(path: str) -> bool:
     return path.lower().endswith(_SUFFIXES)
 
@@ -53,7 +57,7 @@ def read_samples(stream: IO[bytes]) -> Iterator[TarSample | Refused]:
         with tarfile.open(fileobj=stream, mode="r|*", tarinfo=_StrictHeader) as archive:
             yield from _group(archive)
     except tarfile.TarError as error:
-        raise PipelineError(f"the tar is damaged or truncated ({error})") from None
+        raise DamagedTar(f"the tar is damaged or truncated ({error})") from None
 
 
 def _group(archive: tarfile.TarFile) -> Iterator[TarSample | Refused]:
@@ -77,7 +81,7 @@ def _group(archive: tarfile.TarFile) -> Iterator[TarSample | Refused]:
                 yield sample
                 sample = TarSample("", {})
             if member.size + sum(map(len, sample.fields.values())) > MAX_SAMPLE_BYTES:
-                raise PipelineError(f"the sample {key} is over {MAX_SAMPLE_BYTES >> 30} GiB")
+                raise DamagedTar(f"the sample {key} is over {MAX_SAMPLE_BYTES >> 30} GiB")
             content = archive.extractfile(member)
             assert content is not None
             sample = TarSample(key, sample.fields | {field: content.read()})

@@ -1,32 +1,38 @@
-"""Tasks that read or write tars: tar to tar, tar to folder, and images to tar."""
+"""Tasks that read tars: tar to tar, and tar to folder."""
 
 from __future__ import annotations
 
+import contextlib
 import posixpath
 import tarfile
 import tempfile
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ... import transforms as T
+from ..datasets import Size
+from ..datasets.formats.captions import carried_json
+from ..datasets.formats.rasters import Raster, encode_rasters, sample_fields
 from ..errors import PipelineError
-from ..images import EXTENSIONS, encode_mask, open_image
-from ..storage import REQUESTS_IN_FLIGHT, LocalStorage, fingerprint
+from ..images import Source, open_image
+from ..storage import LocalStorage, fingerprint
 from .failures import as_failure
 from .job import Event, Failure, Job, Note, Task
 from .manifest import Row
 from .naming import copy_tag, fold
 from .pacing import Pacer
 from .placing import place
-from .rendering import render
-from .tars import Refused, TarSample, add_member, read_samples
+from .rendering import Rendered, encode_twin, render
+from .tar_fields import Divided, Fields
+from .tars import DamagedTar, Refused, TarSample, add_member, read_samples
 
-MASK_FIELDS = (".mask", ".seg", ".segmentation", ".label", ".labels")
+_PROBED_SAMPLES, _PROBED_BYTES = 16, 1 << 26
 
 
 class Member(NamedTuple):
@@ -41,115 +47,135 @@ Members = Iterator[Member | Failure | Note]
 
 
 def transform_tar(job: Job, task: Task, pacer: Pacer) -> Iterator[Event]:
-    write = _write_folder if job.unpack else _write_tar
-    return write(job, task, _tar_members(job, task.source, pacer))
+    (copy,) = task.names
+    members = _tar_members(job, task.source, job.copies if copy >= 0 else [copy], pacer)
+    return (_write_folder if job.unpack else write_tar)(job.for_copy(copy), task, members)
 
 
-def pack_images(job: Job, task: Task, pacer: Pacer) -> Iterator[Event]:
-    return _write_tar(job, task, _image_members(job, task.members, pacer))
+def check_tar(job: Job, tar: str) -> None:
+    """Refuse a job before it starts, if the labels in a tar's first samples could not follow."""
+    # A damaged tar fails in its turn, and the others are still done.
+    with contextlib.suppress(OSError, DamagedTar), job.input.open(tar) as stream:
+        fields = Fields(job, job.input.describe(tar))
+        for sample in _first(read_samples(stream), fields):
+            if isinstance(sample, TarSample):
+                fields.divide(sample)
 
 
-def _tar_members(job: Job, tar: str, pacer: Pacer) -> Members:
-    from ..datasets import role_of
+def _first(samples: Iterator[TarSample | Refused], fields: Fields) -> list[TarSample | Refused]:
+    """Take some samples, and learn from them what their fields are."""
+    first, size = [], 0
+    for sample in islice(samples, _PROBED_SAMPLES):
+        first.append(sample)
+        size += sum(map(len, sample.fields.values())) if isinstance(sample, TarSample) else 0
+        if size > _PROBED_BYTES:
+            break
+    fields.learn([sample for sample in first if isinstance(sample, TarSample)])
+    return first
 
+
+def _tar_members(job: Job, tar: str, copies: list[int], pacer: Pacer) -> Members:
     seen: set[str] = set()
-    roles: set[str | None] = set()
+    fields = Fields(job.for_copy(copies[0]), job.input.describe(tar))
     with job.input.open(tar) as stream:
-        for number, sample in enumerate(read_samples(stream)):
+        samples = read_samples(stream)
+        for number, sample in enumerate(chain(_first(samples, fields), samples)):
             if isinstance(sample, Refused):
                 yield Failure(tar, f"{job.input.describe(tar)}: {sample.name}: {sample.reason}")
                 continue
-            key = sample.key
-            roles.add(None if job.ignores_labels else role_of(key))
-            if roles >= {"images", "labels"}:
-                raise PipelineError(
-                    "it holds a labelled dataset in folders, whose labels would not follow their "
-                    "images. Extract it first, or add --dataset none."
-                )
+            key, divided = sample.key, fields.divide(sample)
             if fold(key) in seen:
                 key += f"-{fingerprint(key, number):016x}"
             seen.add(fold(key))
             try:
-                yield from _transform_sample(job, tar, sample, key, pacer)
+                for share in job.shares(copies) if divided.pictures else ():
+                    made = _transform_sample(*share, tar, sample, divided, pacer)
+                    yield from _named(made, sample, key, copies)
             except Exception as error:
                 yield as_failure(job, f"{tar}/{sample.key}", error)
+            if not divided.pictures:
+                yield Note("samples in tars skipped for having no image")
 
 
-def _transform_sample(job: Job, tar: str, sample: TarSample, key: str, pacer: Pacer) -> Members:
-    """Transform a sample's images with one draw, move its mask along, and copy the rest."""
-    stems = {field: posixpath.splitext(f"_{field}")[0][1:] for field in sample.fields}
-    formats = {field: EXTENSIONS.get(field[len(stem) :].lower()) for field, stem in stems.items()}
-    masks = [field for field in stems if formats[field] and stems[field].lower() in MASK_FIELDS]
-    images = [field for field in stems if formats[field] and field not in masks]
-    # Beside a picture, an array is an embedding or the like.
-    images = [field for field in images if formats[field] != "npy"] or images
-    if not images:
-        yield Note("samples in tars skipped for having no image")
-        return
-    origin = f"{tar}/{sample.key}"
-    groups: dict[str, dict[str, Member]] = defaultdict(dict)
-    pairs: list[tuple[str, str | None]] = [(images[0], mask) for mask in masks]
-    for field, mask_field in pairs + [(field, None) for field in images[bool(masks) :]]:
-        mask = open_image(sample.fields[mask_field], origin + mask_field) if mask_field else None
-        values = mask.decode("mask") if mask else None
+class _Made(NamedTuple):
+    """What has become of one field in one result."""
 
-        def label(image: np.ndarray, values: np.ndarray | None = values) -> T.Sample:
-            return T.Sample(image, mask=values)
+    result: Rendered
+    field: str
+    suffix: str
+    data: bytes
+    origin: dict[str, Any] | None = None
 
-        shares_stem = sum(stems[other] == stems[field] for other in images) > 1
+
+def _transform_sample(
+    job: Job, copies: list[int], tar: str, sample: TarSample, divided: Divided, pacer: Pacer
+) -> Iterator[_Made | Note]:
+    """Transform a sample's pictures with one key, move its rasters along, and copy the rest."""
+    origin, keep_location = f"{tar}/{sample.key}", bool(job.settings.keep_location)
+
+    def opened(field: str) -> Source:
+        return open_image(sample.fields[field], job.input.describe(origin + field))
+
+    whole = Size(*opened(divided.pictures[0]).shape()[:2]) if divided.rasters else Size(0, 0)
+    roles = divided.rasters.items()
+    rasters = [Raster.decode(role, field, opened(field), whole, "keep") for field, role in roles]
+    labels = sample_fields(rasters, divided.options.get("mask_fill")) | divided.options
+    is_moved = bool(rasters and len(job.pipe))
+
+    def label(image: np.ndarray, size: Size) -> T.Sample:
+        # Steps that look at a mask must draw alike for every picture.
+        return T.Sample(image, **labels) if size == whole else T.Sample(image)
+
+    for field in divided.pictures:
         for result in render(
-            job, origin + field, sample.fields[field], range(job.copies), pacer,
-            key=origin, label=label if mask else None,
+            job, origin + field, sample.fields[field], copies, pacer,
+            key=origin, label=label if is_moved else None, is_labelled=bool(rasters),
         ):  # fmt: skip
             if isinstance(result, Note):
                 yield result
                 continue
-            stem = key + copy_tag(result.copy, job.copies) + result.part
-            if mask and mask_field and result.sample and result.sample.mask is not None:
-                format = mask.format if mask.format in ("tiff", "npy") else "png"
-                name = stem + (mask_field if format == mask.format else f"{stems[mask_field]}.png")
-                data = encode_mask(result.sample.mask, format, mask.palette)
-                groups[stem][mask_field] = Member(name, data)
-            name = stem + (field if shares_stem else stems[field]) + result.suffix
-            facts = {"source": origin + field, "key": result.key, "drawn": result.drawn}
-            groups[stem].setdefault(field, Member(name, result.data, facts))
-    for stem, made in groups.items():
-        for field, data in sample.fields.items():
-            if field in made or field not in (*images, *masks):
-                yield made.get(field) or Member(stem + field, data)
+            facts = {"source": origin + field, "key": result.key, "drawn": result.record.drawn}
+            yield _Made(result, field, result.suffix, result.data, facts)
+            if field == divided.pictures[0]:
+                twin = partial(encode_twin, job, result.record)
+                encoded = encode_rasters(rasters, result.sample, keep_location, twin)
+                for raster, (suffix, data) in zip(rasters, encoded, strict=True):
+                    yield _Made(result, raster.name, suffix, data)
+                for other in divided.others:
+                    data = _carried(other, sample.fields[other], result, keep_location)
+                    yield _Made(result, other, posixpath.splitext(f"_{other}")[1], data)
 
 
-def _image_members(job: Job, images: tuple[Task, ...], pacer: Pacer) -> Members:
-    for image, download in _read_ahead(job, images):
-        try:
-            results = list(render(job, image.source, download.result(), image.names, pacer))
-        except Exception as error:
-            yield as_failure(job, image.source, error)
-            continue
-        for result in results:
-            if isinstance(result, Note):
-                yield result
-                continue
-            folder, stem = posixpath.split(image.names[result.copy].stem + result.part)
-            # WebDataset ends a key at the first dot.
-            key = posixpath.join(folder, stem.replace("%", "%25").replace(".", "%2E"))
-            facts = {"source": image.source, "key": result.key, "drawn": result.drawn}
-            yield Member(key + result.suffix.lower(), result.data, facts)
+def _carried(field: str, data: bytes, result: Rendered, keep_location: bool) -> bytes:
+    if not field.lower().endswith(".json") or not data.strip():
+        return data
+    try:
+        return carried_json(data, result.source_size, result.size, keep_location)
+    except ValueError as error:
+        raise PipelineError(f"its field {field}: {error}") from None
 
 
-def _read_ahead(job: Job, images: tuple[Task, ...]) -> Iterator[tuple[Task, Future[bytes]]]:
-    ahead = REQUESTS_IN_FLIGHT if job.input.is_remote else 1
-    waiting: deque[tuple[Task, Future[bytes]]] = deque()
-    with ThreadPoolExecutor(ahead) as pool:
-        for image in images:
-            waiting.append((image, pool.submit(job.input.read, image.source)))
-            if len(waiting) > ahead:
-                yield waiting.popleft()
-        yield from waiting
+def _named(made: Iterator[_Made | Note], sample: TarSample, key: str, copies: list[int]) -> Members:
+    """Keep each field's name and place. Two that would collide keep their old extension too."""
+    groups: dict[str, list[_Made]] = defaultdict(list)
+    for each in made:
+        if isinstance(each, Note):
+            yield each
+        else:
+            groups[key + copy_tag(each.result.copy, copies) + each.result.part].append(each)
+    order = list(sample.fields)
+    for stem, group in groups.items():
+        group.sort(key=lambda each: order.index(each.field))
+        names = [posixpath.splitext(f"_{each.field}")[0][1:] + each.suffix for each in group]
+        for each, name in zip(group, names, strict=True):
+            collides = name != each.field and list(map(fold, names)).count(fold(name)) > 1
+            yield Member(
+                stem + (each.field + each.suffix if collides else name), each.data, each.origin
+            )
 
 
-def _write_tar(job: Job, task: Task, members: Members) -> Iterator[Event]:
-    described, complete = [], True
+def write_tar(job: Job, task: Task, members: Members) -> Iterator[Event]:
+    (name,), described, complete = task.names.values(), [], True
     scratch = job.output.scratch if isinstance(job.output, LocalStorage) else None
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         staged = Path(folder, "shard.tar")
@@ -162,16 +188,16 @@ def _write_tar(job: Job, task: Task, members: Members) -> Iterator[Event]:
                     complete &= not isinstance(member, Failure)
                     yield member
         if described:
-            (row,) = place(job, task, {task.names[0].with_suffix(".tar"): staged})
+            (row,) = place(job, task, {name.with_suffix(".tar"): staged})
             row["members"] = described
             yield _closing(row, task, complete)
 
 
 def _write_folder(job: Job, task: Task, members: Members) -> Iterator[Event]:
-    written, last, complete = [], None, True
+    (name,), written, last, complete = task.names.values(), [], None, True
     for member in members:
         if isinstance(member, Member):
-            (last,) = place(job, task, {f"{task.names[0].stem}/{member.name}": member.data})
+            (last,) = place(job, task, {f"{name.stem}/{member.name}": member.data})
             if member.origin:
                 last.update({"key": member.origin["key"], "drawn": member.origin["drawn"]})
             written.append(last["output"])
@@ -185,4 +211,4 @@ def _write_folder(job: Job, task: Task, members: Members) -> Iterator[Event]:
 
 def _closing(row: Row, task: Task, complete: bool) -> Row:
     """With an empty stamp, the next run tries the failed members again and reports them."""
-    return {**row, "copy": 0, "stamp": task.stamp if complete else ""}
+    return {**row, "copy": next(iter(task.names)), "stamp": task.stamp if complete else ""}

@@ -1,5 +1,4 @@
 import json
-import pickle
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from gluonaug import transforms as T
-from gluonaug.pipelines import DatasetError, Loader, read_image, run, write_image
+from gluonaug.pipelines import DatasetError, Loader, read_image, run
 from gluonaug.pipelines.datasets import open_dataset, shapes
 from gluonaug.pipelines.preview import show
 
@@ -40,22 +39,15 @@ def load(root, image=None):
     return dataset.sample(image, read_image(root / image))
 
 
-def augment(root, step, copies=1):
-    """Use a dataset as the runner does, and give the output's root."""
-    dataset, out, entries = pickle.loads(pickle.dumps(open_dataset(root))), root / ".out", []
-    for image in dataset.images:
-        for copy in range(copies):
-            output = f"{image.rpartition('.')[0]}_{copy}.png"
-            sample = step(dataset.sample(image, read_image(root / image)))
-            write_image(out / output, sample.image)
-            files, entry = dataset.encode(image, output, sample)
-            make(out, files)
-            entries.append(json.loads(json.dumps(entry)))
-    return make(out, dataset.finish(entries))
+def augment(root, step, **options):
+    """Give the root of an output that has every split, in PNG."""
+    summary = run(step, root, root / ".out", format="png", split="all", **options)
+    assert summary.ok, summary.failures
+    return root / ".out"
 
 
 def test_plain_folders_are_no_dataset(tmp_path):
-    files = {"masks/1.jpg": None, "no_masks/1.jpg": None, "no_masks/1.txt": "a face, 1 2 3 4 5"}
+    files = {"masks/1.jpg": None, "no_masks/1.jpg": None, "README.txt": "2 3 4 5 6"}
     files |= {f"b{n}.png": None for n in ("", "_mask", 1, 2)} | {"notes.json": "{not json"}
     assert open_dataset(make(tmp_path, files)) is None
     with pytest.raises(DatasetError, match="found no coco labels"):
@@ -90,10 +82,10 @@ def test_the_samples_come_out_with_boxes_on_their_masks(tmp_path):
 )
 def test_yolo_layouts(tmp_path, image, label):
     out = augment(make(tmp_path, {image: None, label: BOX}), FLIP)
-    assert (out / label).with_name("a_0.txt").read_text() == "1 0.75 0.5 0.3 0.4\n"
+    assert (out / label).with_name("a.txt").read_text() == "1 0.75 0.5 0.3 0.4\n"
     folder = image.rpartition("/")[0]
     description = yaml.safe_load((out / "data.yaml").read_text())
-    assert description == {"train": folder, "val": folder, "nc": 2}
+    assert description == {"train": folder, "val": None, "names": {0: "class_0", 1: "class_1"}}
 
 
 @pytest.mark.parametrize(
@@ -126,7 +118,7 @@ def test_yolo_background_lost_objects_and_orphans(tmp_path):
     files = {"images/a.png": None, "images/b.png": None, "labels/a.txt": BOX, "labels/c.txt": BOX}
     out = augment(make(tmp_path, files), T.Crop(50, 0, 50, 50))
     written = {path.name: path.read_text() for path in (out / "labels").iterdir()}
-    assert written == {"a_0.txt": "", "b_0.txt": ""}
+    assert written == {"a.txt": "", "b.txt": ""}
     assert load(tmp_path, "images/b.png").boxes.shape == (0, 4)
     assert "labels/c.txt" in open_dataset(tmp_path).notes[0]
 
@@ -151,14 +143,14 @@ def test_joined_polygons_keep_their_area():
     ("depth", "points", "expected"),
     [
         (3, "0.25 0.5 2 0.1 0.4 1 0.6 0.4 2", "0.5 0.5 2 0 0 0 0.8 0.4 1"),
-        (2, "0 0 0.1 0.4 0.3 0.6", "0 0 0.4 0.6 0.8 0.4"),
+        (2, "0 0 0.1 0.4 0.3 0.6", "-0.001 -0.001 0.4 0.6 0.8 0.4"),
     ],
 )
 def test_yolo_pose_exchanges_pairs_and_hides_what_left(tmp_path, depth, points, expected):
     files = {"images/a.png": None, "labels/a.txt": f"{BOX.strip()} {points}"}
     files["data.yaml"] = f"kpt_shape: [3, {depth}]\nflip_idx: [0, 2, 1]\nnames: [a, b]"
     out = augment(make(tmp_path, files), T.Compose([T.Crop(0, 0, 50, 50), FLIP]))
-    assert (out / "labels/a_0.txt").read_text() == f"1 0.5 0.5 0.6 0.4 {expected}\n"
+    assert (out / "labels/a.txt").read_text() == f"1 0.5 0.5 0.6 0.4 {expected}\n"
     assert yaml.safe_load((out / "data.yaml").read_text())["flip_idx"] == [0, 2, 1]
 
 
@@ -273,9 +265,9 @@ def test_polygons_of_one_length_are_not_taken_for_poses(tmp_path, radius):
 @pytest.mark.parametrize(
     "names",
     [
-        ("images/img_1.png", "masks/mask_1.png"),
-        ("train/a.png", "train_labels/a_L.png"),
-        ("leftImg8bit/val/a_leftImg8bit.png", "gtFine/val/a_gtFine_labelIds.png"),
+        ("images/img_1.png", "masks/mask_2.png"),
+        ("train/a.png", "train_labels/b.png"),
+        ("7f/images/7f.png", "7f/masks/3c.png"),
     ],
 )
 def test_masks_that_match_no_image_are_not_taken_for_pictures(tmp_path, names):
@@ -287,13 +279,13 @@ def test_masks_that_match_no_image_are_not_taken_for_pictures(tmp_path, names):
 @pytest.mark.parametrize(
     ("image", "mask", "written"),
     [
-        ("images/a.jpg", "masks/a.png", "masks/a_0.png"),
-        ("a.jpg", "masks/a_mask.bmp", "masks/a_0_mask.png"),
-        ("train_images/a.jpg", "train_masks/a.png", "train_masks/a_0.png"),
-        ("train/a.png", "trainannot/a.png", "trainannot/a_0.png"),
-        ("images/a.png", "ground_truth/a.png", "ground_truth/a_0.png"),
-        ("x/a.jpg", "x/a_mask.png", "x/a_0_mask.png"),
-        ("JPEGImages/a.jpg", "SegmentationClass/a.tif", "SegmentationClass/a_0.png"),
+        ("images/a.jpg", "masks/a.png", "masks/a.png"),
+        ("a.jpg", "masks/a_mask.bmp", "masks/a_mask.png"),
+        ("train_images/a.jpg", "train_masks/a.png", "train_masks/a.png"),
+        ("train/a.png", "trainannot/a.png", "trainannot/a.png"),
+        ("images/a.png", "ground_truth/a.png", "ground_truth/a.png"),
+        ("x/a.jpg", "x/a_mask.png", "x/a_mask.png"),
+        ("JPEGImages/a.jpg", "SegmentationClass/a.tif", "SegmentationClass/a.png"),
     ],
 )
 def test_masks_keep_indices_and_palette(tmp_path, image, mask, written):
@@ -312,8 +304,8 @@ def test_several_mask_folders_and_yolo_labels_all_follow(tmp_path):
     files = {f"{folder}/a.png": Image.fromarray(mask) for folder, mask in masks.items()}
     out = augment(make(tmp_path, files | {"images/a.png": None, "labels/a.txt": BOX}), FLIP)
     for folder, mask in masks.items():
-        assert_array_equal(Image.open(out / folder / "a_0.png"), mask[:, ::-1], strict=True)
-    assert (out / "labels/a_0.txt").read_text() == "1 0.75 0.5 0.3 0.4\n"
+        assert_array_equal(Image.open(out / folder / "a.png"), mask[:, ::-1], strict=True)
+    assert (out / "labels/a.txt").read_text() == "1 0.75 0.5 0.3 0.4\n"
 
 
 def test_a_mask_of_another_size_is_an_error(tmp_path):
@@ -379,8 +371,8 @@ def test_coco_splits_with_the_same_file_names(tmp_path, name):
     files = {"train/a.png": None, "val/a.png": None, "val/unlisted.png": None}
     files |= {name.format("train"): coco({}, {}), name.format("val"): coco({"category_id": 1})}
     out = augment(make(tmp_path, files), FLIP)
-    assert load(out, "train/a_0.png").labels.tolist() == [5, 5]
-    assert load(out, "val/a_0.png").labels.tolist() == [1]
+    assert load(out, "train/a.png").labels.tolist() == [5, 5]
+    assert load(out, "val/a.png").labels.tolist() == [1]
     dataset = open_dataset(tmp_path)
     assert "val/unlisted.png" in dataset.notes[0]
     assert dataset.names == {1: "person", 5: "kite"}
@@ -397,7 +389,7 @@ def test_one_image_in_several_coco_files(tmp_path):
     assert captions["annotations"] == [{"id": 1, "image_id": 1, "caption": "A kite."}]
     assert [annotation["note"] for annotation in objects["annotations"]] == ["kept"]
     assert objects["images"] == [
-        {"id": 1, "file_name": "images/a_0.png", "width": 50, "height": 40}
+        {"id": 1, "file_name": "images/a.png", "width": 50, "height": 40}
     ]
 
 

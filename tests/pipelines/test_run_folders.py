@@ -256,10 +256,12 @@ def test_a_name_in_the_manifest_never_changes(src, out, format):
 )
 def test_no_two_outputs_share_a_name(pieces, copies, random):
     sources = sorted({"a" + "".join(piece) for piece in pieces})
-    namer = Namer(sources, lambda stem, source: (), unique_stems=False)
+    namer = Namer(sources, lambda stem, source: (), None, has_originals=False)
     names = [
         fold(
-            namer.name(source, copy_tag(copy, copies)).with_suffix(random.choice([".png", ".jpg"]))
+            namer.name(source, copy_tag(copy, range(copies))).with_suffix(
+                random.choice([".png", ".jpg"])
+            )
         )
         for source in sources
         for copy in range(copies)
@@ -418,7 +420,7 @@ def test_a_jpeg_with_stray_data_is_done_and_named(src, out):
     watcher.note = said.append
     summary = convert(src, out, format="png", watcher=watcher)
     np.testing.assert_array_equal(decoded((out / "a.png").read_bytes()), decoded(data))
-    assert summary.notes.total() == 1 and "a.jpg is one of the JPEGs with stray data" in said[0]
+    assert summary.notes.total() == 1 and "a.jpg is one of the JPEGs with stray data" in said[-1]
 
 
 def test_values_scaled_by_their_own_range_are_reported(src, out):
@@ -459,6 +461,7 @@ def test_another_folders_file_of_the_same_size_and_time_is_not_up_to_date(tmp_pa
 
 def test_a_tar_of_a_dataset_in_folders_is_refused(src, out):
     write_tar(src / "a.tar", dict.fromkeys(["images/a.png", "masks/a.png"], encoded(noise(0))))
-    (failure,) = run(random_pipe(), src, out).failures
-    assert "Extract it first" in failure.message and not contents(out)
+    with pytest.raises(PipelineError, match="Extract it first"):
+        run(random_pipe(), src, out)
+    assert not contents(out)
     assert run(random_pipe(), src, out, dataset="none").written == 1

@@ -150,6 +150,7 @@ def test_the_command_line(cluster, src, tmp_path, where):
     said = process.communicate()[0]
     assert process.returncode == 1, said
     assert [line.split()[0] for line in said.splitlines() if " done" not in line] == [
+        "Found",
         "Failed:",
         "Wrote",
     ]

@@ -1,7 +1,7 @@
 """Take apart what a caller passes: arrays, lists, Samples, PIL images and torch tensors."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
@@ -28,6 +28,12 @@ class Inputs(NamedTuple):
     single: bool = False
     channels_first: bool = False
     tensor: bool = False
+
+    def with_defaults(self, options: Mapping[str, Any]) -> "Inputs":
+        """Give the Samples a pipeline's `labels`."""
+        if not (options and self.samples):
+            return self
+        return self._replace(samples=[sample.with_defaults(options) for sample in self.samples])
 
 
 def unpack(data: Any, layout: str | None, channels_first: bool = False) -> Inputs:

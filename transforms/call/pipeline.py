@@ -1,5 +1,6 @@
 """The one path from a call to its result: unpack, plan, execute, move the labels, pack."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from operator import length_hint
 from typing import Any, NamedTuple
@@ -48,6 +49,7 @@ class Pipeline:
         self.tree = self.planner.tree
         self._cache = self.planner.cache
         self._threads = setting_of(root, "threads")
+        self.label_options: Mapping[str, Any] = setting_of(root, "labels") or {}
         first = root.transforms[0] if isinstance(root, Series) and root.transforms else root
         self._channels_first = first.takes_channels_first
         self._shortcut = lru_cache(_MOST_SHORTCUTS)(self._find_shortcut)
@@ -77,6 +79,7 @@ class Pipeline:
             result: Any = run_stack(plan, pixels) if is_batch else run_one(plan, pixels)
             if is_sample:
                 check_labels(self.planner, [data])
+                data = data.with_defaults(self.label_options) if self.label_options else data
                 result = follow_one(data, plan, result)
         else:
             result, extras, *_ = self.call_in_full(data, extras, key, epoch, out, layout)
@@ -106,6 +109,7 @@ class Pipeline:
     ) -> Outcome:
         is_tv_image = tv_tensors.is_tv_tensor(data, "Image")
         inputs = unpack(data, "CHW" if is_tv_image and not layout else layout, self._channels_first)
+        inputs = inputs.with_defaults(self.label_options)
         keys: Any = [key] if inputs.single and key is not None else key
         streams = self.streams(keys, epoch, len(inputs.which))
         schedule = self.plan(inputs.types, inputs.which, streams, inputs.channels_first)
@@ -152,7 +156,7 @@ class Pipeline:
             raise TransformError(f"The plan is for {len(which)} image(s), so pass a list of them.")
 
         def checked(given: Any, first: int = 0) -> Inputs:
-            inputs = unpack(given, layout)
+            inputs = unpack(given, layout).with_defaults(self.label_options)
             planned = Sources(frames, which[first : first + len(inputs.which)])
             check_inputs(self.planner, inputs, planned, reduction)
             return inputs

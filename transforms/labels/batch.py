@@ -11,7 +11,7 @@ from ..plan.draws import Draws
 from ..plan.frame import Frame
 from ..plan.mixes import Blend, Collage, Mix
 from ..plan.step import AcrossSamples
-from .rasters import scale_of
+from .rasters import known_fill, scale_of
 from .sample import RASTERS, Sample
 from .tables import Key, column_of, table_of, updated
 
@@ -79,7 +79,8 @@ def mixed(mix: Mix, batch: Batch) -> Batch:
             continue
         shares_fill = is_twin and (like.dtype, rasters[0].shape[2]) == (first.dtype, first.shape[2])
         if isinstance(mix, Collage) and not shares_fill:
-            own = mix._replace(fills=[s.mask_fill if key.field == "mask" else 0 for s in samples])
+            fills = [known_fill(s.mask_fill) if key.field == "mask" else 0 for s in samples]
+            own = mix._replace(fills=fills)
         results = mixing.mixed(own, rasters, planar, len(rasters[0]) // len(first))
         changes[key] = [as_stored(each, planar, like.ndim == 2) for each in results]
     images = mixing.mixed(mix, batch.images, batch.frame.channels_first)

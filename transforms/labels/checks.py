@@ -36,8 +36,8 @@ def standardise(fields: dict[str, Any]) -> None:
     for name, check in _CHECKS.items():
         if fields[name] is not None:
             fields[name] = check(name, fields[name])
-    if fields["mask"] is not None:
-        fields["mask_fill"] = _mask_fill(fields["mask_fill"], fields["mask"])
+    if fields["mask"] is not None and fields["mask_fill"] is not None:
+        fields["mask_fill"] = checked_mask_fill(fields["mask_fill"], fields["mask"])
     if fields["boxes"] is not None:
         fields["boxes"] = _boxes(fields["boxes"], fields["box_format"])
     for name, check in (("columns", _column), ("images", _picture), ("twins", _picture)):
@@ -104,7 +104,8 @@ def _flow(name: str, value: Any) -> Array:
     return flow if flow.dtype.kind == "f" else flow.astype(FLOAT32)
 
 
-def _mask_fill(fill: Any, mask: Array) -> float:
+def checked_mask_fill(fill: Any, mask: Array) -> float:
+    """The fill as the mask holds it."""
     if isinstance(fill, _SCALARS) and (stored := _stored(fill, mask.dtype)) is not None:
         return stored
     raise TransformError(

@@ -16,6 +16,7 @@ from ..plan.effects import Geometric, PlacedEffect, Resample
 from ..plan.folding import passes_of
 from ..plan.folding.nearest import nearest_passes
 from ..plan.frame import UNKNOWN, Frame, is_uniform, usual_level
+from ..plan.inference import borders
 from ..plan.plan import Plan
 from ..plan.schedule import Group, Output
 from .flow import turned
@@ -28,7 +29,7 @@ _STACKED = 1 << 14
 """Rasters with fewer values are quicker to copy into one array than to look at one by one."""
 
 
-def moved_raster(key: Key, given: Array, mask_fill: float, plan: Plan) -> Array:
+def moved_raster(key: Key, given: Array, mask_fill: float | None, plan: Plan) -> Array:
     """What becomes of one raster."""
     (raster,), frame = _as_hwc(key, [given], plan.source)
     scale = scale_of(key, raster.shape, *plan.source.size)
@@ -37,7 +38,7 @@ def moved_raster(key: Key, given: Array, mask_fill: float, plan: Plan) -> Array:
 
 
 def moved_rasters(
-    key: Key, given: Sequence[Array], mask_fill: float, output: Output, threads: int | None
+    key: Key, given: Sequence[Array], mask_fill: float | None, output: Output, threads: int | None
 ) -> executor.Results:
     """For each result, what becomes of its sample's raster. The rasters are of one kind."""
     alike = len({each.shape for each in given}) == 1
@@ -73,6 +74,16 @@ def _common_scale(key: Key, plan: Plan, samples: Sequence[int], rasters: executo
     if len(scales) > 1:
         raise Diverged
     return scales.pop()
+
+
+def known_fill(mask_fill: float | None) -> float:
+    """A mask's value on a border, which is refused if the Sample does not know it."""
+    if mask_fill is None:
+        raise TransformError(
+            "A step adds a border, but it is not known what the mask should hold there. "
+            "Give mask_fill, such as 255 for a class that the loss ignores."
+        )
+    return mask_fill
 
 
 def moved_masks(plan: Plan, masks: Array, rows: Array) -> Array:
@@ -127,11 +138,13 @@ def scale_of(key: Key, shape: tuple[int, ...], width: int, height: int) -> int:
 
 
 def _raster_plan(
-    plan: Plan, field: str, frame: Frame, mask_fill: float = 0, scale: int = 1
+    plan: Plan, field: str, frame: Frame, mask_fill: float | None = 0, scale: int = 1
 ) -> Plan:
     fill = mask_fill if field == "mask" else 0
     if (known := plan.derived.get(key := (field, frame, fill, scale))) is not None:
         return cast(Plan, known)
+    if fill is None:
+        fill = known_fill(None) if "constant" in borders(plan.geometry) else 0
     source = frame.sized(plan.source.width * scale, plan.source.height * scale)
     result = frame.sized(plan.frame.width * scale, plan.frame.height * scale)
     if field not in _INTERPOLATED or frame.dtype.kind == "b":

@@ -8,10 +8,15 @@ from typing import Any, Literal
 
 from ..arrays import Array
 from .boxes import BoxFormat
-from .checks import standardise
+from .checks import checked_mask_fill, standardise
+
+BoxFit = Literal["corners", "ellipse"]
 
 RASTERS = ("mask", "depth", "flow", "images", "twins")
 """The fields with a value for each pixel."""
+OPTIONS: Mapping[str, Any] = {"box_fit": "corners", "mask_fill": 0, "min_visibility": 0.0}
+"""The fields that a pipeline's `labels` set, with what holds if neither it nor the Sample does."""
+_UNSTATED: Any = ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,18 +56,21 @@ class Sample:
     flow: Array | None = None
     """(H, W, 2): an (x, y) vector in pixels, which turns and scales with the picture."""
     box_format: BoxFormat = "xyxy"
-    box_fit: Literal["corners", "ellipse"] = "corners"
+    box_fit: BoxFit = _UNSTATED
     """What a turned box is fitted around, if its object has neither polygon nor mask."""
-    mask_fill: float = 0
-    """The value of `mask` where the picture shows fill."""
+    mask_fill: float | None = _UNSTATED
+    """The value of `mask` where the picture shows fill. None refuses a step that adds a border."""
     flip_pairs: Sequence[tuple[int, int]] | None = ()
     """Indices of left and right keypoints, which a mirror exchanges. None refuses a mirror."""
-    min_visibility: float = 0.0
+    min_visibility: float = _UNSTATED
     """The share of an object's area that must stay in view. Some of it always must."""
 
     def __post_init__(self) -> None:
         fields = vars(self)
+        unstated = {name: OPTIONS[name] for name in OPTIONS if fields[name] is _UNSTATED}
+        fields |= unstated
         standardise(fields)
+        fields |= dict.fromkeys(unstated, _UNSTATED)
         # Only what is given is stored, which makes copies and comparisons of Samples cheap.
         given = {
             name: value
@@ -73,7 +81,18 @@ class Sample:
 
     def replace(self, **changes: Any) -> "Sample":
         """A checked copy with some fields changed."""
-        return dataclasses.replace(self, **changes)
+        unstated = dict.fromkeys(OPTIONS.keys() - vars(self).keys(), _UNSTATED)
+        return dataclasses.replace(self, **unstated | changes)
+
+    def with_defaults(self, options: Mapping[str, Any]) -> "Sample":
+        """A copy that takes those of a pipeline's `labels` which it does not state itself."""
+        copy = self.with_image(self.image)
+        fields = vars(copy)
+        for name in options.keys() - fields.keys():
+            fields[name] = options[name]
+            if name == "mask_fill" and self.mask is not None:
+                fields[name] = checked_mask_fill(options[name], self.mask)
+        return copy
 
     def with_image(self, image: Any) -> "Sample":
         """The same labels, shared and not checked again, on another image."""
@@ -98,6 +117,8 @@ class Sample:
 
 
 Sample.columns = Sample.images = Sample.twins = MappingProxyType({})
+for _name, _value in OPTIONS.items():
+    setattr(Sample, _name, _value)
 _DEFAULTS = {each.name: each.default for each in dataclasses.fields(Sample)}
 
 

@@ -130,7 +130,8 @@ class Inference:
                 plan = Plan.of(frame).then(step, drawn)
             except SizeError:
                 continue
-            sort = (mirrors(plan.chain), *(type(p.effect) for p in plan.chain))
+            sort: tuple[object, ...] = (mirrors(plan.chain), *(type(p.effect) for p in plan.chain))
+            sort += tuple(borders(plan.chain))
             self.examples[id(step)].setdefault(sort, plan.chain)
             self.scrambling.update({id(step): each for each in plan.chain if each.scrambles})
             results.setdefault((plan.frame, sort), trial)

@@ -24,6 +24,8 @@ class Motion(NamedTuple):
     mirrors: bool
     repeats: bool
     """Whether a border can show parts of the picture twice, or in pieces."""
+    fills: bool
+    """Whether a border can show something that is not the picture."""
 
 
 class Planner:
@@ -86,16 +88,16 @@ class Planner:
             return {branch.copies}
         return {self.count_views(f) for f in self._inference.possible_frames(self._head, frame)}
 
-    def _motion(self, channels: int, dtype: DType) -> Motion:
+    def _motion(self, channels: int, dtype: DType, size: tuple[int, int] | None = None) -> Motion:
         inference = Inference(thorough=True)
-        frame = Frame(*_TRIAL_SIZE, channels, dtype, self._max_value or usual_level(dtype))
+        frame = Frame(*size or _TRIAL_SIZE, channels, dtype, self._max_value or usual_level(dtype))
         for whole in self._whole.values():
             inference.possible_frames(whole, frame)
         chains = [chain for each in inference.examples.values() for chain in each.values()]
         found = {border for chain in chains for border in borders(chain)}
         moves = bool(found or self.tree.mixing or inference.scrambling)
         mirrors = any(True in inference.mirrorings(whole.nodes) for whole in self._whole.values())
-        return Motion(moves, mirrors, bool(found & {"wrap", "reflect"}))
+        return Motion(moves, mirrors, bool(found & {"wrap", "reflect"}), "constant" in found)
 
     def count_views(self, frame: Frame) -> int:
         splitter = self.tree.splitter

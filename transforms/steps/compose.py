@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from ..declare.arguments import Flag, Integer, Positive
+from ..labels.options import LabelOptions
 from ..plan.step import Series, Steps
 from ..transform import Transform
 
@@ -18,7 +19,8 @@ class Compose(Series, Transform):
     `transforms` may hold other Composes and plain functions of one image. `fuse=False` runs the
     steps one by one. `same_on_batch` gives a whole batch one draw, as for video. `max_value` is
     the input's white, `alpha` marks a second or fourth channel as alpha, and `threads` limits the
-    cores that a batch takes.
+    cores that a batch takes. `labels` sets `min_visibility`, `box_fit` and `mask_fill` for each
+    `Sample` that does not state its own.
 
     >>> import numpy as np
     >>> from gluonaug import transforms as T
@@ -35,6 +37,7 @@ class Compose(Series, Transform):
     max_value: Positive | None = None
     alpha: Flag = False
     threads: Annotated[Integer, Field(ge=1)] | None = None
+    labels: LabelOptions = {}  # noqa: RUF012 (a step's arguments are never changed)
 
     def check(self) -> None:
         # Made now, so that forked workers agree on an unseeded pipeline's keyed draws.

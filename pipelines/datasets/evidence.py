@@ -1,0 +1,119 @@
+"""Telling masks from pictures by what they hold, helped by what they are called."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..images import Source
+from .names import depth_words, mask_words, picture_words, words
+from .objects import Size
+from .shapes import Array
+
+Content = Literal["blank", "labels", "soft", "photo"]
+"""One value; areas of exact values; areas with blurred or compressed edges; anything else."""
+Verdict = Literal["mask", "depth", "unclear", "misfit", "picture"]
+
+_SAMPLED_SIDE = 192
+_MOST_VALUES = 3  # that are kept; enough to tell a two-valued mask
+
+
+class Probe(NamedTuple):
+    """What one look at a file shows."""
+
+    size: Size
+    content: Content
+    values: frozenset[bytes]  # a few of them
+    channels: int
+    is_grey: bool
+    is_deep: bool
+    is_lossy: bool
+    is_unusual: bool  # with fewer than 8 bits, white as zero, or slices
+    thumbnail: Array
+
+
+def probe(source: Source) -> Probe:
+    """Decode a file, and compare a grid of its pixels with their neighbours."""
+    image = source.decode("mask", reduction=source.reduction_for(min(source.shape()[:2]) / 64))
+    step = max(min(image.shape[:2]) // _SAMPLED_SIDE, 1)
+    padded = np.pad(image, ((0, 1), (0, 1), (0, 0)), "edge") if min(image.shape[:2]) < 2 else image
+    here, right, below = (
+        part[::step, ::step] for part in (padded[:-1, :-1], padded[:-1, 1:], padded[1:, :-1])
+    )
+    is_flat = ((here == right) & (here == below)).all(axis=2).ravel()
+    pixels = np.ascontiguousarray(here).view(f"V{here.shape[2] * here.itemsize}").ravel()
+    values, solid, flat = np.unique(pixels), np.unique(pixels[is_flat]), is_flat.mean()
+    grey = np.nan_to_num(here[..., :3].astype(np.float32), posinf=0, neginf=0).mean(axis=2)
+    grey = (grey - grey.min()) / (np.ptp(grey) or 1)
+    is_grey = here.shape[2] < 3 or bool((here[..., :1] == here[..., 1:3]).mean() > 0.98)
+    is_lossy, is_extreme = source.metadata.lossy, np.mean(abs(grey - 0.5) > 0.4) > 0.85
+    content: Content = "photo"
+    if len(values) == 1:
+        content = "blank"
+    elif len(values) <= 4 or (2 * len(solid) >= len(values) and (len(values) <= 16 or flat >= 0.6)):
+        content = "labels"
+    elif flat >= 0.6 or (is_grey and is_extreme):
+        content = "soft"
+    kept = values[: 0 if content == "soft" and is_extreme else _MOST_VALUES]
+    rows, columns = (np.linspace(0, side - 1, 16).astype(int) for side in grey.shape)
+    return Probe(
+        Size(*source.shape()[:2]),
+        content,
+        frozenset(bytes(value) for value in kept),
+        image.shape[2],
+        is_grey,
+        source.dtype.itemsize > 1,
+        is_lossy,
+        source.bits < 8 or source.white_is_zero or source.frames > 1,
+        grey[rows][:, columns],
+    )
+
+
+def are_two_valued(masks: Sequence[Probe]) -> bool:
+    return len(frozenset[bytes]().union(*(mask.values for mask in masks))) <= 2
+
+
+def judge(
+    pairs: Sequence[tuple[Probe, Probe]], name: str, picture_name: str, may_be_classes: bool = False
+) -> Verdict:
+    """Say what some files are to the pictures that they are named after.
+
+    The names are those parts of their paths in which they differ.
+    """
+    is_called_mask = mask_words(name) > mask_words(picture_name)
+    is_beside_images = picture_words(picture_name) > picture_words(name)
+    contents = {own.content for own, _ in pairs}
+    fitting = [(own, picture) for own, picture in pairs if own.size == picture.size]
+    if not fitting:
+        return "misfit" if is_called_mask and contents <= {"blank", "labels"} else "picture"
+    ours, pictures = zip(*fitting, strict=True)
+    is_grey = all(own.is_grey for own in ours)
+    if is_grey and depth_words(name) > depth_words(picture_name):
+        return "depth"
+    kinds = (
+        {(each.content, each.channels, each.is_lossy) for each in side} for side in (ours, pictures)
+    )
+    if may_be_classes and not is_beside_images and next(kinds) == next(kinds):
+        return "picture"  # nothing but a folder's name tells them apart
+    if is_called_mask and "photo" not in contents:
+        return "mask"
+    if not is_called_mask and all(_look_alike(*pair) for pair in fitting):
+        return "picture"  # one picture in two formats
+    are_photos = all(each.content == "photo" for each in pictures)
+    if "labels" in contents and contents <= {"labels", "blank"}:
+        is_unlike = are_photos or (is_beside_images and pictures[0].content == "soft")
+        return "mask" if is_unlike else "picture"
+    is_deeper = all(own.is_deep and not picture.is_deep for own, picture in fitting)
+    is_plainer = is_deeper or all(own.channels < each.channels for own, each in fitting)
+    if is_called_mask and is_grey and is_plainer and not any(own.is_lossy for own in ours):
+        return "mask"  # a matte, or more classes than the sample tells from a photo
+    if is_deeper and (is_grey or "flow" in words(name)):
+        return "unclear"
+    is_plainly_called = mask_words(name, weak=False) > mask_words(picture_name, weak=False)
+    is_in_doubt = contents == {"soft"} and are_photos and is_grey
+    is_in_doubt |= is_plainly_called and (is_grey or contents != {"photo"})
+    return "unclear" if is_beside_images and is_in_doubt else "picture"
+
+
+def _look_alike(first: Probe, second: Probe) -> bool:
+    return bool(abs(first.thumbnail - second.thumbnail).mean() < 0.05)

@@ -1,0 +1,77 @@
+"""Captions: a small file for each image that says what it shows, but not where."""
+
+import contextlib
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ...errors import DatasetError
+from ..fields import checked_json, geometry_in, text_holds_geometry, with_size, without_location
+from ..labels import Reader, Result, Writer
+from ..names import extension
+from ..objects import Size
+from ..pairing import Companion, Series
+from ..splits import Splits
+from ..tree import Files, Tree, read
+
+_KEYS = {"caption", "captions", "label", "labels", "class", "category", "text", "prompt"}
+
+
+class Captions(Reader, Writer):
+    """Each is copied beside every result of its image."""
+
+    kind = title = "captions"
+
+    def __init__(self, tree: Tree) -> None:
+        self._storage = tree.storage
+        found = tree.series(".txt", ".caption", ".captions", ".tags", ".cls", ".json")
+        self._series = [series for series in found if _are_captions(tree, series)]
+        self.files = {file for series in self._series for file in series.files}
+
+    def companions(self, image: str) -> Sequence[Companion]:
+        return [series.pairs[image] for series in self._series if image in series.pairs]
+
+    def label_of(self, image: str) -> str:
+        """Give the text of an image's first caption, which is empty if it has none."""
+        for file in self.companions(image):
+            return read(self._storage, file.path).decode("utf-8-sig", "replace").strip()
+        return ""
+
+    def writer(self, splits: Splits) -> Writer:
+        return self
+
+    def write(self, result: Result) -> tuple[Files, None]:
+        carried = self.carried(result.source, result.source_size, result.size, result.keep_location)
+        return {result.path_for(file, "captions"): data for file, data in carried}, None
+
+    def carried(
+        self, image: str, old: Size, new: Size, keep_location: bool
+    ) -> Iterator[tuple[Companion, bytes]]:
+        """Yield an image's captions as a result of this new size has them."""
+        for file in self.companions(image):
+            data = read(self._storage, file.path)
+            try:
+                is_json = extension(file.path) == ".json"
+                yield file, carried_json(data, old, new, keep_location) if is_json else data
+            except ValueError as error:
+                raise DatasetError(f"{self._storage.describe(file.path)}: {error}") from None
+
+
+def carried_json(data: bytes, old: Size, new: Size, keep_location: bool) -> bytes:
+    """Give a picture's JSON for its result: the same bytes, unless a size or a place is in it."""
+    fields = checked_json(data)
+    kept = with_size(fields if keep_location else without_location(fields), old, new)
+    return data if kept == fields else json.dumps(kept).encode()
+
+
+def _are_captions(tree: Tree, series: Series) -> bool:
+    heads = tree.heads(series)
+    if extension(series.files[0]) != ".json":
+        texts = [head.decode(errors="replace") for head in heads]
+        return 2 * sum(map(text_holds_geometry, texts)) < max(len(texts), 1)
+    documents: list[Any] = []
+    for head in heads:
+        with contextlib.suppress(ValueError):
+            documents.append(checked_json(head))
+    has_caption = any(isinstance(each, dict) and _KEYS & each.keys() for each in documents)
+    return has_caption and not geometry_in(documents, by_name_only=True)

@@ -1,0 +1,137 @@
+"""Splits: as the labels declare them, or else as sibling folders name them."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+from ...transforms import support
+from ..errors import DatasetError
+from .names import folder_of, split_of, stem, words
+
+_UNSPLIT = "other"
+
+
+class Splits:
+    """`members` has the files of each split. A file may be in several, or in none.
+
+    Tars count as folders, so that `train-000.tar` and `val-000.tar` are splits too.
+    """
+
+    def __init__(
+        self,
+        root: str,
+        images: Sequence[str],
+        declared: Mapping[str, Iterable[str]],
+        *,
+        tars: Sequence[str] = (),
+        is_labelled: bool,
+    ) -> None:
+        self._root, self._all = root, [*images, *tars]
+        members = {name: set(files) for name, files in declared.items()}
+        self._are_declared = any(split_of(name)[0] for name in members)
+        by_folder: dict[str, list[str]] = defaultdict(list)
+        for image in images:
+            by_folder[folder_of(image)].append(image)
+        for tar in tars:
+            by_folder[posixpath.join(folder_of(tar), stem(tar))].append(tar)
+        self.folders = _split_folders(by_folder, is_labelled)
+        """Each folder that lies in a split's, with how many levels down the split's is."""
+        listed = set().union(*members.values()) if self._are_declared else set()
+        roles = {split_of(name)[0] for name in members if members[name]}
+        for folder, depth in self.folders.items():
+            if (role := split_of(folder.split("/")[depth])[0]) not in roles:
+                members.setdefault(role, set()).update(set(by_folder[folder]) - listed)
+        if self.folders and not self._are_declared:  # one file of labels for all the folders
+            members = {name: files for name, files in members.items() if name not in declared}
+        self.members = {name: sorted(files) for name, files in members.items() if files}
+
+    @cached_property
+    def by_role(self) -> dict[str, set[str]]:
+        """The files for "train", "val", "test" and so on. Each has one role, training first."""
+        found: dict[str, set[str]] = defaultdict(set)
+        for name, files in self.members.items():
+            found[split_of(name)[0]].update(files)
+        if "train" not in found and "trainval" in found:
+            found["train"] = found["trainval"] - found.get("val", set())
+        roles, taken = {}, set[str]()
+        for role in ("train", "val", "test", "unlabeled"):
+            if own := found.get(role, set()) - taken:
+                roles[role] = own
+                taken |= own
+        return roles
+
+    def role_of(self, image: str) -> str:
+        """Name an image's split. Without any splits, all is for training."""
+        unsplit = _UNSPLIT if self.by_role else "train"
+        return next((role for role, files in self.by_role.items() if image in files), unsplit)
+
+    def named(self, choice: str) -> set[str]:
+        """Give the files of one split, of several with commas between, or of "all"."""
+        if choice.strip().lower() == "all" and choice not in self.members:
+            return set(self._all)
+        names = [choice] if choice in self.members else [n.strip() for n in choice.split(",")]
+        return set().union(*map(self._named, names))
+
+    def _named(self, name: str) -> Iterable[str]:
+        role, rest = split_of(name)
+        chosen = (
+            [split for split in self.members if split.lower() == name.lower()]
+            or [split for split in self.members if name.lower() in (*words(split), *_parts(split))]
+            or [split for split in self.members if role and split_of(split)[0] == role and not rest]
+        )
+        if chosen:
+            return (file for split in chosen for file in self.members[split])
+        if role == "train" and not rest and (not self.by_role or "train" in self.by_role):
+            return self.by_role.get("train", self._all)
+        raise DatasetError(
+            f"{self._root}: no split {name!r}.{support.suggest(name, self.members)} "
+            f"It has {', '.join(self.members) or 'no splits'}."
+        )
+
+    def for_training(self) -> set[str]:
+        """Give the files that may be augmented without spoiling a measurement."""
+        chosen = self.by_role.get("train", set())
+        unsplit = set(self._all).difference(*self.by_role.values())
+        if not self._are_declared and 2 * len(unsplit) > len(self._all):
+            return chosen | unsplit  # a heap of pictures with a small dataset somewhere in it
+        if not chosen:
+            raise DatasetError(
+                f"{self._root} has the splits {', '.join(self.members)}, and none is for training. "
+                "Name those to augment with --split NAME, or add --split all."
+            )
+        return chosen
+
+
+def _parts(split: str) -> list[str]:
+    return split.lower().replace("/", "_").split("_")
+
+
+def _split_folders(folders: Iterable[str], is_labelled: bool) -> dict[str, int]:
+    children: dict[str, set[str]] = defaultdict(set)
+    paths = {folder: folder.split("/") if folder else [] for folder in folders}
+    for parts in paths.values():
+        for depth, name in enumerate(parts):
+            children["/".join(parts[:depth])].add(name)
+    parents = {parent for parent, names in children.items() if _are_splits(names)}
+    # A lone `test` among plain photos is only a folder. As the root of all, it is a split.
+    for parent in [parent for parent in parents if len(children[parent]) == 1]:
+        (name,) = children[parent]
+        home = posixpath.join(parent, name)
+        holds_all = all(f"{folder}/".startswith(f"{home}/") for folder in paths)
+        is_dataset = is_labelled or home in children or split_of(name)[0] == "train"
+        if not (holds_all and is_dataset):
+            parents.remove(parent)
+    found = {}
+    for folder, parts in paths.items() if parents else ():
+        if depths := [depth for depth in range(len(parts)) if "/".join(parts[:depth]) in parents]:
+            found[folder] = depths[0]
+    return found
+
+
+def _are_splits(names: set[str]) -> bool:
+    """`seg_train` and `seg_test` are, but not the classes `steam_train` and `test_tube`."""
+    found = {split_of(name) for name in names}
+    if not all(role for role, _ in found):
+        return False
+    return not any(rest for _, rest in found) or len({rest for _, rest in found}) < len(found)
