@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..images import Source
+from ..images.pixels import to_gray
 from .names import depth_words, mask_words, picture_words, words
 from .objects import Size
 from .shapes import Array
@@ -43,7 +44,8 @@ def probe(source: Source) -> Probe:
     is_flat = ((here == right) & (here == below)).all(axis=2).ravel()
     pixels = np.ascontiguousarray(here).view(f"V{here.shape[2] * here.itemsize}").ravel()
     values, solid, flat = np.unique(pixels), np.unique(pixels[is_flat]), is_flat.mean()
-    grey = np.nan_to_num(here[..., :3].astype(np.float32), posinf=0, neginf=0).mean(axis=2)
+    grey = np.nan_to_num(here[..., :3].astype(np.float32), posinf=0, neginf=0)
+    grey = (to_gray(grey) if grey.shape[2] == 3 else grey)[..., 0]
     grey = (grey - grey.min()) / (np.ptp(grey) or 1)
     is_grey = here.shape[2] < 3 or bool((here[..., :1] == here[..., 1:3]).mean() > 0.98)
     is_lossy, is_extreme = source.metadata.lossy, np.mean(abs(grey - 0.5) > 0.4) > 0.85
@@ -116,4 +118,6 @@ def judge(
 
 
 def _look_alike(first: Probe, second: Probe) -> bool:
-    return bool(abs(first.thumbnail - second.thumbnail).mean() < 0.05)
+    """Whether the brightness of one follows that of the other."""
+    ours, theirs = (each.thumbnail - each.thumbnail.mean() for each in (first, second))
+    return bool(np.vdot(ours, theirs) > 0.95 * np.linalg.norm(ours) * np.linalg.norm(theirs))

@@ -69,6 +69,7 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(word.lower() for word in _WORD.findall(name))
 
 
+@lru_cache(2**14)
 def mask_words(name: str, *, weak: bool = True) -> int:
     """Count the words that suggest masks. The `weak` ones, such as "gt", suit photos as well."""
     return sum(bool(_MASK.search(word) or (weak and _TRUTH.match(word))) for word in words(name))

@@ -9,7 +9,10 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
+from heapq import nsmallest
+from itertools import count
+from posixpath import commonprefix
 from typing import NamedTuple
 
 from .names import (
@@ -21,13 +24,13 @@ from .names import (
     split_of,
     spread,
     stem,
-    words,
 )
 
 _SAMPLED_FOLDERS, _SAMPLED_IN_FOLDER, _SAMPLED_FILES = 128, 5, 128
 _USUAL_AFFIXES = 12
-_MOST_NAMESAKES = 12
+_MOST_NAMESAKES, _MOST_RANKED = 12, 128
 _LONGEST_AFFIX = 3  # in words
+_TOKEN = re.compile(r"\d+|\D")
 _SUFFIX_START = re.compile(r"(?<=.)[_.\- ]+(?=\d*[a-z])|(?<=\d)(?=[a-z])")
 _PREFIX_END = re.compile(r"[_.\- ]+(?=.)|(?<=[a-z])(?=\d)")
 
@@ -46,7 +49,10 @@ class Affix(NamedTuple):
 
 
 class Side(NamedTuple):
-    """The files with these `folders` in their path, `depth` levels down, and this affix."""
+    """The files with these `folders` in their path, `depth` levels down, and this affix.
+
+    The first folder may start with a star, for the `scene1` in `scene1_gt` and `scene1_rgb`.
+    """
 
     depth: int
     folders: tuple[str, ...]
@@ -59,8 +65,16 @@ class Side(NamedTuple):
         parts = [split_of(folder)[1] for folder in self.folders]
         return "_".join(re.findall(r"[^\W_]+", " ".join([*parts, *self.affix])))
 
-    def holds_folder(self, folder: str) -> bool:
-        return tuple(folder.split("/")[self.depth : self.depth + len(self.folders)]) == self.folders
+    def star_in(self, parts: list[str]) -> str | None:
+        """Give what the star stands for in a folder's path, or None if that is not on this side."""
+        own = parts[self.depth : self.depth + len(self.folders)]
+        if (
+            own
+            and self.folders[0].startswith("*")
+            and own[0].endswith(ending := self.folders[0][1:])
+        ):
+            return own[0].removesuffix(ending) if own[1:] == list(self.folders[1:]) else None
+        return "" if own == list(self.folders) else None
 
     def holds_name(self, file: str) -> bool:
         return self.affix.fits(fold(stem(file))) and self.extension in ("", extension(file))
@@ -108,12 +122,18 @@ class Match(NamedTuple):
     picture: str
     rule: Rule
 
+    @property
+    def kinship(self) -> int:
+        """Count the words and numbers that the two folders share, as `a1_gt` and `a1_rgb` do."""
+        return len(_tokens(self.file) & _tokens(self.picture))
+
 
 class Index:
     """Pictures by their stems."""
 
     def __init__(self, pictures: Sequence[str]) -> None:
         self._pictures = pictures
+        self._near: dict[str, list[str]] = {}  # for a folder, those most like it
         # One sorted list of strings takes a third of the memory of a dict of lists.
         self._keys = sorted(f"{fold(stem(path))}/{path}" for path in pictures)
 
@@ -163,25 +183,35 @@ class Index:
 
     def _nearest(self, name: str, file: str) -> list[str]:
         """Of many namesakes, as in the frames of videos, keep those in folders most like ours."""
-        if len(namesakes := self.called(name)) <= _MOST_NAMESAKES:
-            return namesakes
-        own = folder_of(file).split("/")
-        return sorted(
-            namesakes,
-            key=lambda path: (
-                -len(set(own).intersection(parts := folder_of(path).split("/"))),
-                parts[-1] != own[-1],
-                extension(path) == extension(file),
-            ),
-        )[:_MOST_NAMESAKES]
+        if self.count(name) <= _MOST_NAMESAKES:
+            return self.called(name)
+        home, parts, tokens = folder_of(file), folder_of(file).split("/"), _tokens(file)
+
+        def remoteness(path: str) -> tuple[int, ...]:
+            theirs = folder_of(path).split("/")
+            shared = len(set(parts).intersection(theirs)), len(tokens & _tokens(path))
+            is_alike = extension(path) == extension(file)
+            return (
+                mask_words(folder_of(path)),
+                -shared[0],
+                theirs[-1] != parts[-1],
+                -shared[1],
+                is_alike,
+            )
+
+        known = [path for each in self._near.get(home, ()) for path in self.in_folder(name, each)]
+        if not known:
+            known = nsmallest(_MOST_NAMESAKES, _worth_ranking(self.called(name), parts), remoteness)
+            self._near[home] = list(dict.fromkeys(map(folder_of, known)))
+        return known
 
     def apply(self, rule: Rule, waiting: "Waiting", series: Series) -> None:
         """Move the files on a rule's own side from `waiting` to `series`."""
         own, other = rule
-        for folder, files in waiting.on_side(own):
+        for folder, star, files in waiting.on_side(own):
             parts = folder.split("/") if folder else []
             above, below = parts[: own.depth], parts[own.depth + len(own.folders) :]
-            home = "/".join([*above, *other.folders, *below])
+            home = "/".join([*above, *(each.replace("*", star) for each in other.folders), *below])
             paired, orphans = list[str](), list[str]()
             for file in files:
                 name = own.affix.core(fold(stem(file))).join(other.affix)
@@ -189,7 +219,7 @@ class Index:
                 if not pictures and own.folders and not below and self.count(name) == 1:
                     # One flat folder of labels may serve pictures in many folders.
                     anywhere = self.called(name, "/".join(above))
-                    pictures = [p for p in anywhere if not _are_different_splits(_rule(file, p))]
+                    pictures = [p for p in anywhere if not _in_other_splits(folder, folder_of(p))]
                 pictures = [p for p in pictures if p != file and not waiting.is_taken(p)]
                 pictures = [p for p in pictures if stem(p) == stem(file)] or pictures
                 pictures = [p for p in pictures if p not in series.pairs]
@@ -203,13 +233,15 @@ class Index:
         """Pair files that are known to be no pictures, with whichever pictures fit best."""
         waiting, found, tried = Waiting(files), dict[str, Series](), set[Rule]()
         while True:
-            best = (next(iter(self.matches(file)), None) for file in sample(waiting.files()))
-            rules = Counter(match.rule for match in best if match and match.rule not in tried)
-            if not rules:
+            examples: dict[Rule, list[Match]] = defaultdict(list)
+            for match in (m for file in sample(waiting.files()) for m in self.matches(file)[:1]):
+                examples[match.rule].append(match)
+            if not (rules := examples.keys() - tried):
                 return [waiting.settled(series) for series in found.values() if series.pairs]
-            tried |= rules.keys()
-            for rule in sorted(rules, key=lambda rule: (rule.distance, -rules[rule])):
-                self.apply(rule, waiting, found.setdefault(rule.own.name, Series(rule.own.name)))
+            tried |= rules
+            for rule in sorted(rules, key=lambda r: (r.distance, -len(examples[r]), r)):
+                for match in [m for m in examples[rule] if not waiting.is_taken(m.file)][:1]:
+                    self.apply(rule, waiting, series_for(match, found, rule.own.name))
 
 
 class Waiting:
@@ -224,10 +256,10 @@ class Waiting:
     def files(self) -> list[str]:
         return [file for files in self._folders.values() for file in files]
 
-    def on_side(self, side: Side) -> Iterator[tuple[str, list[str]]]:
+    def on_side(self, side: Side) -> Iterator[tuple[str, str, list[str]]]:
         for folder, files in self._folders.items():
-            if files and side.holds_folder(folder):
-                yield folder, list(filter(side.holds_name, files))
+            if files and (star := side.star_in(folder.split("/"))) is not None:
+                yield folder, star, list(filter(side.holds_name, files))
 
     def take(self, folder: str, files: Collection[str]) -> None:
         self._taken.update(files)
@@ -255,6 +287,32 @@ def sample(files: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(spread(files, _SAMPLED_FILES) + chosen))
 
 
+def _worth_ranking(namesakes: list[str], folders: list[str]) -> list[str]:
+    """Of thousands, pick some, and the few that have a folder's name or its numbered start."""
+    chosen = spread(namesakes, _MOST_RANKED)
+    for folder in folders if len(chosen) < len(namesakes) else ():
+        for text in {f"{folder}/", re.sub(r"(?<=\d\D)\D*$", "", folder)}:
+            hits = [path for path in namesakes if text in path]
+            chosen += hits if len(hits) <= _MOST_RANKED else []
+    return list(dict.fromkeys(chosen))
+
+
+def series_for(match: Match, found: dict[str, Series], name: str) -> Series:
+    """Give the series of this name, or a further one if that has a file for the picture already."""
+    names = (f"{name}_{number}" if number > 1 else name for number in count(1))
+    free = next(n for n in names if n not in found or match.picture not in found[n].pairs)
+    return found.setdefault(free, Series(free))
+
+
+def _tokens(path: str) -> frozenset[str]:
+    return _folder_tokens(folder_of(path))
+
+
+@lru_cache(2**14)
+def _folder_tokens(folder: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[^\W\d_]+|\d+", folder.lower()))
+
+
 def _affixes(name: str) -> list[Affix]:
     """List what may have been added to a name. Bare numbers are part of the name itself."""
     starts = [match.start() for match in _SUFFIX_START.finditer(name)][-_LONGEST_AFFIX - 1 :]
@@ -276,6 +334,10 @@ def _rule(file: str, picture: str, own: Affix = Affix(), other: Affix = Affix())
         ours, theirs, depth = ours[1:], theirs[1:], depth + 1
     while ours and theirs and ours[-1] == theirs[-1]:
         ours, theirs = ours[:-1], theirs[:-1]
+    if ours and theirs:
+        start = "".join(commonprefix([_TOKEN.findall(names[0]) for names in (ours, theirs)]))
+        if re.search(r"\d", start):
+            ours[0], theirs[0] = "*" + ours[0][len(start) :], "*" + theirs[0][len(start) :]
     depth = depth if ours or theirs else 0
     ending = "" if ours or any(own) else extension(file)
     return Rule(Side(depth, tuple(ours), own, ending), Side(depth, tuple(theirs), other))
@@ -286,15 +348,19 @@ def _are_different_splits(rule: Rule) -> bool:
     return bool(ours and theirs and ours.isdisjoint(theirs))
 
 
+@lru_cache(2**14)
+def _in_other_splits(folder: str, other: str) -> bool:
+    return _are_different_splits(_rule(f"{folder}/", f"{other}/"))
+
+
 def _likelihood(match: Match) -> tuple[object, ...]:
     own, other = match.rule
-    shared = set(words("/".join(own.folders))).intersection(words("/".join(other.folders)))
     return (
         mask_words(match.picture),
         match.rule.distance,
+        -match.kinship,
         -picture_words(match.picture),
         len("".join(own.affix + other.affix)),
-        -len(shared),
         extension(match.picture) == extension(match.file),
         match.picture,
     )

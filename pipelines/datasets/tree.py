@@ -21,6 +21,7 @@ MANIFEST = "gluonaug-manifest.jsonl"  # names every picture, but is no table of 
 MAX_DOCUMENT = 2**26  # bytes of labels for one image
 _HEAD = 2**18
 _CELL = re.compile(r"""[^\r\n\t,;|"/\\<>#]+""")
+_PROSE = re.compile(r"readme|licen[cs]e|notes?$|changelog|attribution|credits", re.IGNORECASE)
 _PROBED_FILES = 12
 _MOST_LOOSE_FILES, _MOST_NAMED_FILES = 24, 400
 
@@ -91,7 +92,11 @@ class Tree:
         """Yield the files that may speak of many pictures. Of very many, those named so."""
         for ending in extensions:
             paired = {file for series in self.series(ending) for file in series.files}
-            files = [path for path in self.ending_in(ending) if path not in paired]
+            files = [
+                path
+                for path in self.ending_in(ending)
+                if path not in paired and not _PROSE.match(stem(path))
+            ]
             named = spread(list(filter(suggests_labels, files)), _MOST_NAMED_FILES)
             yield from sorted({*named, *spread(files, _MOST_LOOSE_FILES)})
 
@@ -105,13 +110,19 @@ class Tree:
                 self._heads[path] = b""
         return self._heads[path]
 
-    def names_pictures(self, path: str) -> bool:
-        """Whether the start of a file has the name of any picture, or several of image files."""
+    def names_pictures(self, path: str, *, surely: bool = False) -> bool:
+        """Whether the start of a file names a picture.
+
+        Unless `surely`, a small number will do, and so will image files that are not here.
+        """
         text = fold(self.head(path).decode(errors="surrogateescape"))
         cells = (name.strip() for name in _CELL.findall(text)[:20_000])
         names = {name for each in cells for name in (each, *each.split()[:2])}
         files = {name for name in names if extension(name) in EXTENSIONS}
-        return len(files) > 2 or any(map(self.index.count, names | set(map(stem, files))))
+        if len(files) > 2 and not surely:
+            return True
+        names = {name for name in names if len(name) > 4 or not surely}
+        return any(map(self.index.count, names | set(map(stem, files))))
 
     def heads(self, series: Series) -> list[bytes]:
         """Give the starts of a few files of a series, leaving out those that are empty."""

@@ -37,6 +37,7 @@ def encode_mask_like(mask: Array, source: Source) -> bytes:
             values = mask.astype(bool) if is_shallow and source.bits == 1 else mask
             slices = np.split(values, source.frames, axis=2)
             return tiff.encode_stack(slices, source.alpha, source.white_is_zero)
-        return encode_mask(mask, format, source.palette)
+        is_flat = mask.shape[2] == 1 and not source.has_channel_axis
+        return encode_mask(mask[..., 0] if is_flat else mask, format, source.palette)
     except ImageError as error:
         raise ImageError(f"{source.name}: {error}") from error

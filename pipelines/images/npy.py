@@ -25,6 +25,7 @@ class NpySource(Source):
         if file.tell() + math.prod(shape) * dtype.itemsize > len(self.data):
             raise ValueError(TRUNCATED)
         stored = np.ndarray(shape, dtype, self.data, file.tell(), order="F" if fortran else "C")
+        self.has_channel_axis = len(shape) == 3
         self._stored = with_channels(stored)
         self._size, self._channels = (shape[0], shape[1]), self._stored.shape[2]
         self.dtype = dtype.newbyteorder("=")

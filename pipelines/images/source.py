@@ -31,6 +31,7 @@ class Source(ABC):
     alpha = False  # whether the last channel is alpha in mode "keep"
     is_suspect = False  # set by `decode` if the file has a flaw that may or may not show
     dtype: np.dtype[Any] = np.dtype(np.uint8)
+    has_channel_axis = False  # even for one channel, as only an array can
     bits = 8  # fewer if grey values are stored so, and scaled up in every mode but "mask"
     white_is_zero = False  # if grey values are stored so, and inverted in every mode but "mask"
     _size: tuple[int, int]  # height and width as stored

@@ -388,9 +388,7 @@ def test_one_image_in_several_coco_files(tmp_path):
     captions, objects = (json.loads((out / name).read_text()) for name in list(files)[1:])
     assert captions["annotations"] == [{"id": 1, "image_id": 1, "caption": "A kite."}]
     assert [annotation["note"] for annotation in objects["annotations"]] == ["kept"]
-    assert objects["images"] == [
-        {"id": 1, "file_name": "images/a.png", "width": 50, "height": 40}
-    ]
+    assert objects["images"] == [{"id": 1, "file_name": "images/a.png", "width": 50, "height": 40}]
 
 
 @pytest.mark.parametrize(

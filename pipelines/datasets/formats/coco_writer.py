@@ -115,7 +115,9 @@ def _moved(each: Object, result: Result) -> Json:
         (left, top, right, bottom), degrees = shapes.unturned(each.corners)
         fields["bbox"] = rounded([left, top, right - left, bottom - top])
         fields["attributes"] = source["attributes"] | {"rotation": round(degrees, 3)}
-        fields["area"] = fields["area"] if segmentation else round(np.prod(fields["bbox"][2:]), 3)
+        fields["area"] = (
+            fields["area"] if segmentation else round(float(np.prod(fields["bbox"][2:])), 3)
+        )
     return fields
 
 

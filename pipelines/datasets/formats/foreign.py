@@ -36,7 +36,7 @@ _KINDS = {
 
 
 def unread_labels(tree: Tree) -> Iterator[tuple[list[str], str]]:
-    """Yield the unclaimed files that say where things are, each lot with what it seems to be."""
+    """Yield the unclaimed files that hold labels, each lot with what it seems to be."""
     for series in tree.series(*dict.fromkeys(_TEXTS + _DOCUMENTS + _ARRAYS)):
         if _holds_positions(tree, series):
             is_array = extension(series.files[0]) in _ARRAYS
@@ -48,7 +48,10 @@ def unread_labels(tree: Tree) -> Iterator[tuple[list[str], str]]:
         head = tree.head(path)
         is_text = extension(path) in _TEXTS
         has_shapes = _SHAPES.search(head) or (is_text and _has_rows(head))
-        if has_shapes and (tree.names_pictures(path) or suggests_labels(path)):
+        names_pictures = tree.names_pictures(path, surely=True)
+        # A photo service's list of an album is called so too.
+        is_called_so = suggests_labels(path if has_shapes else path.lower().replace("metadata", ""))
+        if bool(has_shapes) + names_pictures + is_called_so >= 2:
             yield [path], _kind(head)
 
 

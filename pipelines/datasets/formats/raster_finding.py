@@ -12,7 +12,7 @@ from ...errors import DatasetError, ImageError
 from ...images import EXTENSIONS, open_image
 from ..evidence import Probe, are_two_valued, judge, probe
 from ..names import extension, folder_of, mask_words, picture_words, split_of, spread, stem
-from ..pairing import Index, Match, Rule, Series, Side, Waiting, sample
+from ..pairing import Index, Match, Rule, Series, Side, Waiting, sample, series_for
 from ..tree import Tree
 
 Role = Literal["masks", "depth", "twins"]
@@ -106,9 +106,9 @@ class RasterFinder:
         found[0].orphans = [file for file in files if file not in paired]
         for series in found[1:]:
             series.orphans = []
-        for match in self._tree.index.matches(found[0].files[0])[1:2]:
-            if match.rule.own == next(iter(found[0].pairs.values())).rule.own:
-                self._refuse_rival(match, next(iter(found[0].pairs)))
+        matches = self._tree.index.matches(found[0].files[0])
+        if len(matches) > 1 and _are_rivals(*matches[:2]):
+            self._refuse_rival(matches[1], matches[0].picture)
         for series in found if role == "twins" else ():
             series.name = pattern if len(found) == 1 else series.name
         return [self._layer(role, series, is_named=True) for series in found]
@@ -161,7 +161,7 @@ class RasterFinder:
             self._verdicts[names] = self._are_masks(rule, found, index)
             self._idle_probes += 0 if self._verdicts[names] else len(self._probes) - before
         if self._verdicts[names]:
-            index.apply(rule, waiting, self._found.setdefault(names[0], Series(names[0])))
+            index.apply(rule, waiting, series_for(found[0][0], self._found, names[0]))
         return self._verdicts[names]
 
     def _is_picture(self, file: str) -> bool:
@@ -169,7 +169,7 @@ class RasterFinder:
 
     def _are_masks(self, rule: Rule, found: list[list[Match]], index: Index) -> bool:
         first, *others = found[0]
-        rivals = [match for match in others if match.rule.own == rule.own]
+        rivals = [match for match in others if _are_rivals(first, match)]
         rivals = [m for m in rivals if mask_words(m.picture) <= mask_words(first.picture)]
         own, other = _text(rule.own), _text(rule.picture)
         is_called_mask = mask_words(own) > mask_words(other)
@@ -278,6 +278,11 @@ class RasterFinder:
                 )
 
 
+def _are_rivals(first: Match, other: Match) -> bool:
+    """Whether the names fit another picture as well as they fit the first."""
+    return other.rule.own == first.rule.own and other.kinship >= first.kinship
+
+
 def _is_lossy(file: str) -> bool:
     return EXTENSIONS.get(extension(file)) in _LOSSY
 
@@ -295,6 +300,6 @@ def _rank(rule: Rule) -> tuple[int, int]:
 def _option(side: Side, file: str) -> str:
     """Spell a side as an option takes it."""
     if side.folders:
-        return "/".join(side.folders)
+        return f'"{text}"' if "*" in (text := "/".join(side.folders)) else text
     name, (prefix, suffix) = stem(file), side.affix
     return f'"{name[: len(prefix)]}*{name[len(name) - len(suffix) :]}{extension(file)}"'

@@ -88,7 +88,9 @@ class Table:
             except ValueError as error:
                 problem = problem or str(error)
                 continue
-            options += [(fit, -number, key, dialect) for key, fit in _fits(rows, locator, path)]
+            options += [
+                (fit, -number, key, dialect) for key, fit in _fits(rows, dialect, locator, path)
+            ]
         try:
             if options:
                 _, _, key, dialect = max(options, key=lambda option: option[:2])
@@ -202,7 +204,9 @@ def _is_heading(row: list[str], key: Key) -> bool:
     )
 
 
-def _fits(rows: list[Row], locator: Locator, path: str) -> Iterator[tuple[Key, _Fit]]:
+def _fits(
+    rows: list[Row], dialect: Dialect, locator: Locator, path: str
+) -> Iterator[tuple[Key, _Fit]]:
     """Rate the columns that may name the pictures."""
     probed = spread(rows, _PROBED_ROWS)
     keys = dict.fromkeys(key for row in probed for key, _ in islice(cells(row), 64))
@@ -211,8 +215,9 @@ def _fits(rows: list[Row], locator: Locator, path: str) -> Iterator[tuple[Key, _
         has_extensions = 2 * sum(map(_is_path, values)) >= len(values) - 2 and any(
             map(_is_path, values)
         )
-        heading = key if isinstance(key, str) else str(cell(rows[0], key))
-        is_called_so = any(map(_FILE_COLUMN.match, words(heading))) and not _is_path(heading)
+        headings = [key] if isinstance(key, str) else [str(cell(row, key)) for row in rows[:4]]
+        headings = [each for each in headings if not (_is_path(each) or re.search(r"\d\d", each))]
+        is_called_so = any(_FILE_COLUMN.match(word) for each in headings for word in words(each))
         found = _resolved(locator, values)
         if not found and (has_extensions or is_called_so):  # the folder may hold a part of the set
             found = _resolved(locator, (cell(row, key) for row in rows))
@@ -224,7 +229,7 @@ def _fits(rows: list[Row], locator: Locator, path: str) -> Iterator[tuple[Key, _
         is_plain_list = place == 0 and suggests_labels(path) and "class" not in stem(path).lower()
         is_meant = has_extensions or is_called_so or (share >= 0.3 and is_plain_list)
         is_meant |= share >= 0.5 and place == 0 and not are_numbers
-        if found and is_meant and (place == 0 or len(rows[0]) > 1):
+        if found and is_meant and (place == 0 or dialect.has_header or isinstance(key, str)):
             closeness = sum(shared_end(image, str(value)) for value, image in found) / len(found)
             yield (
                 key,

@@ -34,6 +34,8 @@ class YoloReader(ObjectReader):
         self._description = description = Description(tree)
         self.files = {*(label.path for label in labels.values()), *description.files}
         self.splits = description.splits(tree.images)
+        # A data.yaml that is given as the input may lie among other things.
+        self._listed = set().union(*self.splits.values()) if tree.description else set()
         self.catalogue = Catalogue(description.names, {"box"}, description.skeletons)
         self.unknown_twins = f"add flip_idx to {description.path} (0, 1, 2... exchanges none)"
         if description.skeletons:
@@ -69,6 +71,9 @@ class YoloReader(ObjectReader):
                 tree.add_series(series, labels)
                 rows += own
         return cls(tree, labels, rows) if labels else None
+
+    def lists(self, image: str) -> bool:
+        return not self._listed or image in self._listed
 
     def companions(self, image: str) -> Sequence[Companion]:
         return [self._labels[image]] if image in self._labels else []
