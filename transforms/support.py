@@ -56,6 +56,11 @@ class Turn(NamedTuple):
     """The cosine between the source's direction to the right and the result's."""
 
 
+def moves(record: Record) -> bool:
+    """Whether a step of this draw has said where pixels go."""
+    return bool(record._plan.geometry)
+
+
 def turn_of(record: Record) -> Turn:
     chain, direction = record._plan.geometry, np.array([1.0, 0.0])
     for placed in chain:

@@ -51,7 +51,8 @@ def _before_any_command(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line. A mistake of the user's ends it with a message and status 2."""
-    atexit.register(gc.freeze)  # collecting Numba's objects on the way out takes 0.3 s
+    gc.freeze()  # going through Numba's objects takes 0.05 s now and then, and 0.3 s on the way out
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="gluonaug")
     except (PipelineError, T.TransformError) as error:

@@ -6,12 +6,13 @@ and writers meet only in the neutral model of `objects`. An `Export` writes a ru
 
 from .dataset import Dataset, Labels
 from .export import Export
-from .labels import Result, Written
+from .labels import Carrying, Result, Written
 from .objects import Size
 from .opening import Choices, Kind, Places, Root, checked_choices, find_root, open_dataset, survey
 from .outside import labels_outside
 
 __all__ = [
+    "Carrying",
     "Choices",
     "Dataset",
     "Export",

@@ -1,5 +1,6 @@
 """A dataset: its pictures, their splits, and every kind of labels found for them."""
 
+import copy
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -63,6 +64,15 @@ class Dataset:
     def part(self, kind: type[Part]) -> Part | None:
         """Give the reader of this kind, if there is one."""
         return next((reader for reader in self.readers if isinstance(reader, kind)), None)
+
+    def narrowed(self, split: str) -> "Dataset":
+        """Give the images of a split. Where it has label files of its own, only those are read."""
+        part = copy.copy(self)
+        part.images = sorted(self.parts.named(split).intersection(self.images))
+        if self.objects:
+            part.objects = self.objects.only(self.parts.called(split))
+            part.readers = [part.objects, *self.readers[1:]]
+        return part
 
     @property
     def has_geometry(self) -> bool:
@@ -152,7 +162,7 @@ class Dataset:
             titles[0] += f" ({', '.join(shapes)})" if shapes else ""
         elif not titles and len(classes := set(self.class_folders.values()) - {""}) > 1:
             facts[0] += f" in {len(classes):,} folders"
-        return f"Found {' and '.join(titles)}{': ' * bool(titles)}{', '.join(facts)}."
+        return f"Found {', '.join(titles)}{': ' * bool(titles)}{', '.join(facts)}."
 
     def _label_facts(self) -> Iterator[str]:
         if self.objects:
@@ -162,7 +172,7 @@ class Dataset:
             yield f"{about}{_count(len(self.images) - labelled, 'image')} without objects"
         if self.rasters and any(layer.role == "masks" for layer in self.rasters.layers):
             bare = sum(not self.rasters.has_mask(image) for image in self.images)
-            yield f"{_count(bare, 'image')} without a mask"
+            yield f"{bare:,} without a mask"
 
 
 def ask_for_fill(step: str) -> str:

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from ...transforms import support
 from ..errors import DatasetError
@@ -72,7 +71,7 @@ class Export:
         """Give an output's label files, its entry for `finish`, and the count of lost objects."""
         reader, lost, result.rasters = self.dataset.objects, 0, labels.rasters
         if reader and (annotation := labels.annotation):
-            found = list(enumerate(map(replace, annotation.objects)))
+            found = list(enumerate(annotation.objects))
             if result.sample:
                 sizes = labels.size, result.size
                 found = list(

@@ -24,7 +24,9 @@ _NO_PLACE = re.compile(
     r"ids?$|categor|label|class|token|score|prob|conf|colou?r|rgb|embed|feat|attr|tag|text|^rec$"
     r"|size|shape|dim|date|time|version|hist|mean|std|area|count$|num|resolution|density|dpi|flag"
 )
-_LOCATION = re.compile(r"gps|^geo|latitude|longitude|altitude|^(lat|lon|lng|latlng|latlon)$")
+_LOCATION = re.compile(
+    r"gps|^geo(data|location|tag|code)?$|latitude|longitude|altitude|^(lat|lon|lng|latlng|latlon)$"
+)
 
 
 def geometry_in(fields: Any, *, by_name_only: bool = False) -> str:
@@ -36,7 +38,7 @@ def geometry_in(fields: Any, *, by_name_only: bool = False) -> str:
     ('box', '')
     """
     level = [("", fields)]
-    for _ in range(MAX_NESTING):
+    for _ in range(3 * MAX_NESTING):  # a level of XML may become a list and a dict
         below: list[tuple[str, Any]] = []
         for name, value in level:
             if isinstance(value, Mapping):
@@ -67,7 +69,8 @@ def _is_geometry(name: str, numbers: list[float], by_name_only: bool) -> bool:
     if _ANGLE.intersection(parts):
         return any(numbers) and not by_name_only
     if _SHAPE.fullmatch("".join(parts)):
-        return len(numbers) > 1 or not re.match("point|pts|keypoint|segm|rle|cent", "".join(parts))
+        is_count = re.match("point|pts|keypoint|segm|rle|cent|box", "".join(parts))
+        return len(numbers) > 1 or not (is_count or numbers[0] in (0, 1))
     is_named = any(map(_SHAPE.fullmatch, parts))
     is_long = len(numbers) <= 4 or len(numbers) % 2 == 0 or len(numbers) % 3 == 0
     is_plausible = is_long and not set(numbers) <= {-1, 0, 1} and not by_name_only

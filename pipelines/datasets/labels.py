@@ -3,7 +3,7 @@
 import posixpath
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import MappingProxyType
@@ -13,6 +13,7 @@ from ... import transforms as T
 from ...transforms import support
 from ..errors import DatasetError
 from ..images import Source
+from .fields import with_size, without_location
 from .names import extension, folder_of, stem
 from .objects import Catalogue, Object, Size
 from .pairing import Companion
@@ -47,6 +48,20 @@ class Census(NamedTuple):
     is_estimate: bool = False
 
 
+class Carrying(NamedTuple):
+    """What decides how fields about a whole picture are carried to one of its results."""
+
+    old: Size
+    new: Size
+    record: T.Record
+    keep_location: bool
+
+    def fields(self, fields: Any) -> Any:
+        """Give JSON with the result's size, and without the place where the photo was taken."""
+        kept = fields if self.keep_location else without_location(fields)
+        return with_size(kept, self.old, self.new)
+
+
 @dataclass
 class Result:
     """One picture that is being written, with its labels as the pipeline left them."""
@@ -67,6 +82,10 @@ class Result:
     """What was reduced or left out, and how often."""
     renamed: dict[str, str] = field(default_factory=dict)
     """The new path of each of the source's companions."""
+
+    @property
+    def carrying(self) -> Carrying:
+        return Carrying(self.source_size, self.size, self.record, self.keep_location)
 
     @cached_property
     def turn(self) -> support.Turn:
@@ -172,6 +191,10 @@ class ObjectReader(Reader):
                 f"{self.has_unknown_geometry} holds positions or angles that would not follow "
                 f"{step}. Remove that field, or add --dataset none to take the images alone."
             )
+
+    def only(self, splits: Collection[str]) -> Self:
+        """Give a reader of the labels that these splits have, where splits have their own."""
+        return self
 
     def check_conversion(self) -> None:
         """Refuse to be written in another format, if that cannot be right."""

@@ -19,7 +19,7 @@ from .formats.rasters import Rasters
 from .formats.tables import Tables
 from .formats.yolo_description import load_description
 from .labels import ObjectReader, Reader
-from .names import extension
+from .names import extension, words
 from .tree import Tree, some_of
 
 Kind = Literal["auto", "yolo", "coco", "voc", "labelme", "cityscapes", "masks", "table", "none"]
@@ -73,7 +73,8 @@ def find_root(location: Location | Storage) -> Root:
     home = open_storage(folder or ".")
     if extension(name) == ".json":
         # COCO's own files lie in a folder beside those of the images.
-        if any(extension(file.path) in EXTENSIONS for file in home.walk()):
+        files = () if words(posixpath.basename(home.address)) == ("annotations",) else home.walk()
+        if any(extension(file.path) in EXTENSIONS for file in files):
             return Root(home, (home, name))
         above, own = os.path.split(folder if home.is_remote else home.address)
         root = open_storage(above)
@@ -184,6 +185,4 @@ def open_dataset(
     """
     found = find_root(root)
     dataset = survey(found, (file.path for file in found.storage.walk()), kind, **choices)
-    if dataset.kind and split is not None:
-        dataset.images = sorted(dataset.parts.named(split))
-    return dataset if dataset.kind else None
+    return None if not dataset.kind else dataset if split is None else dataset.narrowed(split)

@@ -39,7 +39,7 @@ def join_polygons(parts: Sequence[Array]) -> Array:
 
 def bounds(points: Array) -> list[float]:
     """Give the xyxy box around (P, 2) points."""
-    return [*points.min(axis=0), *points.max(axis=0)]
+    return [*points.min(axis=0).tolist(), *points.max(axis=0).tolist()]
 
 
 def corners_of(box: Sequence[float]) -> Array:

@@ -61,6 +61,12 @@ class Splits:
                 taken |= own
         return roles
 
+    @property
+    def leaked(self) -> set[str]:
+        """The files that count as training, though a split for measuring has them too."""
+        held_out = (self.members[n] for n in self.members if split_of(n)[0] in ("val", "test"))
+        return self.by_role.get("train", set()) & set().union(*held_out)
+
     def role_of(self, image: str) -> str:
         """Name an image's split. Without any splits, all is for training."""
         unsplit = _UNSPLIT if self.by_role else "train"
@@ -68,22 +74,30 @@ class Splits:
 
     def named(self, choice: str) -> set[str]:
         """Give the files of one split, of several with commas between, or of "all"."""
-        if choice.strip().lower() == "all" and choice not in self.members:
-            return set(self._all)
-        names = [choice] if choice in self.members else [n.strip() for n in choice.split(",")]
-        return set().union(*map(self._named, names))
+        if names := self.called(choice):
+            return set().union(*(self.members[name] for name in names))
+        return set(self._all if choice.strip().lower() == "all" else self.for_training())
 
-    def _named(self, name: str) -> Iterable[str]:
+    def called(self, choice: str) -> list[str]:
+        """List the splits that a choice names. "all" names none, and "train" may not need to."""
+        names = [choice] if choice in self.members else [n.strip() for n in choice.split(",")]
+        is_all = choice.strip().lower() == "all" and choice not in self.members
+        return [] if is_all else [split for name in names for split in self._called(name)]
+
+    def _called(self, name: str) -> list[str]:
         role, rest = split_of(name)
+        roles = {split: split_of(split)[0] for split in self.members}
         chosen = (
-            [split for split in self.members if split.lower() == name.lower()]
-            or [split for split in self.members if name.lower() in (*words(split), *_parts(split))]
-            or [split for split in self.members if role and split_of(split)[0] == role and not rest]
+            [split for split in roles if split.lower() == name.lower()]
+            or [
+                split
+                for split in roles
+                if role and name.isalpha() and not rest and roles[split] == role
+            ]
+            or [split for split in roles if name.lower() in (*words(split), *_parts(split))]
         )
-        if chosen:
-            return (file for split in chosen for file in self.members[split])
-        if role == "train" and not rest and (not self.by_role or "train" in self.by_role):
-            return self.by_role.get("train", self._all)
+        if chosen or (name.lower() == "train" and (not self.by_role or "train" in self.by_role)):
+            return chosen
         raise DatasetError(
             f"{self._root}: no split {name!r}.{support.suggest(name, self.members)} "
             f"It has {', '.join(self.members) or 'no splits'}."
@@ -93,7 +107,7 @@ class Splits:
         """Give the files that may be augmented without spoiling a measurement."""
         chosen = self.by_role.get("train", set())
         unsplit = set(self._all).difference(*self.by_role.values())
-        if not self._are_declared and 2 * len(unsplit) > len(self._all):
+        if not self.by_role or (not self._are_declared and 2 * len(unsplit) > len(self._all)):
             return chosen | unsplit  # a heap of pictures with a small dataset somewhere in it
         if not chosen:
             raise DatasetError(

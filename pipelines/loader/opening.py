@@ -66,16 +66,19 @@ def _is_images_and_labels(source: Any) -> bool:
 
 def _open_folder(source: Any, finding: Finding, mode: Mode) -> Source:
     dataset = source if isinstance(source, Dataset) else _survey(source, finding)
-    paths = dataset.images
-    if finding.split is not None:
-        paths = sorted(dataset.parts.named(finding.split).intersection(paths))
-    elif dataset is not source and len(set(map(tuple, dataset.splits.values()))) > 1:
+    part = dataset if finding.split is None else dataset.narrowed(finding.split)
+    paths = part.images
+    if (
+        finding.split is None
+        and dataset is not source
+        and len(set(map(tuple, dataset.splits.values()))) > 1
+    ):
         raise PipelineError(
             f"{dataset.storage.name} has the splits {', '.join(dataset.splits)}. "
             'Choose one with split=, or mix them with split="all".'
         )
     if dataset.has_geometry:
-        return _labelled(dataset, paths, finding, mode)
+        return _labelled(part, paths, finding, mode)
     told = dataset.part(Tables) or dataset.part(Captions)
     has_classes = len(set(dataset.class_folders.values()) - {""}) > 1
     if told and not (has_classes and finding.kind != "table"):
@@ -103,6 +106,9 @@ def _labelled(dataset: Dataset, paths: list[str], finding: Finding, mode: Mode) 
         if masked and finding.kind == "masks":
             paths = masked
         elif 0 < len(masked) < len(paths) and dataset.objects:
+            logging.getLogger("gluonaug").warning(
+                'Only some images have masks, so none are loaded. dataset="masks" loads them.'
+            )
             dataset = copy.copy(dataset)
             dataset.rasters = None
     return Labelled(dataset, paths, mode)

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from ..datasets import Dataset
-from ..datasets.fields import with_size, without_location
 from ..datasets.formats.captions import Captions
 from ..datasets.formats.tables import Tables
 from ..errors import PipelineError
@@ -74,16 +73,13 @@ def _members(job: Job, image: Task, result: Rendered) -> list[Member]:
     fields: dict[str, bytes] = {}
     if known := job.classes.get(posixpath.dirname(image.source)):
         fields[".cls"] = b"%d" % known[1]
-    dataset, keep_location = job.export and job.export.dataset, bool(job.settings.keep_location)
+    dataset, carrying = job.export and job.export.dataset, result.carrying(job)
     if dataset and (captions := dataset.part(Captions)):
-        for file, data in captions.carried(
-            image.source, result.source_size, result.size, keep_location
-        ):
+        for file, data in captions.carried(image.source, carrying):
             ending = posixpath.splitext(file.path)[1].lower()
             fields[f".{len(fields)}{ending}" if ending in fields else ending] = data
     if dataset and (tables := dataset.part(Tables)) and (rows := tables.rows_of(image.source)):
-        rows = [with_size(row, result.source_size, result.size) for row in rows]
-        rows = rows if keep_location else without_location(rows)
+        rows = list(map(carrying.fields, rows))
         text = json.dumps(rows[0] if len(rows) == 1 else rows)
         fields[".row.json" if ".json" in fields else ".json"] = text.encode()
     labels = (Member(key + field, data) for field, data in fields.items())

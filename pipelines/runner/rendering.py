@@ -9,7 +9,7 @@ import numpy as np
 
 from ... import transforms as T
 from ...transforms import support
-from ..datasets import Size
+from ..datasets import Carrying, Size
 from ..errors import ImageError
 from ..images import (
     EXTENSIONS,
@@ -45,6 +45,9 @@ class Rendered(NamedTuple):
     channels: int
     view: str  # the end of `part` that names a tile or a view, which is an output of its own
     is_last: bool  # of its copy
+
+    def carrying(self, job: Job) -> Carrying:
+        return Carrying(self.source_size, self.size, self.record, bool(job.settings.keep_location))
 
 
 def render(

@@ -134,6 +134,8 @@ class Session:
             notes.append(
                 f"Passing through unchanged: {roles}. --split names the splits to transform."
             )
+        if self.pipe.is_random and (leaked := len(dataset.parts.leaked - passing)):
+            notes.append(f"{leaked:,} training images are in val or test too, and are augmented.")
         if not dataset.has_geometry and self.dataset_kind != "none":
             notes.append(labels_outside(sources.storage, dataset.images, sources.is_folder))
         for note in filter(None, notes + dataset.notes):
@@ -155,7 +157,7 @@ class Session:
             choices=self.choices,
             ignores_labels=self.dataset_kind == "none",
             classes=export.dataset.class_numbers() if self.pack else {},
-            keeps_originals=self.originals,
+            keeps_originals=self.originals and sources.storage.address != self.output.address,
             overwrite=self.overwrite,
             unpack=self.unpack,
             identities=np.sort(sources.identities(sources.paths if has_labels else paths)),
@@ -214,7 +216,7 @@ class Session:
         if job.export and not self.pack:
 
             def outputs() -> Iterator[Written]:
-                rows = planner.described_rows()
+                rows = (row for row in planner.described_rows() if not is_tar(row["source"]))
                 return (Written(row["source"], row["output"], row.get("entry", {})) for row in rows)
 
             files = job.export.finish(outputs, remarks)

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ... import transforms as T
-from ..datasets import Size
+from ..datasets import Carrying, Size
 from ..datasets.formats.captions import carried_json
 from ..datasets.formats.rasters import Raster, encode_rasters, sample_fields
 from ..errors import PipelineError
@@ -142,17 +142,17 @@ def _transform_sample(
                 for raster, (suffix, data) in zip(rasters, encoded, strict=True):
                     yield _Made(result, raster.name, suffix, data)
                 for other in divided.others:
-                    data = _carried(other, sample.fields[other], result, keep_location)
+                    data = _carried(other, sample.fields[other], result.carrying(job))
                     yield _Made(result, other, posixpath.splitext(f"_{other}")[1], data)
 
 
-def _carried(field: str, data: bytes, result: Rendered, keep_location: bool) -> bytes:
+def _carried(field: str, data: bytes, carrying: Carrying) -> bytes:
     if not field.lower().endswith(".json") or not data.strip():
         return data
     try:
-        return carried_json(data, result.source_size, result.size, keep_location)
+        return carried_json(data, carrying)
     except ValueError as error:
-        raise PipelineError(f"its field {field}: {error}") from None
+        raise PipelineError(f"{field}: {error}") from None
 
 
 def _named(made: Iterator[_Made | Note], sample: TarSample, key: str, copies: list[int]) -> Members:

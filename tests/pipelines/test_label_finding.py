@@ -62,6 +62,7 @@ PLAIN = {
     "masters": {f"{n}.jpg": photo(n) for n in NUMBERED}
     | {f"{n}.tif": np.asarray(photo(n, "L")) * np.uint16(257) for n in NUMBERED},
     "one mask among photos": each("{}.jpg") | {"girl.png": None, "girl_mask.png": regions()},
+    "an album": each("{}.jpg") | {"album.json": {"images": ["1.jpg"], "categories": ["trip"]}},
     "a log": each("{}.jpg") | {"steps.csv": "day,steps,x,y\n1,2,3,4\n2,3,4,5\n3,4,5,6\n"},
 }
 

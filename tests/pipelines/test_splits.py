@@ -176,3 +176,11 @@ def test_a_folder_is_augmented_into_itself_without_touching_val(tmp_path):
         "train/a_1.png",
         "val/a.png",
     ]
+
+
+def test_a_loader_reads_only_the_coco_files_that_its_split_names(tmp_path):
+    files = {f"{kind}_train2017.json": coco_json(["a.jpg"]) for kind in ("instances", "people")}
+    make(tmp_path, files | {"a.jpg": None, "b.jpg": None, "val2017.json": coco_json(["b.jpg"])})
+    for split, count in {"instances_train2017": 1, "people": 1, "train": 2, "train2017": 2}.items():
+        [(_, labels)] = Loader(tmp_path, split=split)
+        assert [len(boxes) for boxes in labels["boxes"]] == [count]

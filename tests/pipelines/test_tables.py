@@ -4,6 +4,7 @@ import csv
 import json
 
 import pytest
+from folders import write_tar
 from labelled import CROP, FLIP, Listener, make, pictures_in, regions
 
 from gluonaug import transforms as T
@@ -153,3 +154,22 @@ def test_a_loader_takes_classes_from_a_table(tmp_path):
     )
     loader = Loader(tmp_path, split="train")
     assert loader.classes == ["akita", "pug"] and next(iter(loader))[1].tolist() == [1]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_caption_with_positions_fails_its_image_wherever_it_lies(tmp_path, out):
+    files = {
+        f"{n}{e}": {"caption": "x"} if e == ".json" else None
+        for n in range(30)
+        for e in (".png", ".json")
+    }
+    root = make(tmp_path / "in", files | {"1.json": {"caption": "x", "bbox": [1, 2, 3, 4]}})
+    (failure,) = run(FLIP, root, out).failures
+    assert "1.json: 'bbox' holds positions" in failure.message
+
+
+def test_a_table_beside_tars_is_carried(tmp_path, out):
+    root = make(tmp_path / "in", PICTURES | {"labels.csv": "file,label\n-,kg\na.jpg,3\n"})
+    write_tar(root / "more.tar", {"1.jpg": (root / "images/a.jpg").read_bytes()})
+    assert run(CROP, root, out, format="png").written == 3
+    assert rows_of(out / "labels.csv") == [["file", "label"], ["-", "kg"], ["a.png", "3"]]

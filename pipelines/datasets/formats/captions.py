@@ -5,11 +5,11 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ....transforms import support
 from ...errors import DatasetError
-from ..fields import checked_json, geometry_in, text_holds_geometry, with_size, without_location
-from ..labels import Reader, Result, Writer
+from ..fields import checked_json, geometry_in, text_holds_geometry
+from ..labels import Carrying, Reader, Result, Writer
 from ..names import extension
-from ..objects import Size
 from ..pairing import Companion, Series
 from ..splits import Splits
 from ..tree import Files, Tree, read
@@ -41,26 +41,27 @@ class Captions(Reader, Writer):
         return self
 
     def write(self, result: Result) -> tuple[Files, None]:
-        carried = self.carried(result.source, result.source_size, result.size, result.keep_location)
+        carried = self.carried(result.source, result.carrying)
         return {result.path_for(file, "captions"): data for file, data in carried}, None
 
-    def carried(
-        self, image: str, old: Size, new: Size, keep_location: bool
-    ) -> Iterator[tuple[Companion, bytes]]:
-        """Yield an image's captions as a result of this new size has them."""
+    def carried(self, image: str, carrying: Carrying) -> Iterator[tuple[Companion, bytes]]:
+        """Yield an image's captions as one of its results has them."""
         for file in self.companions(image):
             data = read(self._storage, file.path)
             try:
                 is_json = extension(file.path) == ".json"
-                yield file, carried_json(data, old, new, keep_location) if is_json else data
+                is_moved = is_json and support.moves(carrying.record)
+                if is_moved and (name := geometry_in(checked_json(data), by_name_only=True)):
+                    raise ValueError(f"{name!r} holds positions, which would not follow the pixels")
+                yield file, carried_json(data, carrying) if is_json else data
             except ValueError as error:
                 raise DatasetError(f"{self._storage.describe(file.path)}: {error}") from None
 
 
-def carried_json(data: bytes, old: Size, new: Size, keep_location: bool) -> bytes:
+def carried_json(data: bytes, carrying: Carrying) -> bytes:
     """Give a picture's JSON for its result: the same bytes, unless a size or a place is in it."""
     fields = checked_json(data)
-    kept = with_size(fields if keep_location else without_location(fields), old, new)
+    kept = carrying.fields(fields)
     return data if kept == fields else json.dumps(kept).encode()
 
 

@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from .. import shapes
-from ..fields import checked_json, with_size
+from ..fields import checked_json
 from ..labels import Result, Writer
 from ..objects import Object, Size, numbers_of, rounded
 from ..pairing import Companion
@@ -46,7 +46,7 @@ class _CityscapesWriter(Writer):
     def write(self, result: Result) -> tuple[Files, None]:
         if result.source not in self._documents:
             return {}, None
-        document = with_size(result.annotation.rest, result.source_size, result.size)
+        document = result.carrying.fields(result.annotation.rest)
         if result.sample:
             last = np.subtract(result.size[::-1], 1)
             document["objects"] = [

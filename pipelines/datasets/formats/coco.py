@@ -1,7 +1,7 @@
 """Reading COCO: boxes, polygons, run-length masks, keypoints and CVAT's rotated boxes."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -75,7 +75,7 @@ class CocoReader(ObjectReader):
     )
 
     def __init__(self, files: Mapping[CocoFile, _Survey]) -> None:
-        self._files = list(files)
+        self._files = dict(files)
         self._with_objects = [file for file, survey in files.items() if survey.shapes]
         self.files = {file.path for file in files}
         self.splits = {_split_name(file): file.images for file in files}
@@ -122,6 +122,10 @@ class CocoReader(ObjectReader):
 
     def lists(self, image: str) -> bool:
         return any(image in file.images for file in self._files)
+
+    def only(self, splits: Collection[str]) -> Self:
+        files = {file: each for file, each in self._files.items() if _split_name(file) in splits}
+        return type(self)(files) if files else self
 
     def files_of(self, image: str) -> list[str]:
         return [file.path for file in self._files if image in file.images]

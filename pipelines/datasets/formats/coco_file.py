@@ -22,7 +22,8 @@ from ..tree import Json, Tree, read
 MAX_SIZE = 2**32
 
 _LISTS = ("images", "annotations")
-_SIGNATURE = re.compile(rb'^\s*\{.*"(images|annotations|categories|licenses)"\s*:', re.DOTALL)
+_SIGNATURE = re.compile(rb'\s*[^\s[].*"(images|annotations|categories|licenses)"\s*:', re.DOTALL)
+_TELLING = re.compile(rb'"(file_name|image_id|category_id)"')
 _PUNCTUATION = re.compile(r"\s*([{}\[\],:]?)\s*")
 _Span = tuple[int, int]
 
@@ -175,11 +176,11 @@ def open_file(tree: Tree, path: str, inspect: Callable[[str, Json], None]) -> Co
     """Give None for other JSON. A damaged file is refused if it was plainly meant as COCO's."""
     try:
         file = CocoFile(tree, path, inspect)
-    except DatasetError:
-        raise
     except (ValueError, RecursionError) as error:
-        if not (suggests_labels(path) or tree.description or b"file_name" in tree.head(path)):
+        if not (suggests_labels(path) or tree.description or _TELLING.search(tree.head(path))):
             return None
+        if isinstance(error, DatasetError):
+            raise
         problem = "not UTF-8 text" if isinstance(error, UnicodeError) else "not valid JSON"
         cause = "it nests too deeply" if isinstance(error, RecursionError) else error
         raise DatasetError(f"{tree.storage.describe(path)}: {problem}: {cause}") from None

@@ -5,6 +5,7 @@ import io
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class CocoWriter(Writer):
         annotations = []
         for each in result.annotation.objects:
             if each.corners is not None:
-                each.outlines, each.corners = [each.corners], None
+                each = replace(each, outlines=[each.corners], corners=None)
                 result.remarks["oriented boxes written as polygons of four corners"] += 1
             fields = {"category_id": each.label + self._offset, "segmentation": []}
             fields |= _geometry(each, result.size, as_text=not each.is_crowd)

@@ -46,6 +46,8 @@ class LabelMeReader(DocumentReader):
         names, objects, groups = [], [], dict[tuple[str, str], Object]()
         for number, shape in enumerate(document["shapes"], 1):
             try:
+                if shape.get("label") in (None, ""):
+                    raise ValueError("it has no label")
                 name, found = str(shape["label"]).strip(), _read_shape(shape, size)
             except (ValueError, TypeError) as error:
                 raise ValueError(f"shape {number}: {error}") from None
@@ -76,7 +78,7 @@ class LabelMeReader(DocumentReader):
 
 
 def _kind_of(shape: Json) -> str:
-    return str(shape.get("shape_type") or "polygon").lower()
+    return str(shape.get("shape_type") or "polygon").strip().lower()
 
 
 def _read_shape(shape: Json, size: Size | None) -> Object:

@@ -191,10 +191,9 @@ class RasterFinder:
             self._note_twins(first, found)
             return False
         # One "girl_mask.png" among many photos does not make a dataset.
-        if not rule.own.folders and (len(found) == 1 or {p.content for p, _ in pairs} == {"blank"}):
-            neighbours = sum(folder_of(p) == folder_of(first.file) for p in self._tree.images)
-            if neighbours > 3 * len(found):
-                return False
+        is_weak = len(found) == 1 or {own.content for own, _ in pairs} == {"blank"}
+        if is_weak and not (rule.own.folders or self._found) and self._is_outnumbered(found):
+            return False
         if verdict != "mask":
             raise self._unclear(verdict, first, pairs[0])
         if len(rivals) > 1 and not is_hinted:
@@ -202,6 +201,12 @@ class RasterFinder:
         for rival in rivals[:3]:
             self._refuse_rival(rival, first.picture)
         return True
+
+    def _is_outnumbered(self, found: list[list[Match]]) -> bool:
+        related = {path for matches in found for match in matches for path in match[:2]}
+        folder = folder_of(found[0][0].file)
+        others = (p for p in self._tree.images if folder_of(p) == folder and p not in related)
+        return sum(not mask_words(stem(path)) for path in others) > len(found)
 
     def _probe_pairs(self, found: list[list[Match]]) -> list[tuple[Probe, Probe]]:
         """Many masks are empty, and show nothing."""
@@ -245,7 +250,10 @@ class RasterFinder:
 
     def _note_twins(self, match: Match, found: list[list[Match]]) -> None:
         own, other = match.rule
-        if self._has_noted_twins or not (own.folders and other.folders) or len(found[0]) > 3:
+        is_telling = (own.folders and other.folders) or (
+            any(other.affix) and mask_words(_text(own))
+        )
+        if self._has_noted_twins or not is_telling or len(found[0]) > 3:
             return
         self._has_noted_twins = True  # or has looked
         try:

@@ -20,7 +20,7 @@ from .table_files import DIALECTS, Dialect, Key, Row, cell, cells
 
 MAX_SIZE = 2**30
 
-_TRIED_ROWS, _PROBED_ROWS = 100_000, 64
+_TRIED_ROWS, _PROBED_ROWS, _INSPECTED_ROWS = 100_000, 64, 1000
 _FILE_COLUMN = re.compile(r"^(ids?|files?|filenames?|names?|paths?|images?|imgs?|photos?|frames?)$")
 _NUMBER = re.compile(r"(?<!\S)-?[\d.]+(?!\S)")
 _MOST_TEXT = 1024  # characters of a cell that may be a path
@@ -66,11 +66,13 @@ class Table:
         tree.note(absent, f"Rows of {path} whose images are not in the folder are left out")
         self.rows = dict(self.rows)
         probed = [
-            row for image in spread(self._order, _PROBED_ROWS) for row in self.rows[image][:1]
+            row for image in spread(self._order, _INSPECTED_ROWS) for row in self.rows[image][:1]
         ]
         self.columns = {name: str(name) for row in probed if isinstance(row, dict) for name in row}
-        if self._top and dialect.has_header and len(self._top[-1]) >= len(probed[0]):
-            self.columns = {number: name.strip() for number, name in enumerate(self._top[-1])}
+        # A title has one cell, and a row of units comes after the header.
+        headers = (row for row in self._top if _filled(row) >= min(len(probed[0]), 2))
+        if dialect.has_header and (header := next(headers, None)):
+            self.columns = {number: name.strip() for number, name in enumerate(header)}
         self.geometry = next(filter(None, map(self._geometry, probed)), "")
         """A column that says where things are, if there is one."""
         self.second_picture = self._second_picture(tree, locator)
@@ -143,7 +145,7 @@ class Table:
         """Give the table with each row once for every output of its picture."""
         hidden = set(() if keep_location else locations_in(self.columns.values()))
         dropped = {key for key, name in self.columns.items() if name in hidden}
-        top = [self._without(row, dropped) if row is self._top[-1] else row for row in self._top]
+        top = [self._without(row, dropped) if _filled(row) > 1 else row for row in self._top]
         turns = {image: iter(rows) for image, rows in self.rows.items()}
         listed = ((image, next(turns[image])) for image in self._order)
         rows = (
@@ -194,13 +196,17 @@ def _picture(locator: Locator, value: Any) -> str | None:
     return locator.find(text) if is_name else None
 
 
+def _filled(row: list[str]) -> int:
+    return sum(bool(each.strip()) for each in row)
+
+
 def _is_heading(row: list[str], key: Key) -> bool:
     """Tell a title, a comment or a header from a row whose picture is missing."""
     name = cell(row, key) or ""
     return (
         row[0].startswith("#")
         or not (_is_path(name) or re.search(r"\d", name))
-        or len(set(row) - {""}) < min(len(row), 2)
+        or _filled(row) < min(len(row), 2)
     )
 
 

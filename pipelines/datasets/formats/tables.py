@@ -22,11 +22,12 @@ _LABEL_COLUMNS = ("label", "class", "category", "target", "labels", *_TEXT_COLUM
 class Tables(Reader, Writer):
     """A table that is called as a split is, or has a column for that, declares splits."""
 
-    kind, title = "table", "tables"
+    kind = "table"
 
     def __init__(self, tree: Tree) -> None:
         paths = (path for path in tree.loose(*DIALECTS) if tree.names_pictures(path))
         self.tables = [table for path in paths if (table := Table.open(tree, path))]
+        self.title = "tables" if any(table.columns for table in self.tables) else "lists"
         self.keep_location = False
         self.files = {table.path for table in self.tables}
         self.splits = _declared_splits(self.tables)

@@ -60,14 +60,9 @@ class YoloReader(ObjectReader):
         for series in sorted(tree.series(".txt"), key=lambda series: not _is_apart(series)):
             heads = tree.heads(series)
             own = _rows_in(heads)
-            is_named = _is_apart(series) or (required and not labels)
-            is_described = bool(tree.ending_in(".yaml", ".yml", ".names")) and _is_apart(series)
-            if (
-                _are_yolo(own)
-                or (is_named and not heads)
-                or is_described
-                or (required and is_named)
-            ):
+            # In `labels`, five numbers are meant as a box, even if they are pixels by mistake.
+            is_meant = _is_apart(series) and (not heads or any(len(row) == 5 for row in own))
+            if _are_yolo(own) or is_meant or (required and (_is_apart(series) or not labels)):
                 tree.add_series(series, labels)
                 rows += own
         return cls(tree, labels, rows) if labels else None
@@ -109,7 +104,7 @@ class YoloReader(ObjectReader):
         return Annotation(objects)
 
     def _parse(self, words: list[str], size: Size) -> Object:
-        label, *numbers = map(_number, words)
+        label, *numbers = _numbers(words)
         if not (0 <= label < 2**31 and label.is_integer()):
             raise ValueError(f"the class {words[0]!r} is not a whole number from 0 up")
         skeletons, depth = self.catalogue.skeletons, self._description.keypoint_depth
@@ -163,7 +158,7 @@ def _rows_in(heads: Iterable[bytes]) -> _Rows:
         text = line.decode(errors="replace").replace(";", " ")
         try:
             words = text.replace(",", "." if len(text.split()) > 4 and ", " not in text else " ")
-            rows.append([_number(word) for word in words.split()])
+            rows.append(_numbers(words.split()))
         except ValueError:
             rows.append([])
     return rows
@@ -202,6 +197,13 @@ def _are_poses(rows: _Rows) -> bool:
     return bool(is_inside.mean() > 0.95 and filled.mean() > 0.75)
 
 
+def _numbers(words: list[str]) -> list[float]:
+    with contextlib.suppress(ValueError):
+        if math.isfinite(sum(numbers := list(map(float, words)))):
+            return numbers
+    return list(map(_number, words))  # this is slower, but names the word
+
+
 def _number(word: str) -> float:
     try:
         if math.isfinite(number := float(word)):
@@ -215,7 +217,7 @@ def _number(word: str) -> float:
 
 
 def _fractions(numbers: list[float], slack: float) -> list[float]:
-    for number in numbers:
+    for number in (max(numbers), min(numbers)) if numbers else ():
         if not -slack <= number <= 1 + slack:
             raise ValueError(
                 f"{number:g} is outside 0 to 1; divide coordinates by the image's width and height"

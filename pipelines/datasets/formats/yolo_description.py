@@ -8,7 +8,7 @@ from typing import Any
 from ...errors import DatasetError
 from ...storage import Storage
 from ..labels import Written
-from ..names import folder_of, stem
+from ..names import fold, folder_of, stem
 from ..objects import Skeleton
 from ..tree import Files, Json, Tree, read_text
 from .class_lists import listed_classes
@@ -90,7 +90,7 @@ class Description:
             "",
             *(f for folder in set(map(folder_of, tree.images)) for f in _and_above(folder)),
         }
-        known, images = folders | set(tree.ending_in(".txt")), set(tree.images)
+        known = _by_spelling([*folders, *tree.ending_in(".txt")])
         home = "" if tree.description else folder_of(self.path)
         for split in SPLITS:
             value = self._document.get(split) or []
@@ -102,6 +102,7 @@ class Description:
                 self._places.setdefault(split, []).append(place)
                 if place not in folders:
                     lines = read_text(tree.storage, place, 2**30).splitlines()
+                    images = _by_spelling(tree.images)
                     found = (_locate(line, images, folder_of(place)) for line in lines)
                     self._lists[place] = set(filter(None, found))
                     self.files.add(place)
@@ -210,9 +211,14 @@ def _and_above(folder: str) -> Iterator[str]:
         folder = folder_of(folder)
 
 
-def _locate(written: str, known: set[str], start: str = "") -> str | None:
+def _by_spelling(paths: Sequence[str]) -> dict[str, str]:
+    return {fold(path): path for path in paths} | {path: path for path in paths}
+
+
+def _locate(written: str, known: dict[str, str], start: str = "") -> str | None:
     """Find a path that may be absolute, or relative to somewhere else, by its longest known end."""
     parts = [part for part in re.split(r"[\\/]", written.strip()) if part not in ("", ".")]
     ends = ["/".join(parts[index:]) for index in range(len(parts) or 1)]
     options = (path for end in ends for path in (posixpath.join(start, end).rstrip("/"), end))
-    return next((path for path in options if path in known), None)
+    spellings = (each for path in options for each in (path, fold(path)))
+    return next((known[each] for each in spellings if each in known), None)

@@ -1,6 +1,7 @@
 """Writing YOLO labels, within the rules by which Ultralytics reads them."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -20,6 +21,7 @@ from .yolo_description import SPLITS, Description, as_yaml
 
 SLACK = 0.01  # how far a number may pass 0 to 1, as labelling tools overshoot a little
 _MISSING = -0.001  # a keypoint without a visibility is absent if it is negative
+_TRAILING_ZEROS = re.compile(r"\.?0+(?= |$)")
 _MOST_CLASSES = 2**20
 
 
@@ -179,7 +181,7 @@ def _line(label: int, each: Object, size: Size, keypoint_depth: int) -> str:
             points = np.where(points[:, 2:] > 0, points[:, :2], _MISSING)
         numbers = np.append(numbers, points)
     values = (numbers.ravel().round(6) + 0.0).tolist()
-    return f"{label} {' '.join(f'{value:.6f}'.rstrip('0').rstrip('.') for value in values)}\n"
+    return f"{label}{_TRAILING_ZEROS.sub('', ' %.6f' * len(values) % tuple(values))}\n"
 
 
 def _within_limits(corners: Array) -> Array:
