@@ -30,7 +30,7 @@ from .kernels.layouts import NATIVE
 from .kernels.memory import empty
 from .kernels.move import move, move_and_shade
 from .kernels.nearest import nearest
-from .kernels.resample import resample
+from .kernels.resample import in_fixed_point, resample
 from .kernels.shade import copy, shade
 from .kernels.warp import displace, warp
 
@@ -71,11 +71,13 @@ def _move(planned: MovePass, count: int) -> KernelCall:
 
 def _resize(planned: ResizePass, count: int) -> KernelCall:
     depth, dtype = planned.before.channels, planned.before.dtype
-    unscaled = [1] * depth + [_TIE * (dtype.kind != "f")] * depth
+    method = codes.FILTERS[planned.interpolation]
+    is_rounded_later = dtype.kind != "f" and not in_fixed_point(dtype, method)
+    unscaled = [1] * depth + [_TIE * is_rounded_later] * depth
     scaling = planned.program[0].operands if planned.program else unscaled
     tones = *_limits(dtype), *(planned.fill or [0] * depth), *scaling
     rows = table([*planned.x, *planned.y, *tones, *_stages(planned)], count)
-    return KernelCall(resample, rows, (codes.FILTERS[planned.interpolation],), planned)
+    return KernelCall(resample, rows, (method,), planned)
 
 
 def _warp(planned: WarpPass, count: int) -> KernelCall:

@@ -1,6 +1,6 @@
 """What it takes to add a primitive to Numba: types, and the writing of LLVM instructions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -50,9 +50,9 @@ class Emitter:
 
     def vectors(self, values: Any) -> list[Any]:
         """The arguments as vectors of the result's type."""
-        return [self._broadcast(v, kind) for v, kind in zip(values, self.kinds, strict=True)]
+        return [self.broadcast(v, kind) for v, kind in zip(values, self.kinds, strict=True)]
 
-    def _broadcast(self, value: Any, kind: Any) -> Any:
+    def broadcast(self, value: Any, kind: Any) -> Any:
         if isinstance(kind, VectorType):
             return value
         value = self.context.cast(self.ir, value, kind, self.result.dtype)
@@ -83,6 +83,9 @@ class Emitter:
         build, count = self.ir, value.type.count
         result = ir.VectorType(self.context.get_value_type(target), count)
         integers = ir.VectorType(ir.IntType(32), count)
+        if isinstance(source, types.Integer) and isinstance(target, types.Integer):
+            wider = target.bitwidth > source.bitwidth
+            return build.zext(value, result) if wider else build.trunc(value, result)
         if isinstance(source, types.Integer):
             return build.sitofp(build.zext(value, integers), result)
         if isinstance(target, types.Float):
@@ -96,6 +99,17 @@ class Emitter:
         bits = ir.VectorType(ir.IntType(source.bitwidth), count)
         return build.trunc(build.bitcast(build.fadd(value, shift), bits), result)
 
+    def high_half(self, first: Any, second: Any) -> Any:
+        """The upper 16 bits of each product of two 16-bit lanes, which is one instruction."""
+        wide = ir.VectorType(ir.IntType(32), first.type.count)
+        product = self.ir.mul(self.ir.zext(first, wide), self.ir.zext(second, wide))
+        return self.ir.trunc(self.ir.lshr(product, wide([16] * wide.count)), first.type)
+
+    @property
+    def has_wide_shuffles(self) -> bool:
+        """Whether one instruction can shuffle two whole vectors of floats, as with AVX-512."""
+        return "+avx512bw" in self.context.codegen().magic_tuple()[2]
+
     def joined(self, parts: list[Any]) -> Any:
         """Vectors of one length end to end, padded to a power of two."""
         while len(parts) > 1:
@@ -104,12 +118,29 @@ class Emitter:
             parts = [self.shuffle(first, both, second) for first, second in pairs]
         return parts[0]
 
-    def transposed(self, rows: list[Any]) -> list[Any]:
-        half = LANES // 2
-        zips = [[at + i // 2 + LANES * (i % 2) for i in range(LANES)] for at in (0, half)]
-        for _ in range(4):
+    def transposed(self, rows: list[Any], block: int = LANES) -> list[Any]:
+        """Transpose `block` vectors, in squares of that many lanes."""
+        half = block // 2
+        zips = [
+            [i // block * block + at + i % block // 2 + LANES * (i % 2) for i in range(LANES)]
+            for at in (0, half)
+        ]
+        for _ in range(block.bit_length() - 1):
             rows = [self.shuffle(rows[i], zip, rows[i + half]) for i in range(half) for zip in zips]
         return rows
+
+    def columns(self, piece: Callable[[int, int, int], Any], size: int) -> Iterator[Any]:
+        """Yield the columns of a tile, given `piece(row, first, count)` with lanes of `size` bytes.
+
+        Most processors shuffle cheaply only within 16 bytes. So loading puts each such piece where
+        it belongs, and the shuffles never leave it. Few vectors are alive at once, too.
+        """
+        block = LANES if size >= 4 and self.has_wide_shuffles else 16 // size
+        for first in range(0, LANES, block):
+            pieces = [
+                [piece(r, first, block) for r in range(row, LANES, block)] for row in range(block)
+            ]
+            yield from self.transposed(list(map(self.joined, pieces)), block)
 
 
 def primitive(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:

@@ -2,6 +2,8 @@
 
 LLVM maps the vectors to whatever the processor has. Arithmetic broadcasts plain numbers. Pointers
 count in elements and are not checked, so every loop bounds its own indices.
+
+Lanes are floats, or uint16 in fixed point: a value has 8 bits after the point, and a weight 16.
 """
 
 import operator
@@ -93,8 +95,32 @@ def release(e: Emitter, address: Any) -> None:
 
 @primitive(lambda pointer, like: VectorType(like))
 def load(e: Emitter, address: Any, _: Any) -> Any:
-    """16 consecutive values, as floats of the type of the second argument."""
-    return e.convert(e.load(address, e.kinds[0], LANES), e.kinds[0].dtype, e.result.dtype)
+    """16 consecutive values, in lanes of the type of the second argument."""
+    source, target = e.kinds[0].dtype, e.result.dtype
+    value = e.convert(e.load(address, e.kinds[0], LANES), source, target)
+    is_byte_in_fixed_point = (source, target) == (types.uint8, types.uint16)
+    return e.ir.shl(value, value.type([8] * LANES)) if is_byte_in_fixed_point else value
+
+
+@primitive(lambda _: types.intp)
+def unit(e: Emitter, _: Any) -> Any:
+    """What stands for the value 1 in lanes of the argument's type. A weight's is the square."""
+    return cgutils.intp_t(256 if e.kinds[0] == types.uint16 else 1)
+
+
+@primitive(first_vector)
+def whole(e: Emitter, vector: Any) -> Any:
+    """Fixed-point values as integers, rounded down. Floats stay as they are."""
+    is_fixed = e.result.dtype == types.uint16
+    return e.ir.lshr(vector, vector.type([8] * LANES)) if is_fixed else vector
+
+
+@primitive(lambda _, like: VectorType(like))
+def as_lanes(e: Emitter, value: Any, _: Any) -> Any:
+    """A number or a vector, converted as `store` does, in lanes of the second argument's type."""
+    if isinstance(e.kinds[0], VectorType):
+        return e.convert(value, e.kinds[0].dtype, e.result.dtype)
+    return e.broadcast(value, e.kinds[0])
 
 
 @primitive(nothing)
@@ -117,7 +143,10 @@ def splat(e: Emitter, value: Any) -> Any:
 
 @primitive(first_vector)
 def fma(e: Emitter, *values: Any) -> Any:
-    """`a * b + c`."""
+    """`a * b + c`. In fixed point, `b` is a weight, and the product is rounded down."""
+    if e.result.dtype == types.uint16:
+        a, b, c = e.vectors(values)
+        return e.ir.add(e.high_half(a, b), c)
     return e.call("llvm.fmuladd", *e.vectors(values))
 
 
@@ -168,10 +197,13 @@ def merge(e: Emitter, pixels: Any, planes: Any, stride: Any, _: Any) -> None:
 
 @primitive(nothing)
 def transpose(e: Emitter, source: Any, step: Any, target: Any, target_step: Any) -> None:
-    """Transpose a 16×16 tile, given each side's first element and row step. It converts too."""
-    rows = [e.load(e.at(source, step, i), e.kinds[0], LANES) for i in range(LANES)]
-    for i, row in enumerate(e.transposed(rows)):
-        e.store(e.at(target, target_step, i), e.convert(row, e.kinds[0].dtype, e.kinds[2].dtype))
+    """Transpose a 16×16 tile to another place, given each side's first element and row step."""
+
+    def piece(row: int, first: int, count: int) -> Any:
+        return e.load(e.at(e.at(source, step, row), step.type(first)), e.kinds[0], count)
+
+    for i, column in enumerate(e.columns(piece, e.kinds[0].dtype.bitwidth // 8)):
+        e.store(e.at(target, target_step, i), column)
 
 
 @primitive(nothing)
