@@ -56,10 +56,14 @@ class Dataset:
         known, declared = set(self.images if readers else ()), dict[str, list[str]]()
         for name, files in (item for reader in readers for item in reader.splits.items()):
             declared.setdefault(name, []).extend(filter(known.__contains__, files))
+        has_labels = self._has_labels if self.kind else None
         self.parts = Splits(
-            tree.storage.name, self.images, declared, tars=tars, is_labelled=bool(self.kind)
+            tree.storage.name, self.images, declared, tars=tars, has_labels=has_labels
         )
         self.splits = self.parts.members
+
+    def _has_labels(self, image: str) -> bool:
+        return any(reader.companions(image) for reader in self.readers)
 
     def part(self, kind: type[Part]) -> Part | None:
         """Give the reader of this kind, if there is one."""

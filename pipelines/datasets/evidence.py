@@ -16,7 +16,7 @@ Content = Literal["blank", "labels", "soft", "photo"]
 Verdict = Literal["mask", "depth", "unclear", "misfit", "picture"]
 
 _SAMPLED_SIDE = 192
-_MOST_VALUES = 3  # that are kept; enough to tell a two-valued mask
+_MOST_VALUES = 64  # that are kept
 
 
 class Probe(NamedTuple):
@@ -25,6 +25,7 @@ class Probe(NamedTuple):
     size: Size
     content: Content
     values: frozenset[bytes]  # a few of them
+    variety: int  # the number of values
     channels: int
     is_grey: bool
     is_deep: bool
@@ -52,6 +53,8 @@ def probe(source: Source) -> Probe:
     content: Content = "photo"
     if len(values) == 1:
         content = "blank"
+    elif source.bits == 1 and flat < 0.4:
+        content = "photo"  # dithered
     elif len(values) <= 4 or (2 * len(solid) >= len(values) and (len(values) <= 16 or flat >= 0.6)):
         content = "labels"
     elif flat >= 0.6 or (is_grey and is_extreme):
@@ -62,6 +65,7 @@ def probe(source: Source) -> Probe:
         Size(*source.shape()[:2]),
         content,
         frozenset(bytes(value) for value in kept),
+        len(values),
         image.shape[2],
         is_grey,
         source.dtype.itemsize > 1,
@@ -87,7 +91,16 @@ def judge(
     contents = {own.content for own, _ in pairs}
     fitting = [(own, picture) for own, picture in pairs if own.size == picture.size]
     if not fitting:
-        return "misfit" if is_called_mask and contents <= {"blank", "labels"} else "picture"
+        is_plain = contents <= {"blank", "labels"} and all(own.is_grey for own, _ in pairs)
+        is_array = all(own.is_deep and min(own.size) <= 8 for own, _ in pairs)  # of points or boxes
+        is_misfit = is_called_mask and (contents <= {"blank", "labels"} or is_array)
+        is_misfit |= (
+            is_plain
+            and "labels" in contents
+            and is_beside_images
+            and pairs[0][1].content == "photo"
+        )
+        return "misfit" if is_misfit else "picture"
     ours, pictures = zip(*fitting, strict=True)
     is_grey = all(own.is_grey for own in ours)
     if is_grey and depth_words(name) > depth_words(picture_name):
@@ -103,11 +116,20 @@ def judge(
         return "picture"  # one picture in two formats
     are_photos = all(each.content == "photo" for each in pictures)
     if "labels" in contents and contents <= {"labels", "blank"}:
-        is_unlike = are_photos or (is_beside_images and pictures[0].content == "soft")
-        return "mask" if is_unlike else "picture"
+        return (
+            "mask"
+            if _are_unlike(ours, pictures, may_be_classes and not is_beside_images)
+            else "picture"
+        )
     is_deeper = all(own.is_deep and not picture.is_deep for own, picture in fitting)
     is_plainer = is_deeper or all(own.channels < each.channels for own, each in fitting)
-    if is_called_mask and is_grey and is_plainer and not any(own.is_lossy for own in ours):
+    if (
+        is_called_mask
+        and is_grey
+        and is_plainer
+        and (is_beside_images or not may_be_classes)
+        and not any(own.is_lossy for own in ours)
+    ):
         return "mask"  # a matte, or more classes than the sample tells from a photo
     if is_deeper and (is_grey or "flow" in words(name)):
         return "unclear"
@@ -115,6 +137,17 @@ def judge(
     is_in_doubt = contents == {"soft"} and are_photos and is_grey
     is_in_doubt |= is_plainly_called and (is_grey or contents != {"photo"})
     return "unclear" if is_beside_images and is_in_doubt else "picture"
+
+
+def _are_unlike(masks: Sequence[Probe], pictures: Sequence[Probe], may_be_classes: bool) -> bool:
+    """Whether images of exact values differ in kind from those that they are named after."""
+    contents, is_grey = {each.content for each in pictures}, all(mask.is_grey for mask in masks)
+    colours = frozenset[bytes]().union(*(mask.values for mask in masks))
+    share_a_palette = len(colours) <= 1.5 * max(len(mask.values) for mask in masks) + 1
+    if may_be_classes:  # of which one holds drawings
+        is_rich = contents <= {"photo", "soft"} and any(p.variety > _MOST_VALUES for p in pictures)
+        return (contents == {"photo"} and (is_grey or share_a_palette)) or (is_rich and is_grey)
+    return "labels" not in contents or (is_grey and not any(each.is_grey for each in pictures))
 
 
 def _look_alike(first: Probe, second: Probe) -> bool:

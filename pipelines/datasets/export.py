@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from ...transforms import support
 from ..errors import DatasetError
+from ..storage import fingerprint
 from . import objects
 from .dataset import Dataset, Labels
 from .formats import WRITERS
@@ -59,7 +60,11 @@ class Export:
     def settings(self) -> Json:
         """What the outputs depend on, beyond the pipeline and the files."""
         revisions = [each for reader in self.dataset.readers for each in reader.revisions]
-        return {"labels": self.dataset.kind, "to": self.to, "reading": revisions}
+        settings = {"labels": self.dataset.kind, "to": self.to, "reading": revisions}
+        if self.to and (reader := self.dataset.objects):  # one more class renumbers the others
+            names, shapes = reader.catalogue.names, sorted(reader.catalogue.shapes)
+            settings["catalogue"] = f"{fingerprint(names, shapes, reader.catalogue.skeletons):x}"
+        return settings
 
     def place(self, image: str) -> tuple[str, str]:
         """Give an output's path before anything is added to its name, and the name's fixed end."""

@@ -1,8 +1,10 @@
 """Fields of JSON, tables and text that no reader interprets: do they say where things are?"""
 
+import ast
+import contextlib
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from .names import words
@@ -21,18 +23,25 @@ _SHAPE = re.compile(
 )
 _ANGLE = {"rotation", "angle", "theta"}
 _NO_PLACE = re.compile(
-    r"ids?$|categor|label|class|token|score|prob|conf|colou?r|rgb|embed|feat|attr|tag|text|^rec$"
-    r"|size|shape|dim|date|time|version|hist|mean|std|area|count$|num|resolution|density|dpi|flag"
+    r"ids?$|categor|label|class|token|score|prob|conf|colou?r|rgb|embed|feat|tag|text|^rec$"
+    r"|size|shape|dim|date|time|version|hist|mean|std|count$|num|resolution|density|dpi|flag"
 )
+_PLACE = re.compile(r"pos(ition)?|loc(ation)?|offset|origin|xy")
+_SHAPE_AS_TEXT = re.compile(  # WKT, or names that each have four numbers after them
+    rf"(MULTI)?(POLYGON|LINESTRING|POINT)[ Z]*\(+ *{_NUMBER}.*|([^\d\s]\S*( {_NUMBER}){{4}} ?)+"
+)
+_PHOTO_DATA = {"SourceFile", "ExifToolVersion", "photoTakenTime"}  # by exiftool or a photo service
 _LOCATION = re.compile(
-    r"gps|^geo(data|location|tag|code)?$|latitude|longitude|altitude|^(lat|lon|lng|latlng|latlon)$"
+    r"gps|^geo(data|location|tag|code|hash)?$|latitude|longitude|altitude|^(lat|lon|lng|latlng|latlon)$"
 )
+_ON_EARTH = re.compile(r"[^\d-]*-?1?\d?\d\.\d{2,}[ ,;]+-?1?\d?\d\.\d{2,}\D*")
+_LONGEST_LITERAL = 2**16
 
 
 def geometry_in(fields: Any, *, by_name_only: bool = False) -> str:
     """Name a field that holds positions or directions in the picture, or give "" if none does.
 
-    A list of numbers counts whatever it is called, unless `by_name_only`.
+    A list of four or more numbers counts whatever it is called, unless `by_name_only`.
 
     >>> geometry_in({"id": 3, "face": {"box": [1, 2, 3, 4]}}), geometry_in({"class_ids": [1, 2]})
     ('box', '')
@@ -41,47 +50,69 @@ def geometry_in(fields: Any, *, by_name_only: bool = False) -> str:
     for _ in range(3 * MAX_NESTING):  # a level of XML may become a list and a dict
         below: list[tuple[str, Any]] = []
         for name, value in level:
+            value = _unquoted(value)
             if isinstance(value, Mapping):
-                if pair := _coordinate_pair(value):
-                    return pair
-                below += [(str(key), item) for key, item in value.items()]
+                if _PHOTO_DATA.isdisjoint(value) and value.get("type") != "Point":
+                    if pair := _coordinate_pair(value):
+                        return pair
+                    below += [(str(key), item) for key, item in value.items()]
             elif numbers := _numbers_in(value):
                 if _is_geometry(name, numbers, by_name_only):
                     return name or "a list of numbers"
-            elif isinstance(value, list):
+            elif isinstance(value, list | tuple):
                 below += [(name, item) for item in value]
+            elif isinstance(value, str) and _SHAPE_AS_TEXT.fullmatch(value.strip()[:2000]):
+                return name or value[:40]
         if not (level := below):
             return ""
     raise ValueError(f"it nests more than {MAX_NESTING} deep")
 
 
+def _unquoted(value: Any) -> Any:
+    """A table's cell may hold JSON, or a list or a dict as Python prints it."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        for parse in (json.loads, ast.literal_eval)[: 1 + (len(value) < _LONGEST_LITERAL)]:
+            with contextlib.suppress(
+                ValueError, TypeError, SyntaxError, RecursionError, MemoryError
+            ):
+                return parse(value.strip())
+    return value
+
+
 def _numbers_in(value: Any) -> list[float]:
     if isinstance(value, str) and _NUMBERS.fullmatch(start := value[:200].rstrip("-+.eE")):
         return list(map(float, re.findall(_NUMBER, start)))
-    values = value if isinstance(value, list) else [value]
+    values = list(value) if isinstance(value, list | tuple) else [value]
     return values if all(type(each) in (int, float) for each in values) else []
 
 
 def _is_geometry(name: str, numbers: list[float], by_name_only: bool) -> bool:
     parts = words(name)
-    if _is_location(name) or (parts and _NO_PLACE.search(parts[-1])) or "num" in parts:
+    if (
+        _is_location(name)
+        or _is_on_earth(name, numbers)
+        or (parts and _NO_PLACE.search(parts[-1]))
+        or "num" in parts
+    ):
         return False
-    if _ANGLE.intersection(parts):
+    if _ANGLE.intersection(parts) or parts in (("yaw",), ("roll",)):
         return any(numbers) and not by_name_only
     if _SHAPE.fullmatch("".join(parts)):
         is_count = re.match("point|pts|keypoint|segm|rle|cent|box", "".join(parts))
         return len(numbers) > 1 or not (is_count or numbers[0] in (0, 1))
-    is_named = any(map(_SHAPE.fullmatch, parts))
-    is_long = len(numbers) <= 4 or len(numbers) % 2 == 0 or len(numbers) % 3 == 0
-    is_plausible = is_long and not set(numbers) <= {-1, 0, 1} and not by_name_only
-    return len(numbers) > 1 and (is_named or is_plausible)
+    if any(map(_SHAPE.fullmatch, parts)):
+        return len(numbers) > 1
+    fewest = 2 if any(map(_PLACE.fullmatch, parts)) else 4
+    is_whole = len(numbers) >= fewest and (len(numbers) % 2 == 0 or len(numbers) % 3 == 0)
+    is_told = by_name_only or "attr" in name.lower()
+    return is_whole and not (is_told or set(numbers) <= {-1, 0, 1})
 
 
 def _coordinate_pair(fields: Mapping[Any, Any]) -> str:
-    """Find two numbers whose names differ only in x and y, such as `nose_x` and `nose_y`."""
+    """Find two numbers whose names differ only in x and y, such as `nose_x` and `nosey`."""
     named = {words(str(key)): key for key, value in fields.items() if _numbers_in(value)}
     for parts, key in named.items():
-        twin = tuple("y" if part == "x" else part for part in parts)
+        twin = tuple(re.sub("x$", "y", part) for part in parts)
         if twin != parts and twin in named and not any(map(_NO_PLACE.search, parts)):
             return str(key)
     return ""
@@ -102,9 +133,17 @@ def _is_location(name: str) -> bool:
     return any(map(_LOCATION.search, words(name)))
 
 
-def locations_in(names: Iterable[Any]) -> Iterator[Any]:
-    """Yield those names of fields that say where on Earth a photo was taken."""
-    return (name for name in names if _is_location(str(name)))
+def _is_on_earth(name: str, value: object) -> bool:
+    is_called_so = not {"location", "coordinates", "coords"}.isdisjoint(words(name))
+    return is_called_so and bool(_ON_EARTH.fullmatch(str(value)[:100]))
+
+
+def locations_in(fields: Mapping[Any, Any]) -> set[Any]:
+    """Name the fields that say where on Earth a photo was taken."""
+    found = {
+        k for k, value in fields.items() if _is_location(str(k)) or _is_on_earth(str(k), value)
+    }
+    return found | {key for key in fields if found and words(str(key)) == ("long",)}
 
 
 def without_location(value: Any, depth: int = 0) -> Any:
@@ -112,16 +151,13 @@ def without_location(value: Any, depth: int = 0) -> Any:
     if depth > MAX_NESTING:
         raise ValueError(f"it nests more than {MAX_NESTING} deep")
     if isinstance(value, dict):
-        hidden = set(locations_in(value))
+        hidden = locations_in(value)
         return {k: without_location(v, depth + 1) for k, v in value.items() if k not in hidden}
     if isinstance(value, list):
         return [without_location(item, depth + 1) for item in value]
-    if isinstance(value, str) and value.startswith("{"):
-        try:
-            inner = json.loads(value)
-        except (ValueError, RecursionError):
-            return value
-        return value if (kept := without_location(inner, depth + 1)) == inner else json.dumps(kept)
+    if isinstance(value, str) and (inner := _unquoted(value)) is not value:
+        kept = without_location(inner, depth + 1)
+        return value if kept == inner else json.dumps(kept, default=str)
     return value
 
 

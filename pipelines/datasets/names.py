@@ -10,12 +10,12 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_MASK = re.compile(r"mask|label|lbl|annot|trimap|semantic|instance|panoptic|matte|^(seg|anns?$)")
+_MASK = re.compile(r"masks?$|label|lbl|annot|trimap|semantic|instance|panoptic|matte|^(seg|anns?$)")
 _TRUTH = re.compile(r"^(gts?|gtfine|gtcoarse|truths?|groundtruths?|manual|targets?)$")
 _DEPTH = re.compile(r"depth|disparit|^(disp|dsm|dem)$")
 _PICTURE = re.compile(r"image|^(imgs?|ims?|photos?|frames?|rgbs?|inputs?|leftimg|sat)$")
 _LABEL_FILE = re.compile(
-    r"annot|label|instances|keypoints|coco|metadata|caption|box|class|^(gt|det|list)$"
+    r"annot|^(labels?|instances|keypoints|coco|metadata|captions?|b?box(es)?|bbx|class(es)?|gt|det)$"
 )
 _SPLIT = re.compile(
     r"(?:(?P<trainval>trainval(?:id)?)|(?P<train>train(?:ing)?|trn|tr)"

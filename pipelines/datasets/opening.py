@@ -125,6 +125,7 @@ def _readers(tree: Tree, kind: str, folders: Folders) -> list[Reader]:
     if not (folders.images or tree.description):
         finder.refuse_strays()
     tables = Tables(tree)
+    tables.other_kind = readers[0].kind if readers else "none"
     if kind not in ("auto", "table"):
         tables.leave_out_geometry()
     for reader in (Captions(tree), tables):

@@ -7,7 +7,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from ..errors import PipelineError
+from ..images import open_image
 from ..storage import Storage, open_storage
+from .evidence import probe
 from .names import extension, folder_of, mask_words, spread, stem, suggests_labels, words
 
 _LEVELS = 3
@@ -61,10 +63,15 @@ def _near(around: Storage, own: str, below: str, images: Sequence[str]) -> Itera
         return
     for name in _listing(around.address):
         if name != own and len(words(name)) <= 3 and (mask_words(name) or suggests_labels(name)):
-            yield from filter(around.exists, (f"{name}/{below}{ending}" for ending in _ENDINGS))
+            guesses = (f"{name}/{below}{ending}" for ending in _ENDINGS)
+            yield from (each for each in guesses if around.exists(each) and _is_label(around, each))
             inside = (f"{name}/{file}" for file in _listing(f"{around.address}/{name}"))
             files = (file for file in (name, *inside) if extension(file) in (".json", ".csv"))
             yield from (file for file in islice(files, 8) if _mentions(around, file, images))
+
+
+def _is_label(storage: Storage, file: str) -> bool:
+    return extension(file) != ".png" or probe(open_image(storage.read(file))).content != "photo"
 
 
 def _listing(folder: str) -> list[str]:

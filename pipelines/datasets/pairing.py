@@ -165,10 +165,13 @@ class Index:
         if not exact:
             options = [(a, b) for a in (Affix(), *_affixes(name)) for b in self._usual_affixes]
             options = [(a, b) for a, b in options if _are_alike(a, b)]
+            if numbered := re.search(r"(?<=.)[_-]\d\d?$", name):  # a_1.png and a_2.png for a.jpg
+                options.append((Affix("", numbered[0]), Affix()))
         for own, other in sorted(options, key=lambda pair: len("".join(pair[0] + pair[1]))):
             for picture in self._nearest(own.core(name).join(other), file):
                 rule = _rule(file, picture, own, other)
-                if picture != file and not _are_different_splits(rule):
+                is_copy = own.suffix[1:].isdigit() and extension(picture) == extension(file)
+                if not is_copy and picture != file and not _are_different_splits(rule):
                     found.setdefault(picture, Match(file, picture, rule))
         if mask_words(name) and not re.search(r"\d", name):
             found = {match.picture: match for match in self._roles_as_names(file)} or found

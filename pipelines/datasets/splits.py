@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from ...transforms import support
@@ -25,8 +25,9 @@ class Splits:
         declared: Mapping[str, Iterable[str]],
         *,
         tars: Sequence[str] = (),
-        is_labelled: bool,
+        has_labels: Callable[[str], bool] | None,
     ) -> None:
+        """A folder without labels does not keep its labelled siblings from being splits."""
         self._root, self._all = root, [*images, *tars]
         members = {name: set(files) for name, files in declared.items()}
         self._are_declared = any(split_of(name)[0] for name in members)
@@ -35,8 +36,18 @@ class Splits:
             by_folder[folder_of(image)].append(image)
         for tar in tars:
             by_folder[posixpath.join(folder_of(tar), stem(tar))].append(tar)
-        self.folders = _split_folders(by_folder, is_labelled)
+        self.folders = _split_folders(by_folder, is_labelled=has_labels is not None)
+        if has_labels and not self.folders and len(by_folder) > 1:
+            labelled = [
+                folder for folder, files in by_folder.items() if any(map(has_labels, files))
+            ]
+            self.folders = _split_folders(labelled, is_labelled=True)
         """Each folder that lies in a split's, with how many levels down the split's is."""
+        names = {name for folder in by_folder for name in folder.split("/")} - {""}
+        self.doubtful = sorted(n for n in names if split_of(n)[0] and not split_of(n)[1])
+        """Folders that are called as splits are, though their siblings are not."""
+        if self.folders or self._are_declared:
+            self.doubtful = []
         listed = set().union(*members.values()) if self._are_declared else set()
         roles = {split_of(name)[0] for name in members if members[name]}
         for folder, depth in self.folders.items():
@@ -60,6 +71,16 @@ class Splits:
                 roles[role] = own
                 taken |= own
         return roles
+
+    @property
+    def doubt(self) -> str:
+        """Say why some folders are no splits, if a user might take them for such."""
+        if len(self.doubtful) < 2:
+            return ""
+        return (
+            f"The folders {' and '.join(self.doubtful[:3])} are not taken for splits, since others "
+            "lie beside them. If they are splits, move the others away, or give one as the input."
+        )
 
     @property
     def leaked(self) -> set[str]:
@@ -96,11 +117,14 @@ class Splits:
             ]
             or [split for split in roles if name.lower() in (*words(split), *_parts(split))]
         )
-        if chosen or (name.lower() == "train" and (not self.by_role or "train" in self.by_role)):
+        if chosen or (
+            name.lower() == "train"
+            and ("train" in self.by_role or not (self.by_role or self.doubtful))
+        ):
             return chosen
         raise DatasetError(
             f"{self._root}: no split {name!r}.{support.suggest(name, self.members)} "
-            f"It has {', '.join(self.members) or 'no splits'}."
+            f"It has {', '.join(self.members) or 'no splits'}. {self.doubt}".strip()
         )
 
     def for_training(self) -> set[str]:
@@ -148,4 +172,4 @@ def _are_splits(names: set[str]) -> bool:
     found = {split_of(name) for name in names}
     if not all(role for role, _ in found):
         return False
-    return not any(rest for _, rest in found) or len({rest for _, rest in found}) < len(found)
+    return not all(rest for _, rest in found) or len({rest for _, rest in found}) < len(found)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from ..errors import DatasetError
 from ..images import EXTENSIONS
 from ..storage import REQUESTS_IN_FLIGHT, Storage
-from .names import extension, fold, spread, stem, suggests_labels
+from .names import extension, fold, spread, stem, suggests_labels, words
 from .pairing import Companion, Index, Series
 
 Files = dict[str, bytes]  # by relative path
@@ -62,6 +62,11 @@ class Tree:
             self.images = images
             vars(self).pop("index", None)
 
+    @property
+    def extensions(self) -> list[str]:
+        """Those of the files that are no images."""
+        return sorted(self._others)
+
     def ending_in(self, *extensions: str) -> list[str]:
         """List the unclaimed files with one of these extensions."""
         found = (path for ending in extensions for path in self._others.get(ending, ()))
@@ -83,6 +88,7 @@ class Tree:
         self.note(seconds, "Label files for images that have another are left out")
         # Among the label files may lie a list of classes, or of images.
         orphans = [file for file in series.orphans if not suggests_labels(stem(file))]
+        orphans = [file for file in orphans if "list" not in words(stem(file))]
         self.note(orphans if series.name else (), "Label files without an image are left out")
         self.claimed.update(orphans)
         labels |= {image: each for image, each in series.pairs.items() if image not in labels}

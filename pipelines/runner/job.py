@@ -37,6 +37,7 @@ class Job:
     ignores_labels: bool
     classes: Mapping[str, tuple[str, int]]  # each folder's class and its number, for packing
     keeps_originals: bool
+    spares_held_out: bool  # whether samples in a tar's `val` and `test` folders pass through
     overwrite: bool
     unpack: bool
     identities: np.ndarray  # of the input files, sorted
@@ -88,6 +89,9 @@ class Task(NamedTuple):
     names: dict[int, Name]  # of the copies that are to be made; a tar is one, whatever it holds
     ours: dict[str, int]  # the checksums of earlier outputs, which may be replaced
     members: tuple[Task, ...] = ()
+    split: str = ""
+    labelled: tuple[tuple[set[str], set[str]], ...] = ()
+    """For each earlier copy, its pictures and their label files, which are wrong for any others."""
 
     @property
     def size(self) -> int:

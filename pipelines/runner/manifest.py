@@ -56,6 +56,7 @@ class Row(TypedDict):
     stamp: NotRequired[str]  # of the source and its labels
     companions: NotRequired[list[str]]  # its label files, further frames or unpacked members
     view: NotRequired[str]  # what a tile or a view adds to its name
+    split: NotRequired[str]  # that its source was in
     entry: NotRequired[Any]  # its part of a dataset's annotation file
     members: NotRequired[list[dict[str, Any]]]  # of a tar
 

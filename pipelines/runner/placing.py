@@ -47,6 +47,14 @@ def place(job: Job, task: Task, files: Mapping[str, bytes | Path]) -> list[Row]:
     return rows
 
 
+def discard(job: Job, task: Task, path: str) -> None:
+    """Delete an earlier output, unless it has been changed since."""
+    if _existing_checksum(job.output, path, b"") == task.ours.get(path, -1) and not job.is_input(
+        path
+    ):
+        job.output.remove(path)
+
+
 def _existing_checksum(output: Storage, path: str, content: bytes | Path) -> int | None:
     try:
         if isinstance(content, Path):

@@ -30,10 +30,11 @@ class Planner:
         manifest: Manifest,
         passing: Collection[str],
         packs: Mapping[str, list[str]],
+        split_of: Callable[[str], str],
     ) -> None:
         """The sources in `passing` are not transformed. `packs` has the images of each new tar."""
         self._job, self._sources, self._manifest = job, sources, manifest
-        self._passing, self._packs = passing, packs
+        self._passing, self._packs, self._split_of = passing, packs, split_of
         self._units = list(packs) or paths
         taken = (lambda stem, source: ()) if packs else manifest.taken
         place = job.export.place if job.export else None
@@ -48,6 +49,7 @@ class Planner:
         self.total = 0  # sources to do
         self.up_to_date = 0  # outputs that need nothing
         self.kept = 0  # outputs that an earlier run made of sources that now pass through
+        self.outdated: list[str] = []  # those of these sources that have changed since
 
     def choose(self, shard: Shard) -> None:
         """Find this shard's sources that have an output missing or out of date."""
@@ -62,6 +64,8 @@ class Planner:
             rows = self._manifest.rows_of(source)
             if kept := self._made_earlier(source, rows):
                 self.kept += kept
+                stamps = {row["stamp"] for row, _ in rows if "stamp" in row}
+                self.outdated += [] if is_tar(source) or self._stamp(source) in stamps else [source]
                 continue
             done = self._done(source, rows) if rows else {}
             self.up_to_date += sum(done.values())
@@ -122,14 +126,19 @@ class Planner:
         stamp = self._sources.stamp(files)
         is_transformed_tar = is_tar(source) and self._copies(source) != [PASSED]
         count = f"x{self._job.settings.copies or 1}{'o' * self._job.keeps_originals}"
+        count += "a" * (self._job.pipe.is_random and not self._job.spares_held_out)
         return stamp + count * is_transformed_tar
 
     def _current(self, source: str, rows: Rows) -> list[Row]:
         """Give the last row of each copy that this very job made of the source as it is."""
         stamp, copies = self._stamp(source), self._copies(source)
         fresh = (row for row, _ in rows if row.get("stamp") == stamp and row["copy"] in copies)
+        fresh = (row for row in fresh if self._is_in_its_split(row))
         current = (row for row in fresh if _same_recipe(row, self._job.for_copy(row["copy"])))
         return [row for row in current if not has_wrong_labels(row, self._job.pipe)]
+
+    def _is_in_its_split(self, row: Row) -> bool:
+        return "split" not in row or row["split"] == self._split_of(row["source"])
 
     def _whole_copies(self, rows: Rows) -> Iterator[tuple[Row, Rows]]:
         """Yield each copy's last row and all its rows, unless another job has replaced some."""
@@ -168,10 +177,16 @@ class Planner:
             else {}
         )
         is_alike = all(
-            (theirs.get(key) or None) == (ours.get(key) or None) for key in ("labels", "to")
+            (theirs.get(key) or None) == (ours.get(key) or None)
+            for key in ("labels", "to", "catalogue")
         )
         is_there = all(self._find_output(row["output"]) for row, _ in parts)
-        return is_alike and is_there and main["job"] not in self._foreign
+        return (
+            is_alike
+            and is_there
+            and self._is_in_its_split(main)
+            and main["job"] not in self._foreign
+        )
 
     def _intact(self, row: Row, recorded: int) -> bool:
         file = self._find_output(row["output"])
@@ -196,7 +211,7 @@ class Planner:
         done = self._done(source, rows) if rows else {}
         earlier: dict[int, list[str]] = {}
         for row, _ in rows:
-            if "stamp" in row and not is_tar(source):
+            if "stamp" in row and not is_tar(source) and self._is_in_its_split(row):
                 earlier.setdefault(row["copy"], []).append(base_name(row))
         names = {
             copy: self._name(source, copy, copies, earlier) for copy in copies if copy not in done
@@ -206,7 +221,14 @@ class Planner:
         jobs -= self._foreign
         ours = {row["output"]: row["crc32"] for row, _ in rows if row["job"] in jobs}
         members = tuple(map(self._task, self._packs.get(source, ())))
-        return Task(source, stamp, names, ours, members)
+        labelled = tuple(
+            (
+                {r["output"] for r, _ in parts if "copy" in r},
+                {r["output"] for r, _ in parts if "copy" not in r},
+            )
+            for _, parts in self._whole_copies([] if is_tar(source) else rows)
+        )
+        return Task(source, stamp, names, ours, members, self._split_of(source), labelled)
 
     def _name(
         self, source: str, copy: int, copies: list[int], earlier: dict[int, list[str]]

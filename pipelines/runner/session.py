@@ -15,6 +15,7 @@ from ... import transforms as T
 from ...transforms import support
 from ..config import OutputSettings
 from ..datasets import Choices, Dataset, Export, Kind, Written, labels_outside
+from ..datasets.tree import some_of
 from ..errors import PipelineError
 from ..images import EXTENSIONS
 from ..storage import REQUESTS_IN_FLIGHT, Location, Storage
@@ -104,13 +105,19 @@ class Session:
             if in_place:  # what would pass through is there already
                 own = (path for path in paths if manifest.input_of(path) != self.output.address)
                 paths, passing = [path for path in own if path not in passing], set()
-            job, headers = self._settled(job, export, manifest, bool(passing))
-            planner = Planner(job, sources, paths, manifest, passing, packs)
+            job, headers = self._settled(job, export, manifest, bool(passing or sources.tars))
+            split_of = dataset.parts.role_of if dataset.parts.by_role else lambda source: ""
+            planner = Planner(job, sources, paths, manifest, passing, packs, split_of)
             planner.choose(self.shard)
             self._summary.up_to_date, self._summary.skipped = planner.up_to_date, sources.skipped
             if planner.kept:
                 self._summary.notes["outputs that an earlier run made of other splits, kept"] = (
                     planner.kept
+                )
+            if planner.outdated:
+                self.watcher.note(
+                    "These have changed since an earlier run transformed them, so run their split "
+                    f"again: {some_of(planner.outdated)}"
                 )
             if self.dry_run:
                 self._summary.written = foresee(job, planner.tasks(), self.watcher, self._report)
@@ -136,6 +143,7 @@ class Session:
             )
         if self.pipe.is_random and (leaked := len(dataset.parts.leaked - passing)):
             notes.append(f"{leaked:,} training images are in val or test too, and are augmented.")
+        notes.append(dataset.parts.doubt if self.pipe.is_random else "")
         if not dataset.has_geometry and self.dataset_kind != "none":
             notes.append(labels_outside(sources.storage, dataset.images, sources.is_folder))
         for note in filter(None, notes + dataset.notes):
@@ -158,6 +166,7 @@ class Session:
             ignores_labels=self.dataset_kind == "none",
             classes=export.dataset.class_numbers() if self.pack else {},
             keeps_originals=self.originals and sources.storage.address != self.output.address,
+            spares_held_out=self.pipe.is_random and self.split is None,
             overwrite=self.overwrite,
             unpack=self.unpack,
             identities=np.sort(sources.identities(sources.paths if has_labels else paths)),
@@ -227,6 +236,10 @@ class Session:
         for remark in remarks:
             self.watcher.note(remark)
         earlier = {row["output"]: row["crc32"] for row, _ in manifest.rows_of("")}
+        for path in filter(self.output.exists, earlier.keys() - files.keys()):
+            self._summary.notes[
+                f"{path} is from an earlier job, and may no longer fit the images"
+            ] = 1
         for path, data in files.items():
             if earlier.get(path) == zlib.crc32(data) and self.output.exists(path):
                 continue  # nothing is new, so any edit of the user's stays

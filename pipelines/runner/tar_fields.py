@@ -18,7 +18,7 @@ from ..datasets.fields import geometry_in
 from ..datasets.formats.foreign import file_holds_positions
 from ..datasets.formats.raster_finding import Role
 from ..datasets.labels import step_that
-from ..datasets.names import depth_words, extension, folder_of, mask_words, picture_words
+from ..datasets.names import depth_words, extension, mask_words, picture_words, suggests_labels
 from ..errors import DatasetError, ImageError
 from ..images import EXTENSIONS, open_image
 from .job import Job
@@ -121,8 +121,8 @@ class Fields:
 
     def divide(self, sample: TarSample) -> Divided:
         """Raises `DatasetError` if a field would not follow the pictures."""
-        self._check_folder(sample.key)
         images = self._images(sample)
+        self._check_layout(sample, images)
         if len(images) > 1 and not self._roles.keys() >= set(images):
             self.learn([sample])
         roles = {f: self._roles.get(f, "masks" if f in self._blank else None) for f in images}
@@ -139,15 +139,23 @@ class Fields:
                 )
         return Divided(pictures, rasters, others, self._options)
 
-    def _check_folder(self, key: str) -> None:
-        folder = folder_of(key)
+    def _check_layout(self, sample: TarSample, images: list[str]) -> None:
+        """Refuse labels that are no fields of their picture's sample."""
+        folder, _, name = sample.key.rpartition("/")
         self._folders.add(
             "labels" if mask_words(folder) else "images" * bool(picture_words(folder))
         )
-        if self._folders >= {"images", "labels"} and not self._job.ignores_labels:
+        is_document = any(
+            extension(f"_{field}") in (*_DOCUMENTS, ".jsonl") for field in sample.fields
+        )
+        is_apart = not images and is_document and suggests_labels(name)
+        if len(images) == 1 and mask_words(name) and not is_apart:
+            seen = _probe(sample, images[0])
+            is_apart = seen is not None and seen.content == "labels"
+        if (is_apart or self._folders >= {"images", "labels"}) and not self._job.ignores_labels:
             raise DatasetError(
-                f"{self._name}: it holds a labelled dataset in folders, whose labels would not "
-                "follow their images. Extract it first, or add --dataset none."
+                f"{self._name}: it holds a dataset with labels apart, such as {sample.key}, which "
+                "would not follow their images. Extract it first, or add --dataset none."
             )
 
 

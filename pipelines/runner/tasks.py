@@ -10,7 +10,7 @@ from .job import Event, Finished, Job, Note, Task
 from .labelling import Labelling
 from .pacing import Pacer, Stopped
 from .packing import pack_images
-from .placing import place
+from .placing import discard, place
 from .rendering import render
 from .tars import is_tar
 from .webdataset import transform_tar
@@ -31,6 +31,7 @@ def perform(job: Job, task: Task, pacer: Pacer) -> Iterator[Event]:
 def _one_image(whole: Job, task: Task, pacer: Pacer) -> Iterator[Event]:
     data = whole.input.read(task.source)
     labelling = Labelling(whole.export, task.source) if whole.export else None
+    written: set[str] = set()
     for job, copies in whole.shares(task.names):
         companions: dict[int, list[str]] = defaultdict(list)
         options = labelling.for_render(job) if labelling else {}
@@ -42,6 +43,7 @@ def _one_image(whole: Job, task: Task, pacer: Pacer) -> Iterator[Event]:
             files, entry, events = labelling.write(job, result, path) if labelling else ({}, {}, [])
             *labels, row = place(job, task, {**files, path: result.data})
             yield from (*labels, *events)
+            written.update(files, [path])
             row.update({"copy": result.copy, "key": result.key, "drawn": result.record.drawn})
             if entry:
                 row["entry"] = entry
@@ -52,6 +54,11 @@ def _one_image(whole: Job, task: Task, pacer: Pacer) -> Iterator[Event]:
                 companions[result.copy].append(path)
             else:
                 row["stamp"] = task.stamp
+                if task.split:
+                    row["split"] = task.split
                 if others := companions.pop(result.copy):
                     row["companions"] = others
             yield row
+    for pictures, label_files in task.labelled:
+        for path in label_files - written if pictures <= written else ():
+            discard(whole, task, path)

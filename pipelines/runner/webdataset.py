@@ -19,12 +19,13 @@ from ... import transforms as T
 from ..datasets import Carrying, Size
 from ..datasets.formats.captions import carried_json
 from ..datasets.formats.rasters import Raster, encode_rasters, sample_fields
+from ..datasets.names import split_of
 from ..errors import PipelineError
 from ..images import Source, open_image
 from ..storage import LocalStorage, fingerprint
 from .failures import as_failure
 from .job import Event, Failure, Job, Note, Task
-from .manifest import Row
+from .manifest import PASSED, Row
 from .naming import copy_tag, fold
 from .pacing import Pacer
 from .placing import place
@@ -87,14 +88,24 @@ def _tar_members(job: Job, tar: str, copies: list[int], pacer: Pacer) -> Members
             if fold(key) in seen:
                 key += f"-{fingerprint(key, number):016x}"
             seen.add(fold(key))
+            is_spared = job.spares_held_out and copies != [PASSED] and _is_held_out(sample.key)
+            if is_spared:
+                yield Note("val and test samples in tars passed through; --split all changes them")
+            own = [PASSED] if is_spared else copies
             try:
-                for share in job.shares(copies) if divided.pictures else ():
+                for share in job.shares(own) if divided.pictures else ():
                     made = _transform_sample(*share, tar, sample, divided, pacer)
-                    yield from _named(made, sample, key, copies)
+                    yield from _named(made, sample, key, own)
             except Exception as error:
                 yield as_failure(job, f"{tar}/{sample.key}", error)
             if not divided.pictures:
                 yield Note("samples in tars skipped for having no image")
+
+
+def _is_held_out(key: str) -> bool:
+    """The first folder that is called as a split decides, since a later one may be a class."""
+    roles = (role for role, rest in map(split_of, key.split("/")[:-1]) if role and not rest)
+    return next(roles, "") in ("val", "test")
 
 
 class _Made(NamedTuple):
@@ -142,6 +153,10 @@ def _transform_sample(
                 for raster, (suffix, data) in zip(rasters, encoded, strict=True):
                     yield _Made(result, raster.name, suffix, data)
                 for other in divided.others:
+                    is_xmp = other.lower().endswith((".xmp", ".exif"))
+                    if is_xmp and not keep_location and b"GPS" in sample.fields[other]:
+                        yield Note("sidecars with GPS tags dropped; --keep-location keeps them")
+                        continue
                     data = _carried(other, sample.fields[other], result.carrying(job))
                     yield _Made(result, other, posixpath.splitext(f"_{other}")[1], data)
 

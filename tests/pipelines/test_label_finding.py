@@ -41,6 +41,10 @@ def drawing(name):
     return regions(name, (255, 0))
 
 
+def logo(name):
+    return np.asarray(photo(name))[:3, 0][regions(name, (0, 1, 2))]
+
+
 PLAIN = {
     "classes that share names": each("cat/{}.png") | each("dog/{}.png"),
     "classes of drawings": each("cat/{}.png", drawing) | each("dog/{}.png", drawing),
@@ -63,6 +67,16 @@ PLAIN = {
     | {f"{n}.tif": np.asarray(photo(n, "L")) * np.uint16(257) for n in NUMBERED},
     "one mask among photos": each("{}.jpg") | {"girl.png": None, "girl_mask.png": regions()},
     "an album": each("{}.jpg") | {"album.json": {"images": ["1.jpg"], "categories": ["trip"]}},
+    "a class of logos": each("cats/{}.jpg") | each("logos/{}.png", logo),
+    "a grey class called mask": each("face/{}.png") | each("mask/{}.png", lambda n: photo(n, "L")),
+    "icons": {"icon.png": logo("a"), "icon-maskable.png": logo("b")},
+    "dithered copies": each("p{}.jpg") | each("p{}_bw.png", lambda name: photo(name, "1")),
+    "a site's graphics": {"images/hero.jpg": None, "images/labels/sale.png": logo("sale")},
+    "spreadsheets": each("classic cars/{}.jpg") | {"Dropbox/shopping list.xlsx": b"PK"},
+    "exiftool": each("p{}.jpg")
+    | each("p{}.json", lambda name: [{"SourceFile": name, "FocusPoint": "120 300"}]),
+    "places": each("p{}.jpg")
+    | each("p{}.json", lambda _: {"coordinates": {"type": "Point", "coordinates": [2.3, 48.8]}}),
     "a log": each("{}.jpg") | {"steps.csv": "day,steps,x,y\n1,2,3,4\n2,3,4,5\n3,4,5,6\n"},
 }
 
@@ -207,3 +221,40 @@ def test_looking_reads_few_files_however_many_there_are(tmp_path, name):
     dataset = survey(Root(storage), [path for n in range(count) for path in LARGE[name](n)])
     assert len(dataset.images) == count and storage.reads < 100
     assert len(dataset.files) == (0 if name in ("photos", "classes") else count)
+
+
+def scan(name):
+    return np.where(regions(name) > 0, photo(name, "L"), 0).astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.png": Image.new("RGB", (64, 48), "red"), "a_L.png": regions()},
+        {"a.jpg": Image.new("RGB", (64, 48), "red"), "a.png": regions()},
+        {"p.jpg": None, "p_1.png": regions("1"), "p_2.png": regions("2")},
+        {"scans/1.png": scan("1"), "tumour/1.png": regions("2")},
+        {"tiles/1.png": None}
+        | {f"{kind}/1.png": regions(kind) for kind in ("road", "roof", "sea")},
+    ],
+)
+def test_masks_are_found_where_no_name_tells(tmp_path, files):
+    picture, *masks = files
+    dataset = open_dataset(make(tmp_path, files))
+    assert (dataset.images, sorted(dataset.files)) == ([picture], masks)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"cls/a.png": regions()[::2, ::2]},
+        {"roi/a.jpg": regions(values=(0, 255))},
+        {"depth/a.jpg": photo("far", "L")},
+        {"labels/a.yaml": "boxes: [[4, 5, 20, 30]]"},
+        {"labels/a.json": [[4, 5, 20, 30]]},
+        {"images/a.json": {"label": "x", "location": [4, 5, 20, 30]}},
+    ],
+)
+def test_what_is_unclear_or_unread_stops_the_job(tmp_path, files):
+    with pytest.raises(DatasetError, match=f"{min(files)}.*--dataset none"):
+        open_dataset(make(tmp_path, {"images/a.jpg": None} | files))

@@ -299,6 +299,8 @@ def test_turning_a_box_can_be_undone(degrees, width, height):
         {"foot_kpts": [3.5, 4, 2]},
         {"amodal_segm": [[1, 2, 3, 4, 5, 6]]},
         {"angle": 12},
+        {"centerx": 14, "centery": 9},
+        {"ignore_area": [4, 4, 20, 10]},
         {"extra": {"head": {"x": 3, "y": 4}}},
         {"dp_x": [10.5, 20.5, 33.0, 40.1]},
     ],
@@ -464,3 +466,18 @@ def test_every_labelme_shape_follows(tmp_path, out):
     assert road["points"] == [[50, 40], [10, 40], [0, 35]]
     assert mask["points"] == [[44, 20], [45, 21]]
     assert_array_equal(Image.open(io.BytesIO(base64.b64decode(mask["mask"]))), [[1, 1], [0, 1]])
+
+
+def test_a_new_class_renumbers_what_was_converted_before(tmp_path, out):
+    root = make(tmp_path / "in", {"a.jpg": None, "a.xml": voc_xml(("zebra", BOX))})
+    convert(root, out, to="yolo")
+    convert(make(root, {"b.jpg": None, "b": voc_xml(("ant", BOX))}), out, to="yolo")
+    assert [found["names"] for found in objects_of(out).values()] == [["zebra"], ["ant"]]
+
+
+def test_documents_lose_their_location(tmp_path):
+    voc = voc_xml(("cat", BOX)).replace("<size>", "<gps><latitude>48.8</latitude></gps><size>")
+    labelme = labelme_json(("cat", "polygon", TRIANGLE)) | {"location": "48.8584,2.2945"}
+    for name, content in {"a.xml": voc, "a.json": labelme}.items():
+        convert(make(tmp_path / name, {"a.jpg": None, name: content}), tmp_path / "out" / name)
+        assert "48.8" not in (tmp_path / "out" / name / name).read_text()

@@ -184,3 +184,34 @@ def test_a_loader_reads_only_the_coco_files_that_its_split_names(tmp_path):
     for split, count in {"instances_train2017": 1, "people": 1, "train": 2, "train2017": 2}.items():
         [(_, labels)] = Loader(tmp_path, split=split)
         assert [len(boxes) for boxes in labels["boxes"]] == [count]
+
+
+def test_an_image_that_moves_to_val_leaves_its_copies_out_of_it(tmp_path, out):
+    root = make(tmp_path / "in", dict.fromkeys(["a.png", "b.png", "c.png"]))
+    run(CROP, make(root, {"train.txt": "a.png\nb.png\n", "val.txt": "c.png\n"}), out, copies=2)
+    make(root, {"train.txt": "a.png\n", "val.txt": "b.png\nc.png\n"})
+    assert run(CROP, root, out, copies=2).undescribed == ["b_0.png", "b_1.png"]
+    assert (out / "val.txt").read_text() == "b.png\nc.png\n"
+
+
+def test_a_label_file_goes_when_its_picture_is_replaced_without_it(tmp_path, out):
+    files = {"images/a.png": None, "masks/a.png": regions(), "labels/a.txt": yolo_line()}
+    run(CROP, root := make(tmp_path / "in", files), out)
+    (root / "masks/a.png").unlink()
+    run(CROP.replace(seed=9), root, out)
+    assert sorted(contents(out)) == ["data.yaml", "images/a.png", "labels/a.txt"]
+    assert "data.yaml is from an earlier job" in next(
+        iter(run(FLIP, root, out, dataset="none").notes)
+    )
+    assert sorted(contents(out)) == ["data.yaml", "images/a.png"]
+
+
+def test_a_stray_folder_hides_no_labelled_splits_and_is_named_beside_others(tmp_path, out):
+    files = {f"{s}/{n}": None for s in ("train", "valid") for n in ("cat/a.jpg", "dog/b.jpg")}
+    root, listener = make(tmp_path / "in", files | {"runs/plot.png": None}), Listener()
+    run(CROP, root, out, dry_run=True, watcher=listener)
+    assert "train and valid are not taken for splits" in listener.said
+    with pytest.raises(DatasetError, match="not taken for splits"):
+        Loader(root, split="train")
+    make(root, {name.replace(".jpg", ".txt"): yolo_line() for name in files})
+    assert run(CROP, root, out).passed == 3

@@ -9,6 +9,7 @@ from labelled import CROP, FLIP, Listener, make, pictures_in, regions
 
 from gluonaug import transforms as T
 from gluonaug.pipelines import DatasetError, Loader, convert, run
+from gluonaug.pipelines.datasets import open_dataset
 
 PICTURES = dict.fromkeys(["images/a.jpg", "images/b c.jpg"])
 CSV = 'file,label\na.jpg,cat\nb c.jpg,"=1+1, ""x"""\n'
@@ -56,6 +57,9 @@ def test_rows_follow_however_the_table_was_saved(tmp_path, out, text, separator)
         ("t.csv", "a.jpg,64,7\n", "a_0.jpg,64,7\na_1.jpg,64,7\n"),
         ("t.csv", "f,Width,lat,lon\na.jpg,64,1.5,2\n", "f,Width\na_0.jpg,40\na_1.jpg,40\n"),
         ("t.txt", "images/a.jpg 3\n", "images/a_0.jpg 3\nimages/a_1.jpg 3\n"),
+        ("t.txt", 'a.jpg\t"hi\n', 'a_0.jpg\t"hi\na_1.jpg\t"hi\n'),
+        ("t.txt", "a.jpg#0\tA dog.\n", "a_0.jpg#0\tA dog.\na_1.jpg#0\tA dog.\n"),
+        ("t.csv", "f,n,lat,long\na.jpg,1,2,3\n", "f,n\na_0.jpg,1\na_1.jpg,1\n"),
         ("t.txt", "b c.jpg\n", "b c_0.jpg\nb c_1.jpg\n"),
         ("t.json", '{"a.jpg": "cat"}', '{"a_0.jpg": "cat", "a_1.jpg": "cat"}'),
         ("t.json", '[{"image": "a.jpg"}]', '[{"image": "a_0.jpg"}, {"image": "a_1.jpg"}]'),
@@ -173,3 +177,34 @@ def test_a_table_beside_tars_is_carried(tmp_path, out):
     write_tar(root / "more.tar", {"1.jpg": (root / "images/a.jpg").read_bytes()})
     assert run(CROP, root, out, format="png").written == 3
     assert rows_of(out / "labels.csv") == [["file", "label"], ["-", "kg"], ["a.png", "3"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("train.csv", "file,found\na.jpg,\"[{'x': 5, 'y': 6, 'width': 20}]\"\n"),
+        ("train.csv", 'file,shape\na.jpg,"POLYGON ((4 4, 24 4, 24 14, 4 4))"\n'),
+        ("train.csv", "file,labels\na.jpg,U+306F 12 34 13 5\n"),
+        ("train.csv", "file,centerx,centery\na.jpg,4,5\n"),
+        ("_annotations.txt", "a.jpg 4,5,20,30,0\n"),
+        ("Label.txt", 'images/a.jpg\t[{"points": [[1, 2], [20, 2], [20, 9]]}]\n'),
+        ("faces.json", '{"a.jpg": [[4, 5, 20, 30]]}'),
+    ],
+)
+def test_positions_are_seen_however_a_table_spells_them(tmp_path, out, name, text):
+    with pytest.raises(DatasetError, match=f"{name}: .* holds positions.*--dataset none"):
+        run(FLIP, make(tmp_path / "in", PICTURES | {name: text}), out)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,dataset,split\na.jpg,NIH,train\nb c.jpg,NIH,val\n",
+        "file,data set\na.jpg,train\nb c.jpg,valid\n",
+        "file,is_valid\na.jpg,False\nb c.jpg,True\n",
+        "file,partition\na.jpg,0\nb c.jpg,1\n",
+    ],
+)
+def test_a_column_of_splits_as_people_write_it(tmp_path, text):
+    dataset = open_dataset(make(tmp_path, PICTURES | {"all.csv": text}))
+    assert dataset.splits == {"train": ["images/a.jpg"], "val": ["images/b c.jpg"]}

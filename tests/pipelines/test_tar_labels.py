@@ -137,3 +137,25 @@ def test_packing_takes_classes_captions_rows_and_splits_along(tmp_path, out):
     assert (out / "classes.txt").read_text() == "cat\ndog\n"
     make(root, {"train/dog/2.txt": "An old dog."})
     assert run(CROP, root, out, pack=9, copies=2).written == 1
+
+
+@pytest.mark.parametrize(
+    "apart",
+    [{"3_mask.png": saved(regions(), "PNG")}, {"metadata.jsonl": b'{"file_name": "3.jpg"}'}],
+)
+def test_labels_that_are_samples_of_their_own_are_refused(tmp_path, out, apart):
+    with pytest.raises(DatasetError, match="Extract it first"):
+        run(FLIP, tar_with(tmp_path, apart), out)
+
+
+def test_val_samples_in_a_tar_pass_through(tmp_path, out):
+    members = dict.fromkeys(["train/test/1.jpg", "val/cat/2.jpg"], saved(photo(), "JPEG"))
+    tar = write_tar(tmp_path / "a.tar", members)
+    run(CROP, tar, out, copies=2)
+    assert list(read_tar(out / "a.tar")) == [
+        "train/test/1_0.jpg",
+        "train/test/1_1.jpg",
+        "val/cat/2.jpg",
+    ]
+    run(CROP, tar, out, copies=2, split="all")
+    assert len(read_tar(out / "a.tar")) == 4

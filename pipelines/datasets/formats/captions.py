@@ -51,7 +51,7 @@ class Captions(Reader, Writer):
             try:
                 is_json = extension(file.path) == ".json"
                 is_moved = is_json and support.moves(carrying.record)
-                if is_moved and (name := geometry_in(checked_json(data), by_name_only=True)):
+                if is_moved and (name := geometry_in(checked_json(data))):
                     raise ValueError(f"{name!r} holds positions, which would not follow the pixels")
                 yield file, carried_json(data, carrying) if is_json else data
             except ValueError as error:
@@ -75,4 +75,4 @@ def _are_captions(tree: Tree, series: Series) -> bool:
         with contextlib.suppress(ValueError):
             documents.append(checked_json(head))
     has_caption = any(isinstance(each, dict) and _KEYS & each.keys() for each in documents)
-    return has_caption and not geometry_in(documents, by_name_only=True)
+    return has_caption and not geometry_in(documents)

@@ -18,7 +18,7 @@ from .documents import Document, DocumentReader
 class CityscapesReader(DocumentReader):
     kind, title = "cityscapes", "Cityscapes"
     expected = "NAME_polygons.json, whose `objects` each have a `label` and a `polygon`"
-    extension = ".json"
+    extensions = (".json",)
     signature = re.compile(rb'"objects"\s*:\s*\[\s*\{[^{}]*"polygon"\s*:\s*\[\s*\[')
 
     def parse(self, data: bytes, size: Size | None) -> Document:

@@ -27,7 +27,7 @@ class Document(NamedTuple):
 class DocumentReader(ObjectReader):
     """Reads every document once at the start, since only all of them together list the classes."""
 
-    extension: ClassVar[str]
+    extensions: ClassVar[tuple[str, ...]]
     signature: ClassVar[re.Pattern[bytes]]
     limit: ClassVar[int] = MAX_DOCUMENT
 
@@ -52,7 +52,7 @@ class DocumentReader(ObjectReader):
     @classmethod
     def find(cls, tree: Tree, required: bool) -> Self | None:
         documents: dict[str, Companion] = {}
-        for series in list(tree.series(cls.extension)):
+        for series in list(tree.series(*cls.extensions)):
             if any(map(cls.signature.search, tree.heads(series))):
                 tree.add_series(series, documents)
         return cls(tree, documents) if documents else None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from ..fields import checked_json, geometry_in, text_holds_geometry
-from ..names import extension, suggests_labels
+from ..names import extension, folder_of, spread, stem, suggests_labels, words
 from ..pairing import Series
 from ..tree import Tree
 
@@ -37,13 +37,16 @@ _KINDS = {
 
 def unread_labels(tree: Tree) -> Iterator[tuple[list[str], str]]:
     """Yield the unclaimed files that hold labels, each lot with what it seems to be."""
-    for series in tree.series(*dict.fromkeys(_TEXTS + _DOCUMENTS + _ARRAYS)):
-        if _holds_positions(tree, series):
-            is_array = extension(series.files[0]) in _ARRAYS
-            yield series.files, _kind(b"" if is_array else tree.heads(series)[0])
+    # In a folder called `labels`, a file that is named after a picture is one, whatever it holds.
+    others = [
+        e for e in tree.extensions if any(map(_is_among_labels, spread(tree.ending_in(e), 64)))
+    ]
+    for series in tree.series(*dict.fromkeys([*_TEXTS, *_DOCUMENTS, *_ARRAYS, *others])):
+        if _is_among_labels(series.files[0]) or _holds_positions(tree, series):
+            yield series.files, _kind(tree.head(series.files[0]))
     for path in tree.loose(*dict.fromkeys(_TEXTS + _DOCUMENTS + _TABLES)):
-        if extension(path) in _TABLES:
-            yield from [([path], _kind(b""))] if suggests_labels(path) else ()
+        if extension(path) in (*_TABLES, ".geojson"):
+            yield from [([path], _kind(b""))] if suggests_labels(stem(path)) else ()
             continue
         head = tree.head(path)
         is_text = extension(path) in _TEXTS
@@ -55,11 +58,15 @@ def unread_labels(tree: Tree) -> Iterator[tuple[list[str], str]]:
             yield [path], _kind(head)
 
 
+def _is_among_labels(path: str) -> bool:
+    return any(word.startswith(("label", "annot")) for word in words(folder_of(path)))
+
+
 def _holds_positions(tree: Tree, series: Series) -> bool:
     ending = extension(series.files[0])
     if ending in _ARRAYS:  # a few strays among many photos are no labels
         return 10 * len(series.pairs) >= len(tree.images) or suggests_labels(series.files[0])
-    heads = tree.heads(series)
+    heads = tree.heads(series) if ending in _TEXTS + _DOCUMENTS else []
     return bool(heads) and 2 * sum(file_holds_positions(ending, h) for h in heads) >= len(heads)
 
 
@@ -68,7 +75,9 @@ def file_holds_positions(ending: str, data: bytes, by_name_only: bool = True) ->
     if ending in _TEXTS:
         return text_holds_geometry(data.decode(errors="replace"))
     with contextlib.suppress(ValueError):
-        return bool(geometry_in(checked_json(data), by_name_only=by_name_only))
+        fields = checked_json(data)
+        is_label = isinstance(fields, dict) and not {"label", "class", "caption"}.isdisjoint(fields)
+        return bool(geometry_in(fields, by_name_only=by_name_only and not is_label))
     return bool(_SHAPES.search(data))
 
 

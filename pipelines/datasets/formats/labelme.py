@@ -38,7 +38,7 @@ class LabelMeReader(DocumentReader):
 
     kind, title = "labelme", "LabelMe"
     expected = "NAME.json, with `shapes`, for NAME.jpg"
-    extension = ".json"
+    extensions = (".json",)
     signature = re.compile(rb'"shapes"\s*:\s*\[|"imageData"\s*:')
 
     def parse(self, data: bytes, size: Size | None) -> Document:
@@ -125,7 +125,7 @@ class _LabelMeWriter(Writer):
         if result.source not in self._documents:
             return {}, None
         path = result.path_for(self._documents[result.source], "annotations")
-        document = result.annotation.rest | {
+        document = result.carrying.fields(result.annotation.rest) | {
             "imagePath": posixpath.relpath(f"/{result.output}", f"/{folder_of(path)}"),
             "imageData": None,  # it was a copy of the source
             "imageHeight": result.size.height,

@@ -11,7 +11,16 @@ from typing import Literal, NamedTuple
 from ...errors import DatasetError, ImageError
 from ...images import EXTENSIONS, open_image
 from ..evidence import Probe, are_two_valued, judge, probe
-from ..names import extension, folder_of, mask_words, picture_words, split_of, spread, stem
+from ..names import (
+    depth_words,
+    extension,
+    folder_of,
+    mask_words,
+    picture_words,
+    split_of,
+    spread,
+    stem,
+)
 from ..pairing import Index, Match, Rule, Series, Side, Waiting, sample, series_for
 from ..tree import Tree
 
@@ -19,6 +28,7 @@ Role = Literal["masks", "depth", "twins"]
 Patterns = Sequence[str]
 
 _PROBED_PAIRS, _PROBED_IF_BLANK, _PROBED_MASKS = 3, 16, 16
+_MOST_SIBLINGS = 7
 _MOST_IDLE_PROBES = 48  # of files that turn out to be plain pictures
 _LOSSY = {"jpeg", "avif", "heic"}
 _NONE = "or --dataset none to treat every image as a picture"
@@ -153,9 +163,11 @@ class RasterFinder:
         found = [
             m for m in found if not (waiting.is_taken(m[0].file) or waiting.is_taken(m[0].picture))
         ]
-        names = rule.own.name or rule.own.extension, rule.picture.name
         if not found or self._is_picture(found[0][0].file):
             return False
+        found = self._towards_photos(found)
+        rule = found[0][0].rule
+        names = rule.own.name or rule.own.extension, rule.picture.name
         if not self._verdicts.get(names):
             before = len(self._probes)
             self._verdicts[names] = self._are_masks(rule, found, index)
@@ -163,6 +175,27 @@ class RasterFinder:
         if self._verdicts[names]:
             index.apply(rule, waiting, series_for(found[0][0], self._found, names[0]))
         return self._verdicts[names]
+
+    def _towards_photos(self, found: list[list[Match]]) -> list[list[Match]]:
+        """Where no name helps, the one folder of photos among a few of masks holds the pictures."""
+        first = found[0][0]
+        rivals = [match for match in found[0] if _are_rivals(first, match)]
+        is_worth_a_look = (
+            1 < len(rivals) <= _MOST_SIBLINGS and self._idle_probes <= _MOST_IDLE_PROBES
+        )
+        if not is_worth_a_look or _is_lossy(first.file) or _is_hinted(first.rule):
+            return found
+        before, own = len(self._probes), self._probe(first.file)
+        seen = (
+            {m.rule: self._probe(m.picture) for m in rivals}
+            if own and own.content == "labels"
+            else {}
+        )
+        self._idle_probes += len(self._probes) - before
+        photos = [rule for rule, each in seen.items() if each and each.content in ("photo", "soft")]
+        if len(photos) != 1:
+            return found
+        return [[match] for matches in found for match in matches if match.rule == photos[0]]
 
     def _is_picture(self, file: str) -> bool:
         return any(file in series.pairs for series in self._found.values())
@@ -173,13 +206,13 @@ class RasterFinder:
         rivals = [m for m in rivals if mask_words(m.picture) <= mask_words(first.picture)]
         own, other = _text(rule.own), _text(rule.picture)
         is_called_mask = mask_words(own) > mask_words(other)
-        is_hinted = is_called_mask or picture_words(other) > picture_words(own)
+        is_hinted = _is_hinted(rule)
         looks_like_classes = len(rivals) > 1 and extension(first.file) == extension(first.picture)
         if not is_called_mask and (
             self._idle_probes > _MOST_IDLE_PROBES or (looks_like_classes and not is_hinted)
         ):
             return False
-        if _is_lossy(first.file) and not is_called_mask:
+        if _is_lossy(first.file) and not is_hinted:
             self._note_twins(first, found)
             return False
         if not (pairs := self._probe_pairs(found)):
@@ -265,7 +298,8 @@ class RasterFinder:
             first, second = sorted([_option(own, match.file), _option(other, match.picture)])
             self._tree.notes.append(
                 f"{first} and {second} share names and sizes, but each image gets its own draw. "
-                f"If they are pairs, add --images {first} --twins {second}, the smaller first."
+                f"If they are pairs, add --images {first} --twins {second}, the smaller first. "
+                "If one holds masks, name it with --masks."
             )
 
     def refuse_strays(self) -> None:
@@ -274,16 +308,30 @@ class RasterFinder:
         pictures = [file for file in files if not mask_words(folder_of(file))]
         is_laid_out = any(picture_words(folder_of(file)) for file in pictures)
         strays = [f for f in files if mask_words(folder_of(f)) and not _is_lossy(f)]
+        strays = [file for file in strays if not picture_words(folder_of(file))]
         for file in spread(strays, _PROBED_PAIRS) if pictures else ():
             folder = next(part for part in file.split("/") if mask_words(part))
             if not (is_laid_out or split_of(folder)[0]) or not (own := self._probe(file)):
                 continue
+            if (other := self._probe(pictures[0])) and (
+                own.content,
+                own.channels,
+                other.content,
+            ) == ("labels", other.channels, "labels"):
+                continue  # drawings on both sides
             if own.content in ("blank", "labels") or (own.content == "soft" and own.is_grey):
                 raise DatasetError(
                     f"{self._tree.storage.describe(file)} looks like a mask, but no image has its "
                     "name. Name masks as their images, such as masks/a.png for images/a.jpg. Or "
                     f"add --images FOLDER to leave them out, {_NONE}."
                 )
+
+
+def _is_hinted(rule: Rule) -> bool:
+    """Whether the names alone suggest that one side labels the other."""
+    own, other = map(_text, rule)
+    is_called_so = mask_words(own) + depth_words(own) > mask_words(other) + depth_words(other)
+    return is_called_so or picture_words(other) > picture_words(own)
 
 
 def _are_rivals(first: Match, other: Match) -> bool:

@@ -75,6 +75,7 @@ class Table:
             self.columns = {number: name.strip() for number, name in enumerate(header)}
         self.geometry = next(filter(None, map(self._geometry, probed)), "")
         """A column that says where things are, if there is one."""
+        self.locations = set[Any]().union(*(locations_in(self.fields(row)) for row in probed))
         self.second_picture = self._second_picture(tree, locator)
 
     @classmethod
@@ -117,11 +118,16 @@ class Table:
         return {name: value.strip() if isinstance(value, str) else value for name, value in others}
 
     def _geometry(self, row: Row) -> str:
+        fields = self.fields(row)
         if self.columns:
-            return geometry_in(self.fields(row))
-        numbers = [each for each in self.fields(row).values() if re.fullmatch(r"[-+.\d]+", each)]
-        is_geometry = len(numbers) >= 4 and not set(numbers) <= {"-1", "0", "1"}
-        return " ".join(numbers[:4]) if is_geometry else ""
+            is_label_file = suggests_labels(self.path) or "" in self.columns.values()
+            return geometry_in(fields, by_name_only=not is_label_file)
+        text = " ".join(fields.values())
+        numbers = text.replace(",", " ").split()
+        numbers = [each for each in numbers if re.fullmatch(r"[-+.\d]+", each)]
+        is_mostly_numbers = len(numbers) >= max(4, len(text.split()) / 2)
+        is_geometry = is_mostly_numbers and not set(numbers) <= {"-1", "0", "1"}
+        return " ".join(numbers[:4]) if is_geometry else geometry_in(list(fields.values()))
 
     def _second_picture(self, tree: Tree, locator: Locator) -> str:
         """Find another picture in a row, which would get a draw of its own."""
@@ -137,13 +143,9 @@ class Table:
                         return other
         return ""
 
-    @property
-    def has_location(self) -> bool:
-        return any(locations_in(self.columns.values()))
-
     def rewrite(self, outputs: Mapping[str, Sequence[Written]], keep_location: bool) -> bytes:
         """Give the table with each row once for every output of its picture."""
-        hidden = set(() if keep_location else locations_in(self.columns.values()))
+        hidden = () if keep_location else self.locations
         dropped = {key for key, name in self.columns.items() if name in hidden}
         top = [self._without(row, dropped) if _filled(row) > 1 else row for row in self._top]
         turns = {image: iter(rows) for image, rows in self.rows.items()}
@@ -158,7 +160,7 @@ class Table:
     def _followed(self, row: Row, written: Written, keep_location: bool) -> Row:
         entry = written.entry["table"]
         renamed = {written.source: written.output} | entry["renamed"]
-        row = copy.copy(row) if keep_location or isinstance(row, list) else without_location(row)
+        row = copy.copy(row) if keep_location else without_location(row)
         for key, value in list(cells(row)):
             if key == self._key or _is_path(value, any_extension=True):
                 row[key] = self._renamed(value, renamed, is_picture=key == self._key)
@@ -169,7 +171,7 @@ class Table:
 
     def _renamed(self, value: Any, renamed: Mapping[str, str], is_picture: bool) -> Any:
         """Write a new name as the old one was: with the same folders, and extension or none."""
-        written = str(value).strip()
+        written = _name_in(value)
         old = max(renamed, key=lambda path: shared_end(path, written))
         if not (is_whole := shared_end(old, written) > 0) and not is_picture:
             return value
@@ -184,15 +186,20 @@ class Table:
         return [v for k, v in cells(row) if k not in keys] if isinstance(row, list) else row
 
 
+def _name_in(value: Any) -> str:
+    """Flickr8k numbers the captions of a picture as a.jpg#0, a.jpg#1 and so on."""
+    return re.sub(r"(?<=\.\w{3})#\d+$", "", str(value).strip())
+
+
 def _is_path(value: Any, any_extension: bool = False) -> bool:
     if not isinstance(value, str) or len(value) > _MOST_TEXT or "://" in value:
         return False
-    ending = extension(value.strip())
+    ending = extension(_name_in(value))
     return ending in EXTENSIONS or (any_extension and ending[1:].isalpha())
 
 
 def _picture(locator: Locator, value: Any) -> str | None:
-    is_name = type(value) in (str, int) and 0 < len(text := str(value).strip()) <= _MOST_TEXT
+    is_name = type(value) in (str, int) and 0 < len(text := _name_in(value)) <= _MOST_TEXT
     return locator.find(text) if is_name else None
 
 
@@ -232,7 +239,11 @@ def _fits(
         are_numbers = all(
             str(value).strip().isdigit() and len(str(value)) < 4 for value, _ in found
         )
-        is_plain_list = place == 0 and suggests_labels(path) and "class" not in stem(path).lower()
+        is_plain_list = (
+            place == 0
+            and (suggests_labels(path) or "list" in words(stem(path)))
+            and "class" not in stem(path).lower()
+        )
         is_meant = has_extensions or is_called_so or (share >= 0.3 and is_plain_list)
         is_meant |= share >= 0.5 and place == 0 and not are_numbers
         if found and is_meant and (place == 0 or dialect.has_header or isinstance(key, str)):

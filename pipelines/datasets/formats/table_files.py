@@ -36,7 +36,7 @@ class Separated(Dialect):
         self._separator = separator
 
     def rows(self, text: str) -> Iterator[Row]:
-        rows = csv.reader(io.StringIO(text, newline=""), delimiter=self._separator)
+        rows = csv.reader(io.StringIO(text, newline=""), delimiter=self._separator, strict=True)
         try:
             yield from (row for row in rows if any(cell.strip() for cell in row))
         except csv.Error as error:
@@ -46,6 +46,25 @@ class Separated(Dialect):
         file = io.StringIO()
         csv.writer(file, delimiter=self._separator, lineterminator="\n").writerows(rows)
         return file.getvalue()
+
+
+class Tabbed(Dialect):
+    """Cells with tabs between, in which a quotation mark is a character like any other."""
+
+    has_header = True
+
+    def rows(self, text: str) -> Iterator[Row]:
+        lines = [line for line in re.split(r"\r\n?|\n", text) if line.strip()]
+        try:
+            has_broken_cells = sum(1 for _ in Separated("\t").rows(text)) < len(lines)
+        except ValueError:
+            has_broken_cells = False
+        if has_broken_cells and not all("\t" in line for line in lines):
+            raise ValueError("it has quoted cells of several lines")
+        return (line.split("\t") for line in lines)
+
+    def text(self, rows: Iterable[Row]) -> str:
+        return "".join("\t".join(row) + "\n" for row in rows)
 
 
 class Words(Dialect):
@@ -86,10 +105,10 @@ class JsonByName(Dialect):
     def rows(self, text: str) -> Iterator[Row]:
         if not isinstance(document := checked_json(text), dict):
             raise ValueError("it is no JSON object")
-        return ({_NAME: name, "label": value} for name, value in document.items())
+        return ({_NAME: name, "value": value} for name, value in document.items())
 
     def text(self, rows: Iterable[Row]) -> str:
-        return json.dumps({row[_NAME]: row["label"] for row in rows})
+        return json.dumps({row[_NAME]: row["value"] for row in rows})
 
 
 def _records(rows: Any) -> Iterator[Row]:
@@ -101,9 +120,9 @@ def _records(rows: Any) -> Iterator[Row]:
 _SEPARATED = [Separated(separator) for separator in ",;\t|"]
 DIALECTS: dict[str, list[Dialect]] = {
     ".csv": [*_SEPARATED, Words(False)],
-    ".tsv": [Separated("\t")],
-    ".txt": [Words(True), *_SEPARATED, Words(False)],
-    ".lst": [Separated("\t"), Words(False)],
+    ".tsv": [Tabbed(), Separated("\t")],
+    ".txt": [Words(True), Tabbed(), *_SEPARATED, Words(False)],
+    ".lst": [Tabbed(), Words(False)],
     ".jsonl": [JsonLines()],
     ".json": [JsonList(), JsonByName(), JsonLines()],
 }

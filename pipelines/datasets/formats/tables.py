@@ -29,6 +29,7 @@ class Tables(Reader, Writer):
         self.tables = [table for path in paths if (table := Table.open(tree, path))]
         self.title = "tables" if any(table.columns for table in self.tables) else "lists"
         self.keep_location = False
+        self.other_kind = "none"  # what else there is to carry
         self.files = {table.path for table in self.tables}
         self.splits = _declared_splits(self.tables)
 
@@ -43,7 +44,7 @@ class Tables(Reader, Writer):
                 raise DatasetError(
                     f"{table.name}: {table.geometry!r} holds positions, which {step} would make "
                     "wrong, and tables of them are not read. Export the labels as YOLO, COCO or "
-                    "VOC. Or add --dataset masks or none to leave this table out."
+                    f"VOC. Or add --dataset {self.other_kind} to leave this table out."
                 )
             if table.second_picture and pipe.arguments().get("transforms", True):
                 raise DatasetError(
@@ -90,7 +91,7 @@ class Tables(Reader, Writer):
                 written._replace(entry={"table": written.entry["table"]})
             )
         for table in self.tables:
-            if table.has_location and not self.keep_location:
+            if table.locations and not self.keep_location:
                 remarks.append(
                     f"GPS columns of {table.path} are dropped; --keep-location keeps them."
                 )
@@ -113,21 +114,33 @@ def _as_number(text: str) -> int | float | str:
 def _declared_splits(tables: list[Table]) -> dict[str, set[str]]:
     splits: dict[str, set[str]] = defaultdict(set)
     # Beside `val.txt`, Pascal VOC has `train_val.txt`: the trains in the val split.
-    plain = {
-        folder_of(each.path) for each in tables if len(words(stem(each.path))) == 1 and _role(each)
-    }
+    plain = [each.path for each in tables if len(words(stem(each.path))) == 1]
+    homes = {folder_of(path) for path in plain if split_of(stem(path))[0]}
     for table in tables:
-        column = next((n for n in table.columns.values() if n.lower() in _SPLIT_COLUMNS), None)
-        if column:
-            for image, rows in table.rows.items():
-                if role := split_of(str(table.fields(rows[0]).get(column)))[0]:
-                    splits[role].add(image)
-        elif _role(table) and (
-            len(words(stem(table.path))) == 1 or folder_of(table.path) not in plain
-        ):
-            splits[_role(table)].update(table.rows)
-    return dict(splits)
+        if stated := _stated_splits(table):
+            for image, role in stated.items():
+                splits[role].add(image)
+        elif table.path in plain or folder_of(table.path) not in homes:
+            splits[split_of(stem(table.path))[0]].update(table.rows)
+    return {role: images for role, images in splits.items() if role}
 
 
-def _role(table: Table) -> str:
-    return split_of(stem(table.path))[0]
+def _stated_splits(table: Table) -> dict[str, str]:
+    """Give each picture's split, if a column has it."""
+    rows = {image: table.fields(own[0]) for image, own in table.rows.items()}
+    for column in next(iter(rows.values())):
+        roles = {image: _split_in(table, column, row.get(column)) for image, row in rows.items()}
+        if 2 * sum(map(bool, roles.values())) > len(roles):
+            return roles
+    return {}
+
+
+def _split_in(table: Table, column: str, value: Any) -> str:
+    """Read `split: valid`, `is_valid: True`, or CelebA's `partition: 1`."""
+    name, text = words(column if table.columns else stem(table.path)), str(value).lower()
+    if name[:1] == ("is",) and (role := split_of(column)[0]):
+        other = "test" if role == "train" else "train"
+        return {"true": role, "1": role, "false": other, "0": other}.get(text, "")
+    if "partition" in name and text in ("0", "1", "2"):
+        return ("train", "val", "test")[int(text)]
+    return split_of(text)[0] if _SPLIT_COLUMNS.intersection(name) else ""

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, ParseError, SubElement, indent, tostr
 import numpy as np
 
 from .. import shapes
-from ..fields import MAX_NESTING, geometry_in
+from ..fields import MAX_NESTING, geometry_in, locations_in
 from ..labels import Annotation, Result, Writer, Written
 from ..names import stem
 from ..objects import Catalogue, Object, Size, numbers_of
@@ -41,7 +41,8 @@ class VocReader(DocumentReader):
 
     kind, title = "voc", "Pascal VOC"
     expected = "Annotations/NAME.xml for JPEGImages/NAME.jpg, or NAME.xml beside NAME.jpg"
-    extension, signature, limit = ".xml", re.compile(rb"<annotation[\s>]", re.IGNORECASE), 2**24
+    extensions = (".xml", "")  # Stanford Dogs' have none
+    signature, limit = re.compile(rb"<annotation[\s>]", re.IGNORECASE), 2**24
     columns = (("difficult", "is_difficult"),)
 
     def parse(self, data: bytes, size: Size | None) -> Document:
@@ -192,6 +193,9 @@ class _InPlaceWriter(Writer):
             root.append(element := copy.deepcopy(each.rest))
             if result.sample:
                 _move(element, each, result)
+        for parent in () if result.keep_location else list(root.iter()):
+            hidden = locations_in({child.tag: child.text for child in parent})
+            parent[:] = [child for child in parent if child.tag not in hidden]
         path = result.path_for(self._documents[result.source], "Annotations")
         return {path: _finished(root, result)}, None
 
