@@ -59,8 +59,8 @@ def unturned(corners: Array) -> tuple[list[float], float]:
     """The reverse of `turned`, for the corners of a rectangle in either order.
 
     >>> box, degrees = unturned(turned([0, 0, 4, 2], 30) * [-1, 1])
-    >>> np.round(box).tolist(), round(degrees)
-    ([-4.0, 0.0, 0.0, 2.0], 330)
+    >>> list(map(round, box)), round(degrees)
+    ([-4, 0, 0, 2], 330)
     """
     along, across = corners[1] - corners[0], corners[3] - corners[0]
     along = along if along[0] * across[1] >= along[1] * across[0] else -along

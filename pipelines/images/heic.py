@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .metadata import Metadata
-from .pixels import Array, Window, unpremultiplied, with_channels
+from .pixels import Array, unpremultiplied, with_channels
 from .source import Source
 
 
@@ -43,7 +43,7 @@ class HeicSource(Source):
     def _count_frames(self) -> int:
         return len(self._pictures)
 
-    def _read_pixels(self, mask: bool, window: Window | None, reduction: int) -> Array:
+    def _read_pixels(self, mask: bool, reduction: int) -> Array:
         picture = self._pictures[self.frame]
         image = with_channels(np.array(picture))
         if self.dtype == np.uint16:  # the decoder only shifts, which leaves white short of 65535

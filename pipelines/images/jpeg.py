@@ -15,7 +15,7 @@ import simplejpeg
 from PIL.JpegImagePlugin import JpegImageFile
 
 from .metadata import Metadata, orientation
-from .pixels import ORIENTATIONS, Array, Window, with_channels
+from .pixels import ORIENTATIONS, Array, with_channels
 from .source import TRUNCATED, Source
 from .tags import Directory
 
@@ -74,7 +74,7 @@ class JpegSource(Source):
                 self._index = start + 4, position
             elif marker == _PHOTOSHOP:
                 iptc += data[start:position]
-        # Coded data never contains an end marker, so this holds even if only a part is decoded.
+        # Coded data never contains an end marker, so a file without one is cut short.
         self._scan, self._end = position, data.rfind(_END, position)
         if not match or self._end < 0:
             raise ValueError(TRUNCATED)
@@ -84,10 +84,8 @@ class JpegSource(Source):
         if bits != 8 or self._components not in _COLOURSPACES:
             raise ValueError(f"{self._components} channels of {bits} bits are not supported")
         self._scan_header = data[start - 4 : position]
-        sequential = self._frame_header[1] in _SEQUENTIAL
-        if sequential:  # some phones write zeros in these fields, which have no meaning here
+        if self._frame_header[1] in _SEQUENTIAL:  # some phones write zeros in these unused fields
             self._scan_header = self._scan_header[:-3] + b"\0\x3f\0"
-        self._one_scan = sequential and data[start] == self._components
         self._size, self._orientation = (height, width), orientation(exif)
         self._channels, self._cmyk = min(self._components, 3), self._components == 4
         icc = b"".join(chunk[2:] for chunk in sorted(profile))
@@ -133,56 +131,18 @@ class JpegSource(Source):
         detail = 8 * (self._end - self._scan) / pixels * (sum(steps) / 64) ** 0.5
         return pixels >= _CAMERA_PIXELS and detail <= _MAX_SOFT_DETAIL
 
-    def _read_pixels(self, mask: bool, window: Window | None, reduction: int) -> Array:
+    def _read_pixels(self, mask: bool, reduction: int) -> Array:
         height, width = self._size
         shape = (-(-height // reduction), -(-width // reduction), self._components)
         image = np.empty(shape, np.uint8)
-        rows = self._rows_for(window, reduction) if window and self._one_scan else height
-        if rows >= height or not self._decode_top(image[: rows // reduction], rows):
-            self._decode_all(image, reduction)
+        self._decode_into(image, reduction)
         return np.invert(image, out=image) if self._cmyk else image
 
-    def _rows_for(self, window: Window, reduction: int) -> int:
-        """Count the stored rows to decode: the window's, and those its chroma is blended from."""
-        x, y, width, height = window
-        reverse, _, transpose = ORIENTATIONS[self._orientation]
-        first, count = (x, width) if transpose else (y, height)
-        last = self._size[0] - first if reverse else first + count
-        if reduction == 1 and all(factors & 15 == 1 for factors in self._frame_header[11::3]):
-            return max(last, 16)  # no component is blended from row to row
-        return (last + 3 * reduction + 15) // 16 * 16
-
-    def _decode_top(self, image: Array, rows: int) -> bool:
-        """Decode the first rows by declaring the picture that short; tell whether that worked."""
-        end = self._end_of_rows(rows)
-        if end is None:
-            return False
-        try:
-            _decompress(self._stream(rows, end), image)
-        except ValueError as error:
-            # The decoder reports its first complaint, and makes this one only after the last row.
-            return str(error).endswith("extraneous bytes before marker 0xd9")
-        return True
-
-    def _end_of_rows(self, rows: int) -> int | None:
-        """Find where to cut the data so that no restart marker follows these rows."""
-        intervals = [int.from_bytes(table[4:6]) for table in self._tables if table[1] == _RESTARTS]
-        if not intervals or not intervals[-1]:
-            return self._end
-        sampling = self._frame_header[11::3] if self._components > 1 else b"\x11"
-        across = -(-self._size[1] // (8 * max(factors >> 4 for factors in sampling)))
-        down = -(-rows // (8 * max(factors & 15 for factors in sampling)))
-        coded = np.frombuffer(self.data, np.uint8)[self._scan : self._end + 1]
-        escapes = np.flatnonzero(coded[:-1] == 0xFF)
-        markers = escapes[coded[escapes + 1] & 0xF8 == 0xD0]
-        index = (across * down - 1) // intervals[-1]
-        return self._scan + int(markers[index]) if index < len(markers) else None
-
-    def _decode_all(self, image: Array, reduction: int) -> None:
+    def _decode_into(self, image: Array, reduction: int) -> None:
         if not self.frame:  # most files have no quirks, and need no tidied copy
             with contextlib.suppress(ValueError):
                 return _decompress(self.data, image)
-        stream = self._stream(self._size[0], self._end)
+        stream = self._tidied()
         try:
             _decompress(stream, image)
         except ValueError as error:
@@ -207,10 +167,9 @@ class JpegSource(Source):
         self.is_suspect = True
         return count <= len(coded) // 10 and _HOLE not in coded + stray
 
-    def _stream(self, rows: int, end: int) -> bytes:
-        frame = self._frame_header[:5] + rows.to_bytes(2) + self._frame_header[7:]
-        coded = memoryview(self.data)[self._scan : end]
-        return b"".join([_START, *self._tables, frame, self._scan_header, coded, _END])
+    def _tidied(self) -> bytes:
+        coded = memoryview(self.data)[self._scan : self._end]
+        return b"".join([_START, *self._tables, self._frame_header, self._scan_header, coded, _END])
 
 
 def _decompress(stream: bytes, image: Array, strict: bool = True) -> None:

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from .pixels import Array, Window, with_channels
+from .pixels import Array, with_channels
 from .source import TRUNCATED, Source
 
 
@@ -30,7 +30,7 @@ class NpySource(Source):
         self._size, self._channels = (shape[0], shape[1]), self._stored.shape[2]
         self.dtype = dtype.newbyteorder("=")
 
-    def _read_pixels(self, mask: bool, window: Window | None, reduction: int) -> Array:
+    def _read_pixels(self, mask: bool, reduction: int) -> Array:
         return self._stored.astype(self.dtype, order="C")
 
 

@@ -12,7 +12,7 @@ from PIL import Image
 from ...transforms import support
 from . import pixels
 from .metadata import Metadata, orientation
-from .pixels import Array, Window
+from .pixels import Array
 from .source import Source
 
 # Plugins are called directly: `Image.open` has a pixel limit of its own, which is a global.
@@ -65,7 +65,7 @@ class PillowSource(Source):
     def _count_frames(self) -> int:
         return getattr(self._file, "n_frames", 1)
 
-    def _read_pixels(self, mask: bool, window: Window | None, reduction: int) -> Array:
+    def _read_pixels(self, mask: bool, reduction: int) -> Array:
         if self._white > 255:
             image = decode_with_opencv(self.data)
             if image.shape[2] != self._channels:

@@ -10,7 +10,7 @@ from PIL.PngImagePlugin import PngImageFile
 
 from .metadata import Metadata, orientation
 from .pillow import decode_with_opencv, pixels_of, save
-from .pixels import Array, Window, to_pillow, white_of
+from .pixels import Array, to_pillow, white_of
 from .source import TRUNCATED, Source
 from .tags import Tag
 
@@ -69,7 +69,7 @@ class PngSource(Source):
     def _count_frames(self) -> int:
         return int(self._opened().n_frames) if b"acTL" in self._chunks else 1
 
-    def _read_pixels(self, mask: bool, window: Window | None, reduction: int) -> Array:
+    def _read_pixels(self, mask: bool, reduction: int) -> Array:
         for chunk in self._essential:
             if zlib.crc32(chunk[4:-4]) != int.from_bytes(chunk[-4:]):
                 raise ValueError("its checksum is wrong, so the file is damaged")

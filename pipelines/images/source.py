@@ -52,7 +52,7 @@ class Source(ABC):
         """Describe frame `self.frame`, decoding nothing."""
 
     @abstractmethod
-    def _read_pixels(self, mask: bool, window: Window | None, reduction: int) -> Array:
+    def _read_pixels(self, mask: bool, reduction: int) -> Array:
         """Decode that frame into a new HWC array, not yet turned upright."""
 
     def _count_frames(self) -> int:
@@ -124,7 +124,7 @@ class Source(ABC):
             return self.at(self.frame + frame).decode(mode, window, reduction)
         channels = self.shape(mode)[2]
         try:
-            image = self._read_pixels(mode == "mask", window, reduction)
+            image = self._read_pixels(mode == "mask", reduction)
             if image.shape[:2] != tuple(-(-side // reduction) for side in self._size):
                 raise ValueError("the picture is not of the size that its header gives")
         except MemoryError:

@@ -18,7 +18,7 @@ from PIL.TiffImagePlugin import TiffImageFile
 from . import pixels
 from .metadata import Metadata, orientation
 from .pillow import pixels_of
-from .pixels import Array, Window
+from .pixels import Array
 from .source import TRUNCATED, Source
 from .tags import HEADER_SIZE, LONG, OPAQUE, SHORT, Directory, Tag, Tags, Value, pack
 
@@ -88,7 +88,7 @@ class TiffSource(Source):
         file.seek(self._pages[self.frame][0])
         return file
 
-    def _read_pixels(self, mask: bool, window: Window | None, reduction: int) -> Array:
+    def _read_pixels(self, mask: bool, reduction: int) -> Array:
         if not self._plain:
             file = _loaded(self._opened())
             if self.dtype == np.uint16:

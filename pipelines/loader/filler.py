@@ -166,8 +166,8 @@ class Filler:
             )
             out = batch.space(rows, plan.stacked, name(0))
             images: Any = array
-            if are_files:  # Whether a damaged file is skipped must not depend on the crop.
-                images = _Decoding(batch, items, None if self._skip else plan)
+            if are_files:
+                images = _Decoding(batch, items, plan)
             elif array is None or (out is None and not pipe.mixes):
                 images = [item.data for item in items] if array is None else list(array)
             extras = self._extras(batch, rows)
@@ -201,9 +201,9 @@ class _Damaged(Exception):
 class _Decoding(Sequence[Any]):
     """Decodes each file when its turn comes, so that it is transformed while it is in the cache."""
 
-    def __init__(self, batch: Batch, items: list[Opened], plan: T.BatchPlan | None) -> None:
+    def __init__(self, batch: Batch, items: list[Opened], plan: T.BatchPlan) -> None:
         self._batch, self._items = batch, items
-        self._plan = plan if plan and len(plan) == len(items) else None
+        self._plan = plan if len(plan) == len(items) else None
 
     def __len__(self) -> int:
         return len(self._items)

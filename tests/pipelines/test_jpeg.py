@@ -56,11 +56,10 @@ def test_a_window_has_the_pixels_of_a_full_decode(kind, orientation, corners, re
 
 
 @pytest.mark.parametrize("kind", ["420", "restarts", "restart rows"])
-def test_rows_below_the_window_are_not_decoded(kind, capfd):
+def test_damage_is_an_error_whatever_the_window(kind, capfd):
     data = photo(kind)
     hollow = data[: len(data) // 2] + b"\xff\xd9"
-    assert_array_equal(open_image(hollow).decode(window=(0, 0, 99, 20))[:20], read_image(data)[:20])
-    for window in (None, (0, 90, 9, 9)):
+    for window in (None, (0, 0, 99, 20), (0, 90, 9, 9)):
         with pytest.raises(ImageError, match="premature end"):
             open_image(hollow).decode(window=window)
     assert capfd.readouterr() == ("", "")

@@ -80,8 +80,19 @@ def test_a_batch_planned_from_headers_reads_only_its_windows(paths, steps):
     assert (out == expected).all()
 
 
+def test_a_jpeg_with_a_piece_missing_is_refused_whatever_the_crop(tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 256, (240, 320, 3), np.uint8)
+    Image.fromarray(pixels).save(path := tmp_path / "a.jpg")
+    data = path.read_bytes()
+    path.write_bytes(data[: len(data) // 2] + data[len(data) // 2 + 4096 :])
+    loader = Loader([path], T.Compose([T.RandomCrop(64)], seed=0), batch_size=1)
+    for epoch in range(20):
+        with pytest.raises(ImageError, match=r"a\.jpg"):
+            list(loader.epoch(epoch))
+
+
 @pytest.mark.skipif(not PHOTOS.is_dir(), reason="needs the shared photos")
-def test_partial_decoding_of_photos_with_profiles_is_exact():
+def test_converting_only_the_window_of_photos_with_profiles_is_exact():
     pipe = T.Compose([T.RandomResizedCrop(224)], seed=1)
     partial, full = (Loader(PHOTOS, pipe, cache=cache).epoch(1) for cache in (None, "memory"))
     assert all((a == b).all() for (a, _), (b, _) in zip(partial, full, strict=True))
