@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.pictures import Pictures, open_pictures
+from harness.processor import hold_to_avx2
 from harness.results import save
 from harness.timing import cores, settle
 from survey import cells, commands, forms, report, scaling
@@ -41,7 +42,10 @@ def parse_arguments() -> argparse.Namespace:
     add("--budget", type=float, default=0.05, help="seconds for each cell; default: 0.05")
     add("--under", type=float, default=math.inf, help="print only the cells up to this ratio")
     add("--json", type=Path, help="also write the results to this file")
+    add("--avx2", action="store_true", help="hold every side to AVX2")
     arguments = parser.parse_args()
+    if arguments.avx2:
+        hold_to_avx2()
     arguments.scaling = "scaling" in arguments.names
     patterns = [name for name in arguments.names if name != "scaling"]
     known = {name: (name, step.__module__.rpartition(".")[2]) for name, step in T.registry.items()}

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness.pictures import Pictures, open_pictures
+from harness.processor import hold_to_avx2
 from harness.results import save
 from harness.timing import OURS
 from headline import arrays, files, recipes
@@ -25,19 +26,19 @@ class Workload(NamedTuple):
 
 
 WORKLOADS = {
-    "moves": Workload(3, 8, arrays.moves),
-    "train": Workload(2.5, 4, partial(arrays.on_photos, recipes.train)),
-    "eval": Workload(2.5, 4, partial(arrays.on_photos, recipes.evaluate)),
-    "tiny": Workload(20, 50, arrays.tiny),
-    "jitter": Workload(3, 5, partial(arrays.on_photos, recipes.jitter)),
-    "policy": Workload(3, 6, partial(arrays.on_photos, recipes.policy)),
-    "detect": Workload(3, 5, arrays.detect),
-    "jpeg": Workload(1.3, 2, files.jpeg),
-    "jpeg-cached": Workload(5, 10, partial(files.jpeg, cache=True)),
-    "thumbnails": Workload(2, 3, files.thumbnails),
-    "camera": Workload(1.3, 2, files.camera),
-    "train-single": Workload(1.5, 3, partial(arrays.on_photos, recipes.train, single=True)),
-    "tiny-single": Workload(1.5, 5, partial(arrays.tiny, single=True)),
+    "moves": Workload(7, 10, arrays.moves),
+    "train": Workload(4.5, 6, partial(arrays.on_photos, recipes.train)),
+    "eval": Workload(4.5, 6, partial(arrays.on_photos, recipes.evaluate)),
+    "tiny": Workload(35, 60, arrays.tiny),
+    "jitter": Workload(4.5, 6, partial(arrays.on_photos, recipes.jitter)),
+    "policy": Workload(5, 7, partial(arrays.on_photos, recipes.policy)),
+    "detect": Workload(4, 6, arrays.detect),
+    "jpeg": Workload(1.3, 1.5, files.jpeg),
+    "jpeg-cached": Workload(12, 20, partial(files.jpeg, cache=True)),
+    "thumbnails": Workload(1.25, 1.5, files.thumbnails),
+    "camera": Workload(1.3, 1.5, files.camera),
+    "train-single": Workload(2.5, 4, partial(arrays.on_photos, recipes.train, single=True)),
+    "tiny-single": Workload(4.5, 8, partial(arrays.tiny, single=True)),
     "tiny-samples": Workload(0.5, None, arrays.tiny_samples),
     "train-threads": Workload(1.7, None, arrays.train_threads),
     "jpeg-threads": Workload(1.7, None, files.jpeg_threads),
@@ -98,7 +99,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("names", nargs="*", help="the workloads to run; default: all")
     parser.add_argument("--rounds", type=int, default=7, help="turns for each side; default: 7")
     parser.add_argument("--json", type=Path, help="also write the results to this file")
+    parser.add_argument("--avx2", action="store_true", help="hold every side to AVX2")
     arguments = parser.parse_args()
+    if arguments.avx2:
+        hold_to_avx2()
     if arguments.photos in WORKLOADS:
         arguments.photos, arguments.names = None, [arguments.photos, *arguments.names]
     if unknown := [name for name in arguments.names if name not in WORKLOADS]:

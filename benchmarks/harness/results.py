@@ -7,6 +7,8 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
+from .processor import is_held_to_avx2
+
 _VERSION = 1
 _PACKAGES = (
     *("gluonaug", "albumentationsx", "torchvision", "pillow", "pyvips"),
@@ -32,4 +34,5 @@ def _machine() -> str:
     with suppress(OSError, StopIteration):
         lines = Path("/proc/cpuinfo").read_text().splitlines()
         processor = next(line for line in lines if line.startswith("model name")).split(": ")[1]
+    processor += " held to AVX2" * is_held_to_avx2()
     return f"{processor}, {platform.system()}, Python {platform.python_version()}"
