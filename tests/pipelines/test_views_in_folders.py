@@ -82,7 +82,13 @@ def test_a_file_is_hwc_even_if_normalize_comes_first(tmp_path):
 def test_views_are_named_by_branch_and_decoded_once(tmp_path, monkeypatch):
     source, decodes, decode = make_images(tmp_path / "in", ["a.png"]), [], Source.decode
     image = read_image(source / "a.png")
-    monkeypatch.setattr(Source, "decode", lambda *a, **k: decodes.append(1) or decode(*a, **k))
+
+    def counted(self, *args, **options):
+        if str(source) in self.name:  # another test's loader may still be reading ahead
+            decodes.append(self.name)
+        return decode(self, *args, **options)
+
+    monkeypatch.setattr(Source, "decode", counted)
     assert run(CROPS, source, tmp_path / "out", copies=2).written == 8 and len(decodes) == 1
     [(batch, _)] = Loader(source, CROPS)
     assert batch["very_local"].shape == (1, 3, 8, 8, 3) and len(decodes) == 2
