@@ -65,6 +65,17 @@ def test_float_channels_match_pillow(shape, size, name, channels):
     np.testing.assert_allclose(T.Resize(size, interpolation=name)(image), expected, atol=2e-3)
 
 
+@pytest.mark.parametrize("name", ["bilinear", "box"])
+@pytest.mark.parametrize("side", [3, 9, 19, 20, 21, 22, 23, 40, 150, 449, 1000])
+def test_bytes_keep_flat_areas_and_their_precision_at_any_scale(name, side):
+    resize = T.Resize((side, side), interpolation=name)
+    levels = np.array([0, 1, 127, 128, 254, 255], np.uint8)
+    assert (resize(np.tile(levels, (450, 460, 1))) == levels).all()
+    image = noise((450, 460))
+    error = resize(image) - pillow(image.astype(np.float32), (side, side), name)
+    assert abs(error).max() < 0.75
+
+
 @pytest.mark.parametrize("dtype", ["uint16", "int16", "int32", "float16", "float64"])
 def test_other_dtypes(dtype):
     image = noise((40, 50))

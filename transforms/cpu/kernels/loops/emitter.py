@@ -93,7 +93,8 @@ class Emitter:
             return build.fpext(value, result) if wider else build.fptrunc(value, result)
         # Adding this number rounds, and leaves the integer in the low bits.
         shift = 2.0 ** (23 if source.bitwidth == 32 else 52)
-        low, high, shift = (value.type([n] * count) for n in (0.0, float(target.maxval), shift))
+        # The lower bound rounds to 0. With 0 itself, LLVM would use two instructions for one.
+        low, high, shift = (value.type([n] * count) for n in (-0.125, float(target.maxval), shift))
         value = build.select(build.fcmp_ordered(">", value, low), value, low)
         value = build.select(build.fcmp_ordered("<", value, high), value, high)
         bits = ir.VectorType(ir.IntType(source.bitwidth), count)
@@ -117,6 +118,43 @@ class Emitter:
             pairs = zip(parts[::2], [*parts[1::2], None], strict=False)
             parts = [self.shuffle(first, both, second) for first, second in pairs]
         return parts[0]
+
+    def pixel_words(self, pixels: Any, size: int, first: int = 0, count: int = LANES) -> Any:
+        """Load some of 16 pixels of `size` bytes, each as one integer. Three bytes widen to four.
+
+        Nothing beyond the 16 pixels is read.
+        """
+        byte = types.CPointer(types.uint8)
+        if size != 3:
+            values = self.load(self.at(pixels, cgutils.intp_t(first * size)), byte, count * size)
+            return self.ir.bitcast(values, ir.VectorType(ir.IntType(8 * size), count))
+        if count > 4 and not self.has_wide_shuffles:
+            return self.joined([self.pixel_words(pixels, 3, at, 4) for at in range(0, count, 4)])
+        length = min(4 * count, 3 * LANES)
+        start = min(3 * first, 3 * LANES - length)
+        values = self.load(self.at(pixels, cgutils.intp_t(start)), byte, length)
+        order = [3 * (first + i // 4) - start + min(i % 4, 2) for i in range(4 * count)]
+        return self.ir.bitcast(self.shuffle(values, order), ir.VectorType(ir.IntType(32), count))
+
+    def store_pixel_words(self, pixels: Any, words: Any, size: int) -> None:
+        """The reverse of `pixel_words`, for all 16."""
+        if size != 3:
+            return self.store(pixels, words)
+        values = self.ir.bitcast(words, ir.VectorType(ir.IntType(8), 4 * LANES))
+        order = [i // 3 * 4 + i % 3 for i in range(3 * LANES)]
+        if self.has_wide_shuffles:
+            return self.store(pixels, self.shuffle(values, order))
+        # Each 16 bytes close their own gaps, and then whole words move.
+        within = [i // 16 * 16 + order[min(i % 16, 11)] for i in range(4 * LANES)]
+        words = self.ir.bitcast(self.shuffle(values, within), words.type)
+        return self.store(pixels, self.shuffle(words, order[:12]))
+
+    def field(self, words: Any, number: int, source: Any, target: Any) -> Any:
+        """One of the small integers that each 32-bit word holds, as a float."""
+        shifted = self.ir.lshr(words, words.type([number * source.bitwidth] * LANES))
+        return self.convert(
+            self.ir.and_(shifted, words.type([source.maxval] * LANES)), types.int32, target
+        )
 
     def transposed(self, rows: list[Any], block: int = LANES) -> list[Any]:
         """Transpose `block` vectors, in squares of that many lanes."""

@@ -77,8 +77,15 @@ def _fetch_pairs(e: Emitter, source: Any, offsets: Any, *_: Any) -> Any:
         values = e.ir.bitcast(words, ir.VectorType(parts[0].type.element, LANES * size))
     else:
         values = e.joined(parts)
-    planes = [e.shuffle(values, list(range(c, LANES * size, size))) for c in range(count)]
-    floats = [e.convert(plane, kind.dtype, e.kinds[2]) for plane in planes]
+    if isinstance(kind.dtype, types.Integer):
+        # Shuffling whole words and then shifting is cheaper than shuffling their parts.
+        each, step = 32 // kind.dtype.bitwidth, word.width // 32
+        values = e.ir.bitcast(values, ir.VectorType(ir.IntType(32), LANES * step))
+        words = [e.shuffle(values, list(range(i, LANES * step, step))) for i in range(step)]
+        floats = [e.field(words[c // each], c % each, kind.dtype, e.kinds[2]) for c in range(count)]
+    else:
+        planes = [e.shuffle(values, list(range(c, LANES * size, size))) for c in range(count)]
+        floats = [e.convert(plane, kind.dtype, e.kinds[2]) for plane in planes]
     return e.context.make_tuple(e.ir, e.result, floats)
 
 

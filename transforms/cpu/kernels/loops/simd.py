@@ -8,6 +8,7 @@ Lanes are floats, or uint16 in fixed point: a value has 8 bits after the point, 
 
 import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -175,14 +176,28 @@ def clip(e: Emitter, *values: Any) -> Any:
     return e.ir.select(e.ir.fcmp_ordered(">", x, high), high, x)
 
 
+def _fits_words(e: Emitter, channels: int) -> bool:
+    """Whether a pixel is as wide as a float, so that shifts can do the work of shuffles."""
+    return channels in (3, 4) and (e.kinds[0].dtype, e.kinds[1].dtype) == (
+        types.uint8,
+        types.float32,
+    )
+
+
 @primitive(nothing)
 def split(e: Emitter, pixels: Any, planes: Any, stride: Any, _: Any) -> None:
     """`split(pixels, planes, stride, channels)`: 16 pixels to planes that lie `stride` apart."""
     channels = e.kinds[3].value
-    values = e.load(pixels, e.kinds[0], LANES * channels)
-    for channel in range(channels):
-        plane = e.shuffle(values, list(range(channel, LANES * channels, channels)))
-        e.store(e.at(planes, stride, channel), e.convert(plane, e.kinds[0].dtype, e.kinds[1].dtype))
+    source, target = e.kinds[0].dtype, e.kinds[1].dtype
+    if _fits_words(e, channels):
+        words = e.pixel_words(pixels, channels)
+        parts = [e.field(words, channel, source, target) for channel in range(channels)]
+    else:
+        values = e.load(pixels, e.kinds[0], LANES * channels)
+        orders = (list(range(c, LANES * channels, channels)) for c in range(channels))
+        parts = [e.convert(e.shuffle(values, order), source, target) for order in orders]
+    for channel, part in enumerate(parts):
+        e.store(e.at(planes, stride, channel), part)
 
 
 @primitive(nothing)
@@ -191,8 +206,13 @@ def merge(e: Emitter, pixels: Any, planes: Any, stride: Any, _: Any) -> None:
     channels = e.kinds[3].value
     loaded = [e.load(e.at(planes, stride, c), e.kinds[1], LANES) for c in range(channels)]
     parts = [e.convert(plane, e.kinds[1].dtype, e.kinds[0].dtype) for plane in loaded]
-    order = [i % channels * LANES + i // channels for i in range(LANES * channels)]
-    e.store(pixels, e.shuffle(e.joined(parts), order))
+    if _fits_words(e, channels):
+        wide = ir.VectorType(ir.IntType(32), LANES)
+        fields = [e.ir.shl(e.ir.zext(p, wide), wide([8 * c] * LANES)) for c, p in enumerate(parts)]
+        e.store_pixel_words(pixels, reduce(e.ir.or_, fields), channels)
+    else:
+        order = [i % channels * LANES + i // channels for i in range(LANES * channels)]
+        e.store(pixels, e.shuffle(e.joined(parts), order))
 
 
 @primitive(nothing)
@@ -211,15 +231,12 @@ def transpose_pixels(e: Emitter, *values: Any) -> None:
     """`transpose` on byte pointers; the last argument is the size of a pixel, up to 4."""
     source, step, target, target_step, _ = values
     size = min(max(e.kinds[4].value, 1), 4)
-    slot = 4 if size == 3 else size
-    widen = [i // slot * size + min(i % slot, size - 1) for i in range(LANES * slot)]
-    narrow = [i // size * slot + i % size for i in range(LANES * size)]
-    loaded = [e.load(e.at(source, step, i), e.kinds[0], LANES * size) for i in range(LANES)]
-    words = ir.VectorType(ir.IntType(8 * slot), LANES)
-    rows = [e.ir.bitcast(e.shuffle(row, widen), words) for row in loaded]
-    for i, row in enumerate(e.transposed(rows)):
-        row = e.ir.bitcast(row, ir.VectorType(ir.IntType(8), LANES * slot))
-        e.store(e.at(target, target_step, i), e.shuffle(row, narrow))
+
+    def piece(row: int, first: int, count: int) -> Any:
+        return e.pixel_words(e.at(source, step, row), size, first, count)
+
+    for i, column in enumerate(e.columns(piece, 4 if size == 3 else size)):
+        e.store_pixel_words(e.at(target, target_step, i), column, size)
 
 
 @primitive(nothing)
