@@ -207,8 +207,10 @@ class RandomColorJitter(Transform):
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         effects: list[Effect] = []
-        for name in drawn["order"]:
-            if frame.colours != 3 or agreed(name == "contrast"):
+        # Asking once where contrast stands splits a batch in one go, and not at each place.
+        contrast = agreed(sum(i * (name == "contrast") for i, name in enumerate(drawn["order"], 1)))
+        for place, name in enumerate(drawn["order"], 1):
+            if frame.colours != 3 or place == contrast:
                 effects += _JITTERS[agreed(name)](frame, drawn[agreed(name)])
                 continue
             # As matrices, brightness and saturation need not split a batch by their order.
