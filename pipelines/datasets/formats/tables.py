@@ -67,10 +67,8 @@ class Tables(Reader, Writer):
         columns = (_label_column(row) or "text" for image in images for row in self.rows_of(image))
         if any(column.lower() in _TEXT_COLUMNS for column in columns):
             return []
-        labels = {self.label_of(image) for image in images if isinstance(self.label_of(image), str)}
-        return (
-            sorted(labels) if all(isinstance(self.label_of(i), str | None) for i in images) else []
-        )
+        labels = [label for label in map(self.label_of, images) if label is not None]
+        return sorted(set(labels)) if all(isinstance(label, str) for label in labels) else []
 
     def rows_of(self, image: str) -> list[Json]:
         """Give the cells of each row that says more of an image than its name and its split."""
