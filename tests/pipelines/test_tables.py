@@ -54,7 +54,7 @@ def test_rows_follow_however_the_table_was_saved(tmp_path, out, text, separator)
             "n,path\n1,C:\\d\\images\\a.jpg\n",
             "n,path\n1,C:\\d\\images\\a_0.jpg\n1,C:\\d\\images\\a_1.jpg\n",
         ),
-        ("t.csv", "a.jpg,64,7\n", "a_0.jpg,64,7\na_1.jpg,64,7\n"),
+        ("t.csv", "a.jpg,64,1\n", "a_0.jpg,64,1\na_1.jpg,64,1\n"),
         ("t.csv", "f,Width,lat,lon\na.jpg,64,1.5,2\n", "f,Width\na_0.jpg,40\na_1.jpg,40\n"),
         ("t.txt", "images/a.jpg 3\n", "images/a_0.jpg 3\nimages/a_1.jpg 3\n"),
         ("t.txt", 'a.jpg\t"hi\n', 'a_0.jpg\t"hi\na_1.jpg\t"hi\n'),
@@ -69,6 +69,27 @@ def test_rows_follow_however_the_table_was_saved(tmp_path, out, text, separator)
 def test_names_are_written_as_they_were(tmp_path, out, name, text, expected):
     run(CROP, make(tmp_path / "in", PICTURES | {name: text}), out, copies=2)
     assert (out / name).read_bytes() == (expected if isinstance(text, bytes) else expected.encode())
+
+
+@pytest.mark.parametrize(
+    "row", ["a.jpg,64,7", "a.jpg 0.25 0.5", "a.jpg;12;30;1", "a.jpg,cat,12,30"]
+)
+def test_two_bare_numbers_may_be_a_point(tmp_path, out, row):
+    with pytest.raises(DatasetError, match=r"holds positions.*header row"):
+        run(FLIP, make(tmp_path / "in", PICTURES | {"labels.csv": f"{row}\n"}), out)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("labels.csv", "file,coarse,fine\na.jpg,12,30\n"),
+        ("labels.txt", "a.jpg 37 2 25\n"),
+        ("labels.lst", "17\t5.0\ta.jpg\n"),
+    ],
+)
+def test_several_numbers_that_are_plainly_classes_go_along(tmp_path, out, name, text):
+    run(FLIP, make(tmp_path / "in", PICTURES | {name: text}), out)
+    assert (out / name).read_text() == text
 
 
 def test_hugging_face_folders(tmp_path, out):

@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, NamedTuple, Self
 
 from ...errors import DatasetError
@@ -23,6 +23,7 @@ MAX_SIZE = 2**30
 _TRIED_ROWS, _PROBED_ROWS, _INSPECTED_ROWS = 100_000, 64, 1000
 _FILE_COLUMN = re.compile(r"^(ids?|files?|filenames?|names?|paths?|images?|imgs?|photos?|frames?)$")
 _NUMBER = re.compile(r"(?<!\S)-?[\d.]+(?!\S)")
+_FLAGS = {"-1", "0", "1", "2"}  # Oxford Pets has its species, 1 or 2, between two classes
 _MOST_TEXT = 1024  # characters of a cell that may be a path
 
 
@@ -127,7 +128,9 @@ class Table:
         numbers = [each for each in numbers if re.fullmatch(r"[-+.\d]+", each)]
         is_mostly_numbers = len(numbers) >= max(4, len(text.split()) / 2)
         is_geometry = is_mostly_numbers and not set(numbers) <= {"-1", "0", "1"}
-        return " ".join(numbers[:4]) if is_geometry else geometry_in(list(fields.values()))
+        if is_geometry:
+            return " ".join(numbers[:4])
+        return geometry_in(list(fields.values())) or _point_in(row[int(self._key) + 1 :])
 
     def _second_picture(self, tree: Tree, locator: Locator) -> str:
         """Find another picture in a row, which would get a draw of its own."""
@@ -201,6 +204,14 @@ def _is_path(value: Any, any_extension: bool = False) -> bool:
 def _picture(locator: Locator, value: Any) -> str | None:
     is_name = type(value) in (str, int) and 0 < len(text := _name_in(value)) <= _MOST_TEXT
     return locator.find(text) if is_name else None
+
+
+def _point_in(row: list[str]) -> str:
+    """Find two numbers side by side that may be an x and a y. Flags and the like do not count."""
+    for pair in pairwise(map(str.strip, row)):
+        if all(_NUMBER.fullmatch(each) and each not in _FLAGS for each in pair):
+            return " ".join(pair)
+    return ""
 
 
 def _filled(row: list[str]) -> int:

@@ -41,10 +41,12 @@ class Tables(Reader, Writer):
     def check(self, pipe: T.Transform) -> None:
         for table in self.tables:
             if table.geometry and (step := step_that("moves", pipe)):
+                naming = " If these are classes, save it as a CSV with a header row."
                 raise DatasetError(
                     f"{table.name}: {table.geometry!r} holds positions, which {step} would make "
                     "wrong, and tables of them are not read. Export the labels as YOLO, COCO or "
                     f"VOC. Or add --dataset {self.other_kind} to leave this table out."
+                    + ("" if table.columns else naming)
                 )
             if table.second_picture and pipe.arguments().get("transforms", True):
                 raise DatasetError(
