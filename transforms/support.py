@@ -10,6 +10,8 @@ from .call.inputs import unpack
 from .call.tv_tensors import has_tv_tensors as has_tv_tensors
 from .cpu.kernels.compiling import on_compile as on_compile
 from .cpu.kernels.memory import empty as empty
+from .cpu.kernels.profiles import light_shares as light_shares
+from .cpu.kernels.profiles import recolour as recolour
 from .cpu.kernels.threads import cpu_count as cpu_count
 from .cpu.kernels.threads import opencv as opencv
 from .errors import suggest as suggest

@@ -39,8 +39,8 @@ def convert_to_srgb(image: Array, profile: bytes) -> None:
     if not profile_fits(profile, 3) or image.dtype.kind not in "uf" or not image.size:
         return
     if shaper := _shaper(profile):
-        for rows in () if shaper.is_srgb else bands(image):
-            image[rows, :, :3] = shaper.apply(image[rows, :, :3])
+        if not shaper.is_srgb:
+            shaper.apply(image)
     elif transform := _littlecms(profile, "RGB"):
         level = white_of(image.dtype) / 255
         for rows in bands(image):
@@ -56,22 +56,19 @@ class _Shaper:
     """A profile of curves and a matrix."""
 
     curves: Array  # (65536, 3) linear light for each 16-bit level
-    table: Array  # (256, 1, 3) the same for each 8-bit level, as uint16
     matrix: Array  # linear light to linear sRGB
+    shares: Array  # both in one, for 8-bit levels
     is_srgb: bool
 
-    def apply(self, colours: Array) -> Array:
-        if colours.dtype == np.uint8:
-            cv2, count = support.opencv(), colours.size // 3
-            # OpenCV rounds its last few pixels differently, so those are spare ones.
-            padded = np.empty((1, count + 64, 3), np.uint16)
-            cv2.LUT(colours, self.table, padded[0, :count].reshape(colours.shape))
-            light: Array = cv2.transform(padded, self.matrix)[0, :count]
-            return _srgb_table().take(light.reshape(colours.shape))
-        white = white_of(colours.dtype)
-        levels = rounded(np.nan_to_num(colours / np.float32(white)).clip(0, 1) * 65535, np.uint16)
-        light = self.curves[levels, range(3)] @ self.matrix.T
-        return rounded(_srgb(light.clip(0, 1)) * white, colours.dtype)
+    def apply(self, image: Array) -> None:
+        if image.dtype == np.uint8 and image.strides[2] == 1:
+            support.recolour(image, self.shares, _srgb_table())
+            return
+        white = white_of(image.dtype)
+        for rows in bands(image):
+            colours = np.nan_to_num(image[rows, :, :3] / np.float32(white)).clip(0, 1)
+            light = self.curves[rounded(colours * 65535, np.uint16), range(3)] @ self.matrix.T
+            image[rows, :, :3] = rounded(_srgb(light.clip(0, 1)) * white, image.dtype)
 
 
 @lru_cache(maxsize=32)
@@ -92,8 +89,7 @@ def _shaper(profile: bytes) -> _Shaper | None:
     is_srgb = np.allclose(matrix, np.eye(3), atol=0.002) and np.allclose(
         _srgb(coarse), _LEVELS[::257, None], atol=1 / 255
     )
-    table = rounded(coarse[:, None] * 65535, np.uint16)
-    return _Shaper(curves.astype(np.float32), table, matrix, is_srgb)
+    return _Shaper(curves.astype(np.float32), matrix, support.light_shares(coarse, matrix), is_srgb)
 
 
 @lru_cache(maxsize=4)  # a profile's three curves are usually one

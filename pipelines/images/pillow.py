@@ -2,18 +2,19 @@
 
 import importlib
 import io
+import math
 import re
 import struct
 from typing import Any
 
+import imagecodecs
 import numpy as np
 from PIL import Image
 
-from ...transforms import support
 from . import pixels
 from .metadata import Metadata, orientation
 from .pixels import Array
-from .source import Source
+from .source import TRUNCATED, Source
 
 # Plugins are called directly: `Image.open` has a pixel limit of its own, which is a global.
 _PLUGINS = {"webp": "WebP", "avif": "Avif", "gif": "Gif", "bmp": "Bmp", "ppm": "Ppm"}
@@ -22,7 +23,7 @@ _PPM_MAXIMUM = re.compile(rb"P[2356](?:(?:\s|#.*\n)+(\d+)){3}")
 
 
 class PillowSource(Source):
-    """A file that Pillow opens. OpenCV decodes it if it has more than 8 bits."""
+    """A file that Pillow opens, and decodes unless it has more than 8 bits."""
 
     _file: Any = None  # frames share it, to seek onwards
 
@@ -50,7 +51,7 @@ class PillowSource(Source):
             return int(match[1])
         if self.format == "avif" and self._count_frames() == 1:
             flags = int.from_bytes(self.data[:4096].partition(b"av1C")[2][2:3])
-            if flags & 0x40 and support.opencv().haveImageWriter(".avif"):
+            if flags & 0x40:
                 return 4095 if flags & 0x20 else 1023
         return 255
 
@@ -67,13 +68,27 @@ class PillowSource(Source):
 
     def _read_pixels(self, mask: bool, reduction: int) -> Array:
         if self._white > 255:
-            image = decode_with_opencv(self.data)
+            image = self._deep_pixels()
             if image.shape[2] != self._channels:
                 image = image[..., :1] if self._channels == 1 else pixels.to_rgb(image)
             scale = 1.0 if mask else 65535 / self._white
             return pixels.rounded(image * np.float32(scale), np.uint16)
         self._file.seek(self.frame)
         return pixels_of(self._file, mask, self.alpha and not (mask and self._keyed))
+
+    def _deep_pixels(self) -> Array:
+        if self.format == "avif":
+            return pixels.with_channels(imagecodecs.avif_decode(self.data, numthreads=1))
+        start, count = self._file.tile[0].offset, math.prod(self._size) * self._channels
+        if self.data[:2] in (b"P2", b"P3"):
+            values = np.array(re.sub(rb"#.*", b"", self.data[start:]).split()[:count], np.uint16)
+        else:
+            values = np.frombuffer(
+                self.data, ">u2", min(count, (len(self.data) - start) // 2), start
+            )
+        if len(values) < count:
+            raise ValueError(TRUNCATED)
+        return values.clip(max=self._white).reshape(*self._size, self._channels)
 
 
 def _is_lossy_webp(data: bytes) -> bool:
@@ -89,19 +104,6 @@ def pixels_of(file: Image.Image, mask: bool, alpha: bool) -> Array:
     mode = ("L" if file.mode in _GREY_MODES else "RGB") + "A" * alpha
     as_stored = file.mode in (mode, "CMYK") or (mask and file.mode == "P")
     return pixels.with_channels(np.array(file if as_stored else file.convert(mode)))
-
-
-def decode_with_opencv(data: bytes) -> Array:
-    """Decode the colour of more than 8 bits that Pillow would round."""
-    cv2 = support.opencv()
-    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-    if image is None:
-        raise ValueError("the file is truncated or damaged")
-    if image.ndim == 3:
-        cv2.cvtColor(
-            image, cv2.COLOR_BGR2RGB if image.shape[2] == 3 else cv2.COLOR_BGRA2RGBA, image
-        )
-    return pixels.with_channels(image)
 
 
 def save(image: Array | Image.Image, format: str, **options: Any) -> bytes:

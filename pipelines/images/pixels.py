@@ -1,20 +1,21 @@
 """Changes of orientation, channels and depth that reading and writing share. Images are HWC."""
 
 from collections.abc import Sequence
+from functools import cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from PIL import Image
 
-from ...transforms import support
+from ... import transforms as T
 
 Array = NDArray[Any]
 Window = tuple[int, int, int, int]  # x, y, width, height
 
 WHITE = (255, 255, 255)
 _LUMA = np.array([0.299, 0.587, 0.114])
-_OPENCV_TYPES = (np.uint8, np.uint16, np.float32)
 
 # For each EXIF orientation, what makes it upright: reverse rows, reverse columns, then transpose.
 ORIENTATIONS = {
@@ -41,18 +42,13 @@ def to_pillow(image: Array) -> Image.Image:
 
 def upright(image: Array, orientation: int) -> Array:
     """Apply an EXIF orientation."""
-    if orientation == 1:
-        return image
-    rows, columns, transpose = ORIENTATIONS[orientation]
-    if image.dtype in _OPENCV_TYPES and image.shape[2] <= 4:  # many times faster than NumPy
-        cv2 = support.opencv()
-        if transpose:
-            image, rows, columns = cv2.transpose(image), columns, rows
-        if rows or columns:
-            image = cv2.flip(image, -1 if rows and columns else int(columns))
-        return with_channels(image)
-    image = image[:: -1 if rows else 1, :: -1 if columns else 1]
-    return (image.swapaxes(0, 1) if transpose else image).copy()
+    return image if orientation == 1 else _turn(orientation)(image, layout="HWC")
+
+
+@cache
+def _turn(orientation: int) -> T.Compose:
+    steps = T.FlipTopBottom(), T.FlipLeftRight(), T.Transpose()
+    return T.Compose(list(compress(steps, ORIENTATIONS[orientation])), threads=1)
 
 
 def white_of(dtype: np.dtype[Any]) -> float:
@@ -67,18 +63,14 @@ def rounded(values: Array, dtype: DTypeLike) -> Array:
 
 def to_gray(image: Array) -> Array:
     """Take the luma of an RGB image."""
-    if image.dtype in _OPENCV_TYPES:
-        cv2 = support.opencv()
-        return with_channels(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
+    if image.dtype == np.uint8:
+        return with_channels(np.array(to_pillow(image).convert("L")))
     return rounded(image @ _LUMA, image.dtype)[..., None]
 
 
 def to_rgb(image: Array) -> Array:
     """Repeat the channel of a grey image."""
-    if image.dtype in _OPENCV_TYPES:
-        cv2 = support.opencv()
-        return with_channels(cv2.cvtColor(image, cv2.COLOR_GRAY2RGB))
-    return image.repeat(3, axis=2)
+    return np.concatenate([image] * 3, axis=2)
 
 
 def flatten(image: Array, background: Sequence[int] = WHITE) -> Array:

@@ -1,16 +1,17 @@
-"""PNG. Pillow decodes up to 8 bits and OpenCV 16; the chunks around the pixels are handled here."""
+"""PNG. Pillow decodes up to 8 bits and imagecodecs 16. The other chunks are handled here."""
 
 import io
 import struct
 import zlib
 from collections.abc import Iterator
 
+import imagecodecs
 import numpy as np
 from PIL.PngImagePlugin import PngImageFile
 
 from .metadata import Metadata, orientation
-from .pillow import decode_with_opencv, pixels_of, save
-from .pixels import Array, to_pillow, white_of
+from .pillow import pixels_of, save
+from .pixels import Array, to_pillow, white_of, with_channels
 from .source import TRUNCATED, Source
 from .tags import Tag
 
@@ -83,9 +84,7 @@ class PngSource(Source):
             raise ValueError("animations of 16 bits are not supported")
         else:
             still = (c for c in self._essential if bytes(c[4:8]) in (b"IHDR", b"IDAT", b"IEND"))
-            image = decode_with_opencv(b"".join([_SIGNATURE, *still]))
-            if self._channels - self._keyed == 2:
-                image = image[..., 2:].copy()
+            image = with_channels(imagecodecs.png_decode(b"".join([_SIGNATURE, *still])))
         return self._with_key(image) if self._keyed and not mask else image
 
     def _with_key(self, image: Array) -> Array:
@@ -136,7 +135,7 @@ def encode(image: Array, profile: bytes = b"", exif: bytes = b"", palette: bytes
             # Pillow picks the bit depth by the palette's length, which must cover every index.
             picture.putpalette(palette.ljust(3 * (int(image.max()) + 1), b"\0"))
         return save(picture, "PNG", compress_level=_COMPRESSION, icc_profile=profile, exif=exif)
-    # Neither Pillow nor OpenCV writes every 16-bit layout, with its metadata.
+    # Neither Pillow nor imagecodecs writes every 16-bit layout, with its metadata.
     height, width, channels = image.shape
     rows = np.full((height, 1 + 2 * width * channels), _FILTER_UP, np.uint8)
     rows[:, 1:] = image.astype(">u2", order="C").reshape(height, -1).view(np.uint8)
