@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class TransformError(ValueError):
@@ -36,6 +37,12 @@ class SpecError(TransformError):
 
     def within(self, *outer: str | int) -> "SpecError":
         return SpecError(str(self), (*outer, *self.path))
+
+
+def require_opencv(subject: str) -> None:
+    """Any of OpenCV's wheels serves. They overwrite each other, so gluonaug installs none."""
+    if find_spec("cv2") is None:
+        raise TransformError(f"{subject} needs OpenCV: run `pip install opencv-python-headless`.")
 
 
 def squashed(name: str) -> str:

@@ -18,7 +18,7 @@ from .operations import Field, Operation
 MOST_PIXELS = 1 << 30
 """How large a step may make an image."""
 LONGEST_WARPED_SIDE = 32766
-"""OpenCV's limit."""
+"""Warps find positions in float32, which past this is coarser than 1/500 of a pixel."""
 NEAREST = ("nearest", "opencv-nearest")
 
 Pixel: TypeAlias = tuple[float, ...]
@@ -171,6 +171,8 @@ def _resized(frame: Frame, width: Column, height: Column) -> Frame:
 
 
 def _require_warpable(frame: Frame, interpolation: str) -> Frame:
+    if interpolation not in ("nearest", "bilinear", "bicubic"):
+        raise TransformError(f"a warp is nearest, bilinear or bicubic, and not {interpolation!r}.")
     if interpolation != "nearest":
         frame.require_numbers()
     if not every((frame.width <= LONGEST_WARPED_SIDE) & (frame.height <= LONGEST_WARPED_SIDE)):

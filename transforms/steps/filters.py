@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar
 from pydantic import AfterValidator, Field
 
 from ..declare.arguments import Integer, NonNegative, Number, Ordered, Positive, Range
+from ..errors import require_opencv
 from ..plan import operations as ops
 from ..plan.columns import AnyColumn, ceil, minimum
 from ..plan.draws import Draws
@@ -69,10 +70,16 @@ class BoxBlur(Ranged):
 
 
 class MedianBlur(Ranged):
-    """Take the median over a square of side `kernel_size`, an odd number or a range."""
+    """Take the median over a square of side `kernel_size`, an odd number or a range.
+
+    It needs OpenCV.
+    """
 
     ranged: ClassVar = {"kernel_size": _draw_odd}
     kernel_size: _SmallOdd | Annotated[tuple[_SmallOdd, _SmallOdd], Ordered] = (3, 5)
+
+    def check(self) -> None:
+        require_opencv("it")
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         return ops.MedianBlur(self.value("kernel_size", drawn))

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 from pydantic import BeforeValidator, Field
 
 from ..declare.arguments import Integer, NonNegative, Positive, PositiveRange, Probability, pair
-from ..errors import TransformError
+from ..errors import TransformError, require_opencv
 from ..plan import operations as ops
 from ..plan.draws import Draws
 from ..plan.effects import Effect, Effects, Shade
@@ -145,12 +145,15 @@ class CLAHE(Ranged):
     """Equalise each of `tiles` regions, with the gain in contrast held to `clip_limit`.
 
     `tiles` is (across, down), and `clip_limit` a number or a range. RGB is equalised by its luma,
-    and other images channel by channel.
+    and other images channel by channel. It needs OpenCV.
     """
 
     ranged: ClassVar = {"clip_limit": Draws.uniform}
     clip_limit: Positive | PositiveRange = 2.0
     tiles: _Tiles | tuple[_Tiles, _Tiles] = 8
+
+    def check(self) -> None:
+        require_opencv("it")
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         limit = self.value("clip_limit", drawn)

@@ -10,12 +10,11 @@ from .channels import pick_channels
 from .layouts import rounded
 from .memory import empty
 from .shade import NO_PROGRAM, shade
-from .threads import opencv
 
 ImageFunction: TypeAlias = Callable[..., object]
 
 MOST_CHANNELS = 128
-"""OpenCV's limit."""
+"""OpenCV, which finds medians, takes no more."""
 
 
 def in_floats(image: Array, out: Array, function: ImageFunction, *arguments: object) -> None:
@@ -40,8 +39,7 @@ def on_colours(image: Array, out: Array, function: ImageFunction, *arguments: ob
     colours, result = empty((2, *image.shape[:2], last), image.dtype)
     pick_channels(image, colours, range(last))
     function(colours, result, *arguments)
-    pairs = [n for c in range(last) for n in (c, c)]
-    opencv().mixChannels([result, image], [out], [*pairs, 2 * last, last])
+    pick_channels(result, out, [*range(last), 2 * last], image)
 
 
 def by_channel(image: Array, out: Array, function: ImageFunction, *arguments: object) -> None:

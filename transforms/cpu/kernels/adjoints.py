@@ -13,10 +13,9 @@ import numpy as np
 from ...arrays import FLOAT32, FLOAT64, INT64, UINT8, Array, DType
 from .compiling import loop
 from .move import move
-from .warp import displace, warp
+from .warp import TAPS, displace, warp
 
 _Size = tuple[int, int]
-_TAPS = {"nearest": 1, "bilinear": 2, "bicubic": 4, "lanczos": 8}
 
 
 def move_adjoint(grad: Array, size: _Size, table: Array) -> Array:
@@ -85,7 +84,7 @@ def _probed(
     (width, height), work = size, FLOAT64 if dtype == FLOAT64 else FLOAT32
     result = np.zeros((height, width, grad.shape[2]), grad.dtype)
     out = np.empty((*grad.shape[:2], 3), work)
-    grids = [_grids(length, _TAPS[method], border == "wrap") for length in size]
+    grids = [_grids(length, TAPS[method], border == "wrap") for length in size]
     for columns, rows in product(*grids):
         probe = np.zeros((height, width, 3), work)
         points = probe[rows, columns]

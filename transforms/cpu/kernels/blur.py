@@ -9,18 +9,25 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ...arrays import FLOAT64, UINT8, Array, working_type
+from ...arrays import FLOAT64, UINT8, UINT16, Array, working_type
 from .adapters import by_channel
+from .codes import MOST_FIXED_TAPS
 from .compiling import loop
 from .threads import opencv
 
 _NOTHING_ACROSS = np.empty(0)
+_SMALL_BOX = 9
+"""Up to this size, adding every tap is quicker than keeping sums."""
 
 
-def _convolve(image: Array, out: Array, taps: Array, across: Array = _NOTHING_ACROSS) -> None:
-    pixels, work = (image.dtype, 3), working_type(image.dtype)
-    compiled = loop("convolve.convolve", pixels, pixels, (FLOAT64, 1), (FLOAT64, 2), work)
-    compiled(image, out, across, taps, 0.0)
+def _convolve(
+    image: Array, out: Array, taps: Array, across: Array = _NOTHING_ACROSS, *, blurs: bool = True
+) -> None:
+    """A kernel that `blurs` has no negative weight, so bytes can be blended in fixed point."""
+    is_fixed = blurs and image.dtype == UINT8 and len(taps) <= MOST_FIXED_TAPS
+    pixels, lanes = (image.dtype, 3), UINT16 if is_fixed else working_type(image.dtype)
+    compiled = loop("convolve.convolve", pixels, pixels, (FLOAT64, 1), (FLOAT64, 2), lanes)
+    compiled(image, out, across, taps, 0)
 
 
 @lru_cache(maxsize=16)
@@ -37,7 +44,11 @@ def gaussian(image: Array, out: Array, sigma: float, radius: int) -> None:
 
 
 def box(image: Array, out: Array, size: int) -> None:
-    opencv().blur(image, (size, size), out)
+    if size <= _SMALL_BOX:
+        gaussian(image, out, math.inf, size // 2)  # Such a bell is flat.
+    else:
+        pixels = (image.dtype, 3)
+        loop("box.box", pixels, pixels, int, working_type(image.dtype))(image, out, size, 0.0)
 
 
 def motion(image: Array, out: Array, length: int, degrees: float) -> None:
@@ -54,7 +65,7 @@ def _sharpening(factor: float) -> Array:
 
 def sharpness(image: Array, out: Array, factor: float) -> None:
     """Pillow's: scale the distance from a slightly smoothed image. The outermost pixels stay."""
-    _convolve(image, out, _sharpening(factor))
+    _convolve(image, out, _sharpening(factor), blurs=False)
     out[0], out[-1], out[:, 0], out[:, -1] = image[0], image[-1], image[:, 0], image[:, -1]
 
 

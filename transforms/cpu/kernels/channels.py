@@ -4,24 +4,30 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import INT64, Array
 from .compiling import loop
-from .layouts import NATIVE
-from .threads import opencv
+
+_MOST_CHANNELS = 4
+_FEWEST_PIXELS = 16
+"""The loop works on whole vectors of small pixels. NumPy does as well on the others."""
 
 
-def pick_channels(image: Array, out: Array, order: Sequence[int]) -> None:
-    """Fill each channel of `out` from the channel of `image` that `order` names."""
-    if image.dtype in NATIVE and max(image.shape[2], len(order)) <= 128:
-        opencv().mixChannels([image], [out], [n for pair in enumerate(order) for n in pair[::-1]])
-    else:
-        np.take(image, order, axis=2, out=out)
+def pick_channels(
+    image: Array, out: Array, order: Sequence[int], more: Array | None = None
+) -> None:
+    """Fill each channel of `out` from the one that `order` names, counting on through `more`.
+
+    All are contiguous HWC images of one size and dtype.
+    """
+    counts = image.shape[2], 0 if more is None else more.shape[2], len(order)
+    if max(counts) > _MOST_CHANNELS or out.shape[0] * out.shape[1] < _FEWEST_PIXELS:
+        np.take(image if more is None else np.dstack([image, more]), order, axis=2, out=out)
+        return
+    bits = np.dtype(f"u{image.itemsize}")
+    compiled = loop("channels.pick", *[(bits, 3)] * 3, (INT64, 1), *counts)
+    images = (each.view(bits) for each in (image, image if more is None else more, out))
+    compiled(*images, np.array(order, INT64), *counts)
 
 
 def reorder_channels(image: Array, out: Array, *order: int) -> None:
-    """`pick_channels` for contiguous arrays."""
-    if len(order) == image.shape[2] == 3 and image.dtype in NATIVE:
-        pixels = (image.dtype, 3)
-        loop("channels.reorder", pixels, pixels, int, int, int)(image, out, *order)
-    else:
-        pick_channels(image, out, order)
+    pick_channels(image, out, order)

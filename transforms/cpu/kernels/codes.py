@@ -27,6 +27,9 @@ FILTERS = {
     "opencv-lanczos": CV_LANCZOS,
 }
 
+MOST_FIXED_TAPS = 48
+"""In fixed point, each costs up to 1/256 of a level. With so many, flat areas still stay exact."""
+
 AXIS = 5
 """Columns for each axis of a resize: those of an `Axis`."""
 

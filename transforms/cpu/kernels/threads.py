@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
+from ...errors import require_opencv
+
 Item = TypeVar("Item")
 
 _IMPORTED_IN = os.getpid()
@@ -29,6 +31,7 @@ def in_worker() -> bool:
 @cache
 def opencv() -> Any:
     """The `cv2` module. In a worker process it runs without a thread pool."""
+    require_opencv("Tracing an outline")  # Steps that always need it say so when they are built.
     import cv2
 
     if in_worker():

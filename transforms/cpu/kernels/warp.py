@@ -1,30 +1,25 @@
 """Sampling at mapped positions: affine, perspective and dense maps.
 
-Bilinear sampling is our own loop, which is quicker than OpenCV's, takes any number of channels and
-is exact in float64. Bicubic sampling, and nearest sampling of dense maps, are OpenCV's.
+Bilinear sampling of bytes is done in fixed point, and all other blending in floats.
 """
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from ...arrays import FLOAT32, FLOAT64, UINT8, UINT16, Array, DType, working_type
 from ...plan.matrices import turned_ahead
 from . import codes
-from .adapters import MOST_CHANNELS
 from .compiling import loop
 from .each import call_into
 from .layouts import NATIVE, packed, through_floats
 from .memory import empty
 from .nearest import nearest
 from .shade import copy
-from .threads import opencv
 
-_METHODS = {"nearest": 0, "bicubic": 2, "lanczos": 4}
-_BORDERS = {"constant": 0, "edge": 1, "wrap": 3, "reflect": 4}
-_INVERSE_MAP = 16
+TAPS = {"nearest": 1, "bilinear": 2, "bicubic": 4}
+"""How many pixels take part along each axis."""
 _NONE = np.empty((0, 0), FLOAT32)
 
 _Maps = tuple[Array, Array]
@@ -80,7 +75,6 @@ def displace(
 
 
 def _pick_nearest(image: Array, out: Array, matrix: list[float], border: str, fill: Array) -> None:
-    """OpenCV would round ties by how its threads divide the rows, which differs between calls."""
     (height, width, _), ahead = image.shape, turned_ahead(tuple(matrix), out.shape[1], out.shape[0])
     table = np.array([[*ahead, width, height, codes.RULES[border]]], FLOAT64)
     nearest(image[None], out[None], table, fill.view(UINT8))
@@ -99,69 +93,27 @@ def _between_indices(m: Sequence[float]) -> Array:
 
 
 @cache
-def _bilinear(dtype: DType, channels: int) -> Callable[..., None]:
+def _loop(dtype: DType, channels: int, taps: int) -> Callable[..., None]:
     pixels, plane, known = (dtype, 3), (FLOAT32, 2), channels if channels in (1, 4) else 3
-    kinds = (pixels, pixels, (FLOAT64, 1), plane, plane, int, (dtype, 1), working_type(dtype))
-    return loop("sample.sample", *kinds, known)
+    work = working_type(dtype)
+    lanes = UINT16 if dtype == UINT8 and taps < 4 else work
+    kinds = (pixels, pixels, (FLOAT64, 1), plane, plane, int, (dtype, 1), work, lanes)
+    return loop("sample.sample", *kinds, known, taps)
 
 
 def _sample(
     image: Array, out: Array, where: Array | _Maps, method: str, border: str, fill: Array
 ) -> None:
     """One packed HWC image, at the indices that a flat matrix or a pair of maps gives."""
+    fill = fill.astype(image.dtype, copy=False)
+    if method == "nearest":  # Raw bytes keep every value exact, 64-bit ids included.
+        image, out, fill = image.view(UINT8), out.view(UINT8), fill.view(UINT8)
     _, width, channels = image.shape
     if image.strides[0] < width * channels * image.itemsize:
         image = image.copy()
-    if method == "bicubic" and (missing := np.isnan(fill)).any():
-        # OpenCV would spread NaN over whole blocks, so the pixels that take fill are found apart.
-        _sample_by_opencv(np.zeros_like(image), out, where, method, border, missing.astype(float))
-        takes_fill = out != 0
-        _sample_by_opencv(image, out, where, method, border, np.nan_to_num(fill))
-        out[takes_fill] = np.nan
-        return
-    if method != "bilinear":
-        _sample_by_opencv(image, out, where, method, border, fill)
-        return
     matrix, x, y = (np.zeros(9), *where) if isinstance(where, tuple) else (where, _NONE, _NONE)
-    fill = fill.astype(image.dtype, copy=False)
-    _bilinear(image.dtype, channels)(image, out, matrix, x, y, codes.RULES[border], fill, 0.0, 0)
-
-
-def _sample_by_opencv(
-    image: Array, out: Array, where: Array | _Maps, method: str, border: str, fill: Array
-) -> None:
-    cv2, flags, mode = opencv(), _METHODS[method], _BORDERS[border]
-
-    def sample(source: Array, target: Array | None, value: Sequence[float]) -> Any:
-        if isinstance(where, tuple):
-            return cv2.remap(source, *where, flags, target, mode, value)
-        matrix, size = where.reshape(3, 3), out.shape[1::-1]
-        if where[6:].tolist() == [0, 0, 1]:
-            return cv2.warpAffine(
-                source, matrix[:2], size, target, flags | _INVERSE_MAP, mode, value
-            )
-        return cv2.warpPerspective(source, matrix, size, target, flags | _INVERSE_MAP, mode, value)
-
-    if method == "nearest" and image.dtype not in (UINT8, UINT16):
-        # Raw words keep every value exact, 64-bit ids included.
-        word = UINT8 if image.itemsize == 1 else UINT16
-        image, out, fill = image.view(word), out.view(word), fill.view(word)
-    channels, values, first = image.shape[2], fill.tolist(), 0
-    if channels in (1, 3, 4):
-        sample(image, out, values)
-        return
-    while first < channels:  # OpenCV's precise code takes 1, 3 or 4 channels.
-        left = channels - first
-        count = 3 if left % 3 == 0 else 4 if left >= 4 else 1
-        some = slice(first, first + count)
-        if channels > MOST_CHANNELS:
-            out[..., some] = np.atleast_3d(sample(image[..., some].copy(), None, values[some]))
-        else:
-            part = np.empty((*image.shape[:2], count), image.dtype)
-            cv2.mixChannels([image], [part], [n for c in range(count) for n in (first + c, c)])
-            part = sample(part, None, values[some])
-            cv2.mixChannels([part], [out], [n for c in range(count) for n in (c, first + c)])
-        first += count
+    compiled = _loop(image.dtype, channels, TAPS[method])
+    compiled(image, out, matrix, x, y, codes.RULES[border], fill, 0.0, 0, 0, 0)
 
 
 def _paint_outside(image: Array, canvas: Sequence[float], fill: Array) -> None:

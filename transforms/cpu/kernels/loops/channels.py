@@ -1,13 +1,28 @@
-"""Reorder the channels of contiguous three-channel pixels."""
+"""Make contiguous pixels from the channels of two others."""
 
 from ....arrays import Array
-from .simd import pointer
+from .simd import LANES, Constant, allocate, constant, copy, merge, pointer, release, split
 
 
-def reorder(image: Array, out: Array, first: int, second: int, third: int) -> None:
-    source, target = pointer(image), pointer(out)
-    for i in range(image.size // 3):
-        a, b, c = source[3 * i], source[3 * i + 1], source[3 * i + 2]
-        target[3 * i] = a if first == 0 else b if first == 1 else c
-        target[3 * i + 1] = a if second == 0 else b if second == 1 else c
-        target[3 * i + 2] = a if third == 0 else b if third == 1 else c
+def pick(
+    first: Array,
+    second: Array,
+    out: Array,
+    order: Array,
+    in_first: Constant,
+    in_second: Constant,
+    in_out: Constant,
+) -> None:
+    """`order` counts through the channels of both images. There are 16 pixels or more."""
+    last, sources = out.shape[0] * out.shape[1] - LANES, constant(in_first) + constant(in_second)
+    planes = allocate((sources + constant(in_out)) * LANES, pointer(out)[0])
+    picked = planes + sources * LANES
+    for x in range(0, last + LANES, LANES):
+        x = x if x < last else last
+        split(pointer(first) + x * constant(in_first), planes, LANES, in_first)
+        more = planes + constant(in_first) * LANES
+        split(pointer(second) + x * constant(in_second), more, LANES, in_second)
+        for c in range(constant(in_out)):
+            copy(planes + pointer(order)[c] * LANES, picked + c * LANES, LANES)
+        merge(pointer(out) + x * constant(in_out), picked, LANES, in_out)
+    release(planes)

@@ -1,6 +1,7 @@
 """What it takes to add a primitive to Numba: types, and the writing of LLVM instructions."""
 
 from collections.abc import Callable, Iterator
+from inspect import Parameter, Signature
 from typing import Any
 
 from llvmlite import ir
@@ -61,7 +62,7 @@ class Emitter:
 
     def call(self, name: str, *values: Any) -> Any:
         kind = values[0].type
-        suffix = f"v{LANES}f{self.result.dtype.bitwidth}"
+        suffix = f"v{LANES}{kind.element.intrinsic_name}"
         signature = ir.FunctionType(kind, [kind] * len(values))
         function = cgutils.get_or_insert_function(self.ir.module, signature, f"{name}.{suffix}")
         return self.ir.call(function, values)
@@ -167,13 +168,16 @@ class Emitter:
             rows = [self.shuffle(rows[i], zip, rows[i + half]) for i in range(half) for zip in zips]
         return rows
 
-    def columns(self, piece: Callable[[int, int, int], Any], size: int) -> Iterator[Any]:
+    def columns(
+        self, piece: Callable[[int, int, int], Any], size: int, block: int = 0
+    ) -> Iterator[Any]:
         """Yield the columns of a tile, given `piece(row, first, count)` with lanes of `size` bytes.
 
         Most processors shuffle cheaply only within 16 bytes. So loading puts each such piece where
         it belongs, and the shuffles never leave it. Few vectors are alive at once, too.
+        `block` fixes the lanes in a piece, for a caller that takes only the first few columns.
         """
-        block = LANES if size >= 4 and self.has_wide_shuffles else 16 // size
+        block = block or (LANES if size >= 4 and self.has_wide_shuffles else 16 // size)
         for first in range(0, LANES, block):
             pieces = [
                 [piece(r, first, block) for r in range(row, LANES, block)] for row in range(block)
@@ -198,8 +202,12 @@ def primitive(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]
 def implement(
     name: Any, result: Callable[..., Any], emit: Callable[..., Any], *overloads: tuple[Any, ...]
 ) -> None:
-    def typer(a: Any, b: Any = None, c: Any = None, d: Any = None, e: Any = None) -> Any:
-        return result(*(kind for kind in (a, b, c, d, e) if kind is not None))
+    def typer(*kinds: Any) -> Any:
+        return result(*kinds)
+
+    # Numba cannot call with *arguments, so it is shown as many optional ones as any call needs.
+    optional = [Parameter(f"_{n}", Parameter.POSITIONAL_ONLY, default=None) for n in range(8)]
+    typer.pysig = Signature(optional)  # type: ignore[attr-defined]
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         value = emit(Emitter(context, builder, signature), *values)

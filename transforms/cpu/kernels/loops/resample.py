@@ -9,7 +9,7 @@ gives the same whole levels on every processor.
 """
 
 from ....arrays import Array
-from ..codes import AXIS
+from ..codes import AXIS, MOST_FIXED_TAPS
 from .indices import count_from, trace
 from .simd import (
     LANES,
@@ -21,6 +21,7 @@ from .simd import (
     fma,
     helper,
     load,
+    lost,
     pointer,
     prefetch,
     release,
@@ -38,15 +39,7 @@ STRIPE = 512
 """Values of each row that are blended at a time; 16 such stripes stay in the nearest cache."""
 PITCH = STRIPE + LANES
 TONE = 3 * LANES
-MOST_FIXED_TAPS = 48
-"""Each costs up to 1/256 of a level. With so many, a flat area still keeps its exact value."""
 CACHED_BYTES = 1 << 18
-
-
-@helper
-def _lost(taps: int, like: float) -> int:
-    """What rounding so many fixed-point products down takes from their sum, and a little more."""
-    return taps // 2 + 1 if unit(like) > 1 else 0
 
 
 @helper
@@ -61,7 +54,7 @@ def _blend_rows(
 ) -> None:
     """Vertical taps. The source that lies `ahead` is fetched for the next band meanwhile."""
     like = weights[0]
-    start = as_lanes(_lost(taps, like), like)
+    start = as_lanes(lost(taps, like), like)
     if length < 4 * LANES:
         for x in range(length):
             total = start
@@ -265,7 +258,7 @@ def resample(
             for i in range(0, size, LANES):
                 store(weights_x + i, load(shares_x + i, zero) * (unit(like) * unit(like)))
             # Half a level makes `whole` round to the nearest.
-            half = unit(like) // 2 + _lost(pitch_x - 2, like)
+            half = unit(like) // 2 + lost(pitch_x - 2, like)
         source = pointer(images) + (distance // images.itemsize + left * channels)
         target = pointer(out) + n * out.strides[0] // out.itemsize
         for top in range(0, height, LANES):

@@ -1,4 +1,4 @@
-"""Bilinear sampling at positions given by a matrix or by dense maps.
+"""Sampling at positions given by a matrix or by dense maps.
 
 Sixteen pixels whose taps all lie inside the image are blended as one vector a channel. Any others
 are blended as one vector a pixel, which serves every border and any number of channels.
@@ -6,12 +6,14 @@ are blended as one vector a pixel, which serves every border and any number of c
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 
 from ....arrays import Array
 from ..codes import CONSTANT, REFLECT, WRAP
-from .emitter import Emitter, VectorType, nothing, primitive
+from .emitter import Emitter, nothing, primitive
+from .interpolation import OVERREAD, as_shares, interpolate_grid, interpolate_pixels
 from .simd import (
     LANES,
     Constant,
@@ -39,68 +41,37 @@ FAR = 1 << 22
 INSIDE, OUTSIDE, MIXED = range(3)
 
 
-@primitive(lambda *_: types.boolean)
-def _all_positive(e: Emitter, vector: Any) -> Any:
-    lanes = e.ir.fcmp_ordered(">", vector, vector.type([0.0] * LANES))
-    mask = e.ir.bitcast(lanes, ir.IntType(LANES))
-    return e.ir.icmp_unsigned("==", mask, mask.type(-1))
+@primitive(lambda *_: types.intp)
+def _count_within(e: Emitter, x: Any, y: Any, low: Any, right: Any, bottom: Any) -> Any:
+    """How many positions have `low <= x < right` and `low <= y < bottom`."""
+    build, within = e.ir, ir.VectorType(ir.IntType(1), LANES)([1] * LANES)
+    for values, high in ((x, right), (y, bottom)):
+        within = build.and_(within, build.fcmp_ordered(">=", values, low))
+        within = build.and_(within, build.fcmp_ordered("<", values, high))
+    return build.zext(build.ctpop(build.bitcast(within, ir.IntType(LANES))), ir.IntType(64))
 
 
 @primitive(nothing)
 def _locate(e: Emitter, offsets: Any, x: Any, y: Any, channels: Any, stride: Any) -> None:
     """Store `x * channels + y * stride` for vectors of whole numbers."""
-    narrow, wide = (ir.VectorType(ir.IntType(bits), LANES) for bits in (32, 64))
+    narrow, wanted = (ir.VectorType(ir.IntType(n), LANES) for n in (32, e.kinds[0].dtype.bitwidth))
 
     def times(vector: Any, factor: Any) -> Any:
-        factors = e.ir.insert_element(wide(None), factor, ir.IntType(32)(0))
-        whole = e.ir.sext(e.ir.fptosi(vector, narrow), wide)
+        factor = e.ir.trunc(factor, wanted.element)
+        factors = e.ir.insert_element(wanted(None), factor, ir.IntType(32)(0))
+        whole = e.ir.fptosi(vector, narrow)
+        whole = whole if wanted == narrow else e.ir.sext(whole, wanted)
         return e.ir.mul(whole, e.shuffle(factors, [0] * LANES))
 
     e.store(offsets, e.ir.add(times(x, channels), times(y, stride)))
 
 
-@primitive(lambda _source, _offsets, like, known: types.UniTuple(VectorType(like), 2 * known.value))
-def _fetch_pairs(e: Emitter, source: Any, offsets: Any, *_: Any) -> Any:
-    """Each channel of the 16 pixels at `offsets`, then of their right neighbours.
-
-    It reads up to two pixels further.
-    """
-    count, kind = e.result.count, e.kinds[0]
-    size = max(1 << (count - 1).bit_length(), 32 // kind.dtype.bitwidth)
-    word = ir.IntType(size * kind.dtype.bitwidth)
-    places = [e.ir.load(e.ir.gep(offsets, [ir.IntType(64)(lane)])) for lane in range(LANES)]
-    parts = [e.load(e.at(source, place), kind, size) for place in places]
-    if word.width <= 64:
-        words = ir.VectorType(word, LANES)(None)
-        for lane, part in enumerate(parts):
-            words = e.ir.insert_element(words, e.ir.bitcast(part, word), ir.IntType(32)(lane))
-        values = e.ir.bitcast(words, ir.VectorType(parts[0].type.element, LANES * size))
-    else:
-        values = e.joined(parts)
-    if isinstance(kind.dtype, types.Integer):
-        # Shuffling whole words and then shifting is cheaper than shuffling their parts.
-        each, step = 32 // kind.dtype.bitwidth, word.width // 32
-        values = e.ir.bitcast(values, ir.VectorType(ir.IntType(32), LANES * step))
-        words = [e.shuffle(values, list(range(i, LANES * step, step))) for i in range(step)]
-        floats = [e.field(words[c // each], c % each, kind.dtype, e.kinds[2]) for c in range(count)]
-    else:
-        planes = [e.shuffle(values, list(range(c, LANES * size, size))) for c in range(count)]
-        floats = [e.convert(plane, kind.dtype, e.kinds[2]) for plane in planes]
-    return e.context.make_tuple(e.ir, e.result, floats)
-
-
-@helper
-def _blend(a: Vector, b: Vector, c: Vector, d: Vector, across: Vector, down: Vector) -> Vector:
-    upper, lower = fma(b - a, across, a), fma(d - c, across, c)
-    return fma(lower - upper, down, upper)
-
-
 @helper
 def _bordered(index: Vector, length: int, border: int) -> Vector:
-    """The index that the border leads to. One that shows the fill is far below zero."""
+    """The index that the border leads to. One that shows the fill is below zero."""
     last = length - 1
     if border == CONSTANT:
-        return if_less(index, 0, -(2.0**30), if_less(last, index, -(2.0**30), index))
+        return if_less(last, index, -1, index)
     if border == WRAP or (border == REFLECT and last):
         period = length if border == WRAP else 2 * last
         index = index - floor((index + 0.5) / period) * period
@@ -109,42 +80,48 @@ def _bordered(index: Vector, length: int, border: int) -> Vector:
 
 
 @helper
-def _sample_mixed(
-    image: Array, stride: int, xs: Pointer, ys: Pointer, border: int, spare: Pointer, taps: Pointer
-) -> None:
-    """Sixteen pixels into `spare`, behind its fill and its copy of the image's last values."""
-    height, width, channels = image.shape
-    zero, source = xs[0] - xs[0], pointer(image)
-    x, y = floor(load(xs, zero)), floor(load(ys, zero))
-    store(xs, load(xs, zero) - x)
-    store(ys, load(ys, zero) - y)
-    for corner in range(4):
-        column, row = (
-            _bordered(x + (corner & 1), width, border),
-            _bordered(y + (corner >> 1), height, border),
-        )
-        row = if_less(column, 0, -1, if_less(row, 0, -1, row))
-        _locate(taps + corner * LANES, if_less(row, 0, 0, column), row, channels, stride)
-    room = channels + LANES
-    tail = (height - 1) * stride + width * channels - room
-    for lane in range(LANES):
-        a = _tap(source, taps[lane], tail, spare, room)
-        b = _tap(source, taps[LANES + lane], tail, spare, room)
-        c = _tap(source, taps[2 * LANES + lane], tail, spare, room)
-        d = _tap(source, taps[3 * LANES + lane], tail, spare, room)
-        across, down = splat(xs[lane]), splat(ys[lane])
-        for k in range(0, channels, LANES):
-            values = load(a + k, zero), load(b + k, zero), load(c + k, zero), load(d + k, zero)
-            blended = _blend(values[0], values[1], values[2], values[3], across, down)
-            store(spare + (3 * room + lane * channels + k), blended)
+def _find_taps(
+    positions: Pointer, length: int, border: int, step: int, offsets: Pointer, taps: Constant
+) -> Vector:
+    """Store each tap's distance along one axis, negative for the fill. Returns the fractions."""
+    at = load(positions, positions[0])
+    at = if_less(-FAR, at, if_less(at, FAR, at, FAR), -FAR)
+    first = floor(at)
+    for tap in range(constant(taps)):
+        # A tap of no weight must not bring in a NaN, so it reads the pixel that has all of it.
+        index = if_less(first, at, first + tap, first + (constant(taps) - 1) // 2)
+        _locate(offsets + tap * LANES, _bordered(index, length, border), first, step, 0)
+    return at - first
 
 
 @helper
-def _tap(source: Pointer, offset: int, tail: int, spare: Pointer, room: int) -> Pointer:
-    """Where a pixel can be read by whole vectors without leaving the image's memory."""
-    if offset < 0:
-        return spare
-    return source + offset if offset < tail else spare + (room + offset - tail)
+def _sample_mixed(
+    image: Array,
+    xs: Pointer,
+    ys: Pointer,
+    count: int,
+    border: int,
+    spare: Pointer,
+    grid: Pointer,
+    lefts: Pointer,
+    taps: Constant,
+) -> None:
+    """Sample `count` pixels into `spare`, behind its fill and its copy of the image's end."""
+    rows, columns, channels = image.shape
+    side, like, stride = constant(taps), grid[0], image.strides[0] // image.itemsize
+    across, tops = grid + side * side * LANES, lefts + side * LANES
+    down, room = across + LANES, channels + LANES
+    store(across, as_shares(_find_taps(xs, columns, border, channels, lefts, taps), like))
+    store(down, as_shares(_find_taps(ys, rows, border, stride, tops, taps), like))
+    tail = (rows - 1) * stride + columns * channels - room
+    for lane in range(count):
+        for k in range(0, channels, LANES):
+            for tap in range(side * side):
+                u, v = lefts[tap % side * LANES + lane], tops[tap // side * LANES + lane]
+                pixel = pointer(image) + (u + v) if u + v < tail else spare + (room + u + v - tail)
+                store(grid + tap * LANES, load((spare if (u | v) < 0 else pixel) + k, like))
+            blended = interpolate_grid(grid, splat(across[lane]), splat(down[lane]), taps)
+            store(spare + (3 * room + lane * channels + k), blended)
 
 
 def sample(
@@ -156,36 +133,48 @@ def sample(
     border: int,
     fill: Array,
     zero: float,
+    like: float,
     known: Constant,
+    taps: Constant,
 ) -> None:
     """Positions are indices. They come from the maps, or if those are empty from the matrix.
 
-    The image's rows lie in order, and `known` is the number of channels with code of its own.
+    Positions are floats like `zero`, and the blending is done in lanes like `like`. The image's
+    rows lie in order, and `known` is the number of channels with code of its own.
     """
     height, width, channels = out.shape
     rows, columns, _ = image.shape
-    size, source, m = image.itemsize, pointer(image), pointer(matrix)
+    size, source, m, side = image.itemsize, pointer(image), pointer(matrix), constant(taps)
     stride, blocks = image.strides[0] // size, (width + LANES - 1) // LANES
-    xs = allocate((2 * blocks + 1 + constant(known)) * LANES, zero)
+    xs = allocate((2 * blocks + 1) * LANES, zero)
     ys, ramp = xs + blocks * LANES, xs + 2 * blocks * LANES
-    planes = ramp + LANES
-    offsets = allocate((blocks + 4) * LANES + blocks, 0)
-    taps, kinds = offsets + blocks * LANES, offsets + (blocks + 4) * LANES
+    shares = allocate((2 * blocks + constant(known) + side * side + 2) * LANES, like)
+    planes = shares + 2 * blocks * LANES
+    grid = planes + constant(known) * LANES
+    offsets, kinds = allocate(blocks * LANES, np.int32(0)), allocate(blocks + 2 * side * LANES, 0)
+    mixed = kinds + blocks
+    # Whole vectors are read, so the fill and the image's last values get a copy with room after it.
     room = channels + LANES
     spare = allocate(4 * room + 2 * LANES * channels, source[0])
     result, blank = spare + 3 * room, spare + (4 * room + LANES * channels)
     end = (rows - 1) * stride + columns * channels
-    for i in range(room if room < end else end):
-        spare[2 * room - 1 - i] = source[end - 1 - i]
+    copied = room if room < end else end
+    copy(source + (end - copied), spare + (2 * room - copied), copied)
     for lane in range(LANES):
         ramp[lane] = lane
         copy(pointer(fill), blank + lane * channels, channels)
     copy(pointer(fill), spare, channels)
+    # Vector code keeps to the rows where it cannot read past the end, nor overflow its offsets.
+    safe_rows, most_rows = rows - 1 - OVERREAD // (stride * size), ((1 << 31) - 1) // stride
+    safe_rows = safe_rows if safe_rows < most_rows else most_rows
+    none = splat(zero)
+    right, bottom = none + (columns - side + 1), none + (safe_rows - side + 1)
+    before, beside, below = none - side, none + columns, none + rows
     mapped, projective = map_x.shape[0] > 0, m[6] != 0 or m[7] != 0 or m[8] != 1
-    step_x, step_y, step_depth = splat(zero) + m[0], splat(zero) + m[3], splat(zero) + m[6]
+    step_x, step_y, step_depth = none + m[0], none + m[3], none + m[6]
     for row in range(height):
-        first_x, first_y = splat(zero) + (m[1] * row + m[2]), splat(zero) + (m[4] * row + m[5])
-        first_depth, lanes = splat(zero) + (m[7] * row + m[8]), load(ramp, zero)
+        first_x, first_y = none + (m[1] * row + m[2]), none + (m[4] * row + m[5])
+        first_depth, lanes = none + (m[7] * row + m[8]), load(ramp, zero)
         for i in range(width if mapped else 0):
             xs[i], ys[i] = pointer(map_x)[row * width + i], pointer(map_y)[row * width + i]
         for block in range(blocks):
@@ -198,41 +187,37 @@ def sample(
                     depth = fma(lanes, step_depth, first_depth)
                     x, y = x / depth, y / depth
                 lanes = lanes + LANES
-            x = if_less(-FAR, x, if_less(x, FAR, x, FAR), -FAR)
-            y = if_less(-FAR, y, if_less(y, FAR, y, FAR), -FAR)
-            store(xs + at, x)
-            store(ys + at, y)
-            left, top = floor(x), floor(y)
-            inside = if_less(
-                left, 0, 0, if_less(top, 0, 0, if_less(left, columns - 3, rows - 1 - top, 0))
-            )
-            if channels == constant(known) and at + LANES <= width and _all_positive(inside):
-                kinds[block] = INSIDE
+            x, y = x - (side / 2 - 1), y - (side / 2 - 1)  # Now they lie in their first tap.
+            if channels == constant(known) and _count_within(x, y, none, right, bottom) == LANES:
+                kinds[block], left, top = INSIDE, floor(x), floor(y)
                 _locate(offsets + at, left, top, constant(known), stride)
+                store(shares + 2 * at, as_shares(x - left, like))
+                store(shares + (2 * at + LANES), as_shares(y - top, like))
+            elif border != CONSTANT or _count_within(x, y, before, beside, below):
+                kinds[block] = MIXED
+                store(xs + at, x)
+                store(ys + at, y)
             else:
-                outside = if_less(
-                    left, -1, 1, if_less(top, -1, 1, if_less(left, columns, top - (rows - 1), 1))
-                )
-                kinds[block] = OUTSIDE if border == CONSTANT and _all_positive(outside) else MIXED
+                kinds[block] = OUTSIDE
         line = pointer(out) + row * (out.strides[0] // size)
         for block in range(blocks):
             at = block * LANES
+            target, count = line + at * channels, width - at if width - at < LANES else LANES
             if kinds[block] == INSIDE:
-                x, y = load(xs + at, zero), load(ys + at, zero)
-                across, down = x - floor(x), y - floor(y)
-                prefetch(source + (offsets[at] + 3 * stride))
-                upper = _fetch_pairs(source, offsets + at, zero, known)
-                lower = _fetch_pairs(source + stride, offsets + at, zero, known)
-                for c in range(constant(known)):
-                    d = c + constant(known)
-                    blended = _blend(upper[c], upper[d], lower[c], lower[d], across, down)
-                    store(planes + c * LANES, blended)
-                merge(line + at * channels, planes, LANES, known)
+                prefetch(source + (offsets[at] + (side + 1) * stride))
+                across, down = load(shares + 2 * at, like), load(shares + (2 * at + LANES), like)
+                interpolate_pixels(source, stride, offsets + at, across, down, planes, known, taps)
+                merge(target if count == LANES else result, planes, LANES, known)
+                if count == LANES:
+                    continue
+            elif kinds[block] == MIXED:
+                _sample_mixed(image, xs + at, ys + at, count, border, spare, grid, mixed, taps)
+            elif count == LANES and channels == constant(known):
+                copy(blank, target, LANES * constant(known))
                 continue
-            if kinds[block] == MIXED:
-                _sample_mixed(image, stride, xs + at, ys + at, border, spare, taps)
-            count = (width - at if width - at < LANES else LANES) * channels
-            copy(result if kinds[block] == MIXED else blank, line + at * channels, count)
+            copy(blank if kinds[block] == OUTSIDE else result, target, count * channels)
     release(xs)
+    release(shares)
     release(offsets)
+    release(kinds)
     release(spare)

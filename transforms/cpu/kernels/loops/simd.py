@@ -109,6 +109,12 @@ def unit(e: Emitter, _: Any) -> Any:
     return cgutils.intp_t(256 if e.kinds[0] == types.uint16 else 1)
 
 
+@helper
+def lost(taps: int, like: float) -> int:
+    """What rounding so many fixed-point products down takes from their sum, and a little more."""
+    return taps // 2 + 1 if unit(like) > 1 else 0
+
+
 @primitive(first_vector)
 def whole(e: Emitter, vector: Any) -> Any:
     """Fixed-point values as integers, rounded down. Floats stay as they are."""
@@ -189,6 +195,8 @@ def split(e: Emitter, pixels: Any, planes: Any, stride: Any, _: Any) -> None:
     """`split(pixels, planes, stride, channels)`: 16 pixels to planes that lie `stride` apart."""
     channels = e.kinds[3].value
     source, target = e.kinds[0].dtype, e.kinds[1].dtype
+    if not channels:
+        return
     if _fits_words(e, channels):
         words = e.pixel_words(pixels, channels)
         parts = [e.field(words, channel, source, target) for channel in range(channels)]
