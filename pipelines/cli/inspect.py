@@ -26,11 +26,12 @@ def check(
     size: Annotated[str, typer.Option(help="The input's size.", metavar="WxH")] = "640x480",
     channels: Annotated[int, _count("The input's channels.", 4096)] = 3,
     dtype: Annotated[str, typer.Option(help="The input's dtype.", metavar="NAME")] = "uint8",
+    compile: Annotated[bool, typer.Option(help="Compile every kernel that it can need.")] = True,
     imports: Imports = None,
 ) -> None:
-    """Find a config's mistakes. Show the shape and dtype after each step, and what folds."""
+    """Find a config's mistakes, show each step's shape and what folds, and compile its kernels."""
     from ..images import MAX_PIXELS
-    from ..preview import check
+    from ..preview import check, compile_kernels
     from .tables import show_check
 
     pipe = _load(config, imports)
@@ -52,6 +53,8 @@ def check(
             "channel(s); --size, --dtype and --channels set another."
         ) from None
     show_check(config, pipe, shape, dtype, found)
+    if compile:
+        compile_kernels(pipe, shape, dtype)
 
 
 def preview(

@@ -52,7 +52,8 @@ def check(pipe: T.Compose, shape: tuple[int, int, int], dtype: Any = np.uint8) -
     longest = max(ends, key=lambda passes: (passes[-1:], len(passes)))
     stages, done = [], 0
     for head, draws in zip(parts, seen, strict=True):
-        ran = len(draws[ends.index(longest)].passes or ())
+        # Before the first step that draws, one draw stands for all.
+        ran = len(draws[ends.index(longest) % len(draws)].passes or ())
         branches = {name: set().union(*(d.shapes[name] for d in draws)) for name in draws[0].shapes}
         dtypes = set().union(*(d.dtypes for d in draws))
         own, before = longest[done:ran], max(longest[:done], default=0)

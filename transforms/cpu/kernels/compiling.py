@@ -1,12 +1,14 @@
 """Compile inner loops on first use, and keep them on disk."""
 
+import gc
 import importlib
 import os
 import re
 import sys
 import threading
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
@@ -51,7 +53,7 @@ def loop(name: str, *kinds: Kind) -> Callable[..., Any]:
     The result skips Numba's dispatch, so callers must pass what they declared. Arrays may have any
     strides and be read-only.
     """
-    with _State.lock:
+    with _State.lock, _without_collecting():
         from numba.core import event
 
         module, _, function = f"{__package__}.loops.{name}".rpartition(".")
@@ -68,6 +70,18 @@ def loop(name: str, *kinds: Kind) -> Callable[..., Any]:
         methods = {"on_start": staticmethod(announce), "on_end": staticmethod(id)}
         with event.install_listener("numba:compile", type("Notice", (event.Listener,), methods)()):
             return _compiled(copy, tuple(map(_numba_type, kinds)))
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Numba makes millions of objects, and searching them for garbage would add an eighth."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _compiled(function: FunctionType, signature: tuple[object, ...]) -> Callable[..., Any]:
