@@ -1,6 +1,7 @@
 """Compile ahead of time the kernels that a pipeline can need, by running it on blank images."""
 
 from contextlib import suppress
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,7 @@ def _run(pipe: T.Compose, item: Any, draws: int) -> bool:
 def _shrinks(pipe: T.Compose, shape: tuple[int, int, int], dtype: Any) -> bool:
     with suppress(Exception):
         plan = pipe.plan_batch([shape], dtype, key=[0])
-        return plan.complete and 100 * np.prod(plan.record(0).output_shape) < np.prod(shape)
+        return plan.complete and 100 * prod(plan.record(0).output_shape) < prod(shape)
     return False
 
 

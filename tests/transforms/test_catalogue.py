@@ -28,12 +28,12 @@ def seeded(*steps, **settings):
     return T.Compose(steps, seed=0, **settings)
 
 
-def assert_rounds_to(result, exact):
+def assert_rounds_to(result, exact, slack=0):
     if result.dtype.kind == "f":
         assert np.allclose(result, exact, rtol=0, atol=30 * np.finfo(result.dtype).eps)
     else:
         white = WHITES[result.dtype.name]
-        assert np.abs(result - np.clip(exact, 0, white)).max() <= 0.5 + 2e-6 * white
+        assert np.abs(result - np.clip(exact, 0, white)).max() <= 0.5 + 2e-6 * white + slack
 
 
 def windows(image, size, mode="reflect"):
@@ -150,7 +150,9 @@ def test_gaussian_blur(shape, dtype, sigma):
     image, radius = noise(shape, dtype), int(np.ceil(3 * sigma))
     bell = np.exp(-((np.arange(-radius, radius + 1) / sigma) ** 2) / 2)
     exact = windows(image, len(bell)) @ bell @ bell / bell.sum() ** 2
-    assert_rounds_to(T.GaussianBlur(sigma=sigma)(image), exact)
+    # Bytes are blended in fixed point, where each tap of each pass is off by up to 1/512.
+    slack = (len(bell) + 1) / 256 * (dtype == "uint8")
+    assert_rounds_to(T.GaussianBlur(sigma=sigma)(image), exact, slack)
 
 
 @given(shapes, dtypes, st.sampled_from([1, 3, 5, 7]))

@@ -17,9 +17,9 @@ from ..plan.schedule import Group, Output
 from .calls import run_calls
 from .kernels.layouts import NATIVE, packed
 from .kernels.memory import empty
-from .kernels.move import move_and_shade
+from .kernels.move import move, move_and_shade
 from .kernels.resample import resample, resample_list
-from .kernels.threads import spread
+from .kernels.threads import spread, threads_for
 from .lowering import calls_of
 
 Images: TypeAlias = Array | Sequence[Array]
@@ -34,7 +34,7 @@ _Member: TypeAlias = tuple[Plan, int, Array]
 _CHUNK_BYTES = 1 << 20
 """Samples of one size run in chunks that stay in the cache."""
 _STREAMED_BYTES = 1 << 23
-"""A lone resampling keeps nothing in the cache, so it takes more at a time."""
+"""A lone move or resampling keeps nothing in the cache, so it takes more at a time."""
 _COPIED_BYTES = 1 << 15
 """Up to this size, gathering scattered samples costs less than a call for each."""
 
@@ -82,17 +82,21 @@ def run(
     paired = zip(outputs, stores, strict=True)
     jobs = [(group, targets) for each, (_, targets) in paired for group in each.groups]
     total = sum(_size(group) * len(group.slots) for group, _ in jobs) if threads != 1 else 0
+    if (threads := threads_for(total, threads)) == 1:
+        for group, _ in jobs:  # Between kernels, this would find its code and data out of cache.
+            calls_of(group.plan)
     has_views = sum(output.size for output in outputs) > len(images)
     is_held = isinstance(images, np.ndarray | list)
     if is_held and len(images) > 1 and not (has_views and any(_shares_work(g) for g, _ in jobs)):
-        chunks = [(*job, span) for job in jobs for span in _chunks(*job, isinstance(images, list))]
-        spread(partial(_run_chunk, images), chunks, total, threads)
+        listed = isinstance(images, list)
+        chunks = [(*job, span) for job in jobs for span in _chunks(*job, listed, threads)]
+        spread(partial(_run_chunk, images), chunks, threads)
     else:
         members = defaultdict(list)
         for (plan, samples, slots), targets in jobs:
             for member, (sample, slot) in enumerate(zip(samples, slots, strict=True)):
                 members[sample].append((plan, member, targets[slot]))
-        spread(lambda n: _run_sample(images, n, members[n]), sorted(members), total, threads)
+        spread(lambda n: _run_sample(images, n, members[n]), sorted(members), threads)
     return [results for results, _ in stores]
 
 
@@ -139,25 +143,34 @@ def _run_member(plan: Plan, member: int, out: Array, image: Array, shared: Share
     run_calls(calls, images, out[None], member)
 
 
-def _chunks(group: Group, targets: Any, listed: bool) -> Iterator[slice]:
+def _chunks(group: Group, targets: Any, listed: bool, threads: int) -> Iterator[slice]:
     """Stretches of a group's members that each run in one call of each kernel."""
     (plan, samples, slots), count, first = group, len(group.slots), 0
     if count == 1 or isinstance(targets, list) or not all(is_uniform(p.after) for p in plan.passes):
         yield from map(slice, range(count), range(1, count + 1))
         return
     adjacent, size = type(samples) is type(slots) is range, _size(group)
-    can_gather = is_uniform(plan.source) and ((adjacent and not listed) or size <= _COPIED_BYTES)
-    room = _STREAMED_BYTES if adjacent and _only_resamples(plan) else _CHUNK_BYTES * can_gather
-    most = room // size
+    is_stacked = is_uniform(plan.source) and adjacent and not listed
+    if (adjacent and _only_resamples(plan)) or (is_stacked and _only_moves(plan)):
+        most = count if threads == 1 else _STREAMED_BYTES // size
+    else:
+        can_gather = is_stacked or (is_uniform(plan.source) and size <= _COPIED_BYTES)
+        most = _CHUNK_BYTES * can_gather // size
     while first < count:
         # Large chunks get smaller towards the end, so that the threads finish together.
-        step = max(min(most, max((count - first) // 4, _CHUNK_BYTES // size)), 1)
+        share = count if threads == 1 else max((count - first) // 4, _CHUNK_BYTES // size)
+        step = max(min(most, share), 1)
         yield slice(first, first := min(first + step, count))
 
 
 def _only_resamples(plan: Plan) -> bool:
     calls, native = calls_of(plan), plan.source.dtype in NATIVE and plan.frame.dtype in NATIVE
     return native and len(calls) == 1 and calls[0].kernel is resample
+
+
+def _only_moves(plan: Plan) -> bool:
+    calls = calls_of(plan)
+    return len(calls) == 1 and calls[0].kernel is move and not plan.frame.channels_first
 
 
 def _run_chunk(images: Any, chunk: tuple[Group, Any, slice]) -> None:

@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import Any
 
 from ..arrays import Array
-from ..cpu.kernels.threads import spread
+from ..cpu.kernels.threads import spread, threads_for
 from ..errors import TransformError
 from ..plan.plan import Plan
 from ..plan.schedule import Group, Output
@@ -74,5 +74,6 @@ def _one_by_one(
         except TransformError as error:
             raise error.in_sample(sample) from None
 
-    spread(finish, range(len(samples)), sum(image.nbytes for image in images), threads)
+    threads = threads_for(sum(image.nbytes for image in images), threads)
+    spread(finish, range(len(samples)), threads)
     return results

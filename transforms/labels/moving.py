@@ -66,10 +66,11 @@ class ObjectMover:
                     moved, stops = self.moved_together(plan, samples)
                 except TransformError as error:
                     raise error.in_sample(samples[0]) from None
+                spans = list(map(slice, [0, *stops], stops))
                 for key, values in moved.items():
-                    own, start = results[key], 0
-                    for slot, stop in zip(slots, stops, strict=True):
-                        own[slot], start = values[start:stop], stop
+                    own = results[key]
+                    for slot, span in zip(slots, spans, strict=True):
+                        own[slot] = values[span]
         return results
 
     def moved_together(

@@ -29,7 +29,7 @@ class PlanCache:
 
     def then(self, plan: Plan, step: Step, drawn: Drawn) -> Plan:
         values = drawn.values()
-        repeats = len(drawn) <= 2 and _DISCRETE.issuperset(map(type, values))
+        repeats = not drawn or (len(drawn) <= 2 and _DISCRETE.issuperset(map(type, values)))
         if not repeats or (plan.count > 1 and not is_uniform(plan.frame)):
             return plan.then(step, drawn)
         outcome = (plan, id(step), *drawn, *values)

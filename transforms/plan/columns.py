@@ -113,6 +113,13 @@ def pick(column: AnyColumn, index: int) -> Any:
     return column[index].item() if type(column) is ndarray else column
 
 
+def among(column: AnyColumn, samples: Array) -> AnyColumn:
+    """The part of a column, or of a tuple of them, that is about these samples."""
+    if type(column) is tuple:
+        return tuple(among(part, samples) for part in column)
+    return column[samples] if type(column) is ndarray else column
+
+
 def table(columns: Sequence[Column], count: int, dtype: type = float) -> Array:
     """Columns side by side: a row for each of `count` samples, or one row if all share it."""
     varies = count > 1 and any(type(column) is ndarray for column in columns)

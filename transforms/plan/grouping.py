@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from .draws import GAMMA, Place, hashed, mixed
 from .plan import Plan
 from .planner import Planner
 from .schedule import Group, Output, Sources
+from .step import Drawn
 from .tree import Branch, Nodes
 from .walk import SampleData, walk
 
@@ -37,7 +38,8 @@ class BatchPlanner(NamedTuple):
             head_of = cache(self._alone)  # A plain function must not run again for each view.
             return [self._views(branch, head_of, chosen_views) for branch in tree.branches]
         samples = range(len(self.streams))
-        groups = self._grouped(_Rows(samples, self._together, self._alone), [samples])
+        together = partial(self._together, whole={})
+        groups = self._grouped(_Rows(samples, together, self._alone), [samples])
         return [Output(None, groups, len(samples))]
 
     def _alone(self, sample: int) -> Plan:
@@ -49,7 +51,7 @@ class BatchPlanner(NamedTuple):
         except TransformError as error:
             raise error.in_sample(sample) from None
 
-    def _together(self, samples: Array) -> Plan:
+    def _together(self, samples: Array, whole: dict[object, Drawn] | None = None) -> Plan:
         """One plan for samples of one kind. If nothing varies among them, it is a cached one."""
         (frames, which), planner = self.sources, self.planner
         frame, varies = frames[which[samples[0]]], planner.draws or planner.needs_data
@@ -59,7 +61,8 @@ class BatchPlanner(NamedTuple):
             Plan(frame, frame, planner.fuse, len(samples)) if varies else planner.cache.root(frame)
         )
         streams = self.streams[samples], self.streams.item(0)
-        return walk(self.nodes, root, planner.cache, *streams, Place(0, samples, len(which)))
+        place = Place(0, samples, len(which))
+        return walk(self.nodes, root, planner.cache, *streams, place, (), whole)
 
     def _views(
         self, branch: Branch, head_of: Callable[[int], Plan], chosen: list[int] | None

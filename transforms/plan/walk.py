@@ -5,10 +5,10 @@ from typing import Protocol
 
 from ..errors import TransformError
 from .cache import PlanCache
-from .columns import AnyColumn, Diverged
+from .columns import AnyColumn, Diverged, among
 from .draws import ALONE, Draws, Place
 from .plan import Plan
-from .step import Choice, Function, LabelAware
+from .step import Choice, Drawn, Function, LabelAware
 from .tree import Nodes, Role
 
 _FIXED, _DRAWN = Role.FIXED, Role.DRAWN
@@ -32,13 +32,21 @@ def walk(
     shared_stream: AnyColumn,
     place: Place = ALONE,
     data: Sequence[SampleData] = (),
+    whole: dict[object, Drawn] | None = None,
 ) -> Plan:
-    """Extend `plan` by `nodes`. Those that share a draw take it from `shared_stream`."""
+    """Extend `plan` by `nodes`. Those that share a draw take it from `shared_stream`.
+
+    `whole` keeps what was drawn for a whole batch, so that its parts need not draw it again.
+    """
     for step, role, salt, shared, children in nodes:
         if plan.count > 1 and not step.vectorised:
             raise Diverged
         if role is _FIXED:
             plan = cache.then(plan, step, {})
+            continue
+        if whole and (known := whole.get((id(step), salt))):
+            drawn = {name: among(value, place.sample) for name, value in known.items()}
+            plan = cache.then(plan, step, drawn)
             continue
         draws = Draws(shared_stream if shared else stream, salt, place)
         if role is _DRAWN:
@@ -46,10 +54,12 @@ def walk(
                 drawn = step.draw(plan.frame, draws)
             except TransformError as error:
                 raise error.about(step) from None
+            if whole is not None and plan.count == place.batch_size:
+                whole[id(step), salt] = drawn
             plan = cache.then(plan, step, drawn)
         elif isinstance(step, Choice):
             for index in step.choose(draws):
-                plan = walk(children[index], plan, cache, stream, shared_stream, place, data)
+                plan = walk(children[index], plan, cache, stream, shared_stream, place, data, whole)
         elif plan.count > 1:
             raise Diverged  # The data is looked at one sample at a time.
         elif isinstance(step, LabelAware):

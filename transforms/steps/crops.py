@@ -1,6 +1,7 @@
 """Crops."""
 
 from dataclasses import KW_ONLY
+from functools import cached_property
 from typing import Annotated, ClassVar, Literal
 
 from ..declare.arguments import (
@@ -41,6 +42,8 @@ __all__ = [
 ]
 
 IfSmaller = Annotated[Literal["error", "pad", "resize"], AnyCase]
+_Room = tuple[AnyColumn, AnyColumn]
+"""A width and a height."""
 
 
 def _window(frame: Frame, x: int, y: int, width: int, height: int) -> Move:
@@ -49,27 +52,25 @@ def _window(frame: Frame, x: int, y: int, width: int, height: int) -> Move:
     return Move(width, height, x, y)
 
 
-def _shrunk_to_fit(
-    frame: Frame, width: AnyColumn, height: AnyColumn
-) -> tuple[AnyColumn, AnyColumn]:
-    """The window, made smaller at the same aspect where the frame does not hold it."""
-    too_high = height > frame.height
+def _shrunk_to_fit(room: _Room, width: AnyColumn, height: AnyColumn) -> _Room:
+    """The window, made smaller at the same aspect where the room does not hold it."""
+    widest, highest = room
     width, height = (
-        where(too_high, width * frame.height / height, width),
-        minimum(height, frame.height),
+        where(height > highest, width * highest / height, width),
+        minimum(height, highest),
     )
-    height = where(width > frame.width, height * frame.width / width, height)
-    return maximum(floor(minimum(width, frame.width)), 1), maximum(floor(height), 1)
+    height = where(width > widest, height * widest / width, height)
+    return maximum(floor(minimum(width, widest)), 1), maximum(floor(height), 1)
 
 
-def _window_size(frame: Frame, size: Size, if_smaller: str) -> tuple[AnyColumn, AnyColumn]:
-    width, height = pair(size)
-    if if_smaller == "pad" or every((width <= frame.width) & (height <= frame.height)):
+def _window_size(room: _Room, size: Size, if_smaller: str) -> _Room:
+    (widest, highest), (width, height) = room, pair(size)
+    if if_smaller == "pad" or every((width <= widest) & (height <= highest)):
         return width, height
     if if_smaller == "resize":
-        return _shrunk_to_fit(frame, width, height)
+        return _shrunk_to_fit(room, width, height)
     raise SizeError(
-        f"the {frame.width}×{frame.height} image is smaller than the {width}×{height} crop. "
+        f"the {widest}×{highest} image is smaller than the {width}×{height} crop. "
         'Resize first, or pass if_smaller="pad" or if_smaller="resize".'
     )
 
@@ -121,7 +122,7 @@ class CenterCrop(Transform):
     rounding: Annotated[Literal["floor", "round"], AnyCase] = "floor"
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        width, height = _window_size(frame, self.size, self.if_smaller)
+        width, height = _window_size(frame.size, self.size, self.if_smaller)
         x, y = self._offset(frame.width - width), self._offset(frame.height - height)
         cut = Move(width, height, x, y)
         if self.if_smaller == "pad" and agreed((width > frame.width) | (height > frame.height)):
@@ -150,15 +151,18 @@ class RandomCrop(Transform):
     border: Border = "constant"
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
-        padded, left, top = self._padded(frame)
-        width, height = _window_size(padded, self.size, self.if_smaller)
-        x, y = padded.width - width, padded.height - height
+        top, bottom, left, right = self._sides
+        room = frame.width + left + right, frame.height + top + bottom
+        width, height = _window_size(room, self.size, self.if_smaller)
+        x, y = room[0] - width, room[1] - height
         if self.if_smaller == "pad":
             return {"x": _between_zero_and(x, draws) - left, "y": _between_zero_and(y, draws) - top}
         return {"x": draws.integer(-left, x - left), "y": draws.integer(-top, y - top)}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        width, height = _window_size(self._padded(frame)[0], self.size, self.if_smaller)
+        top, bottom, left, right = self._sides
+        room = frame.width + left + right, frame.height + top + bottom
+        width, height = _window_size(room, self.size, self.if_smaller)
         cut = Move(width, height, drawn["x"], drawn["y"])
         small = self.if_smaller == "pad" and agreed((width > frame.width) | (height > frame.height))
         if self.pad or small:
@@ -167,11 +171,9 @@ class RandomCrop(Transform):
             return _cut_and_resized(frame, cut, self.size, self.interpolation)
         return cut
 
-    def _padded(self, frame: Frame) -> tuple[Frame, int, int]:
-        if not self.pad:
-            return frame, 0, 0
-        top, bottom, left, right = sides(self.pad)
-        return frame.sized(frame.width + left + right, frame.height + top + bottom), left, top
+    @cached_property
+    def _sides(self) -> tuple[int, int, int, int]:
+        return sides(self.pad or 0)
 
 
 def _between_zero_and(end: AnyColumn, draws: Draws) -> AnyColumn:
@@ -198,7 +200,7 @@ class RandomResizedCrop(Transform):
         scale = self.scale if isinstance(self.scale, tuple) else (self.scale, 1.0)
         x, y, width, height = random_window(frame, draws, scale, pair(self.ratio))
         if not every(found := width > 0):
-            w, h = _shrunk_to_fit(frame, *pair(self.size))
+            w, h = _shrunk_to_fit(frame.size, *pair(self.size))
             x, y = where(found, x, (frame.width - w) // 2), where(found, y, (frame.height - h) // 2)
             width, height = where(found, width, w), where(found, height, h)
         return {"x": x, "y": y, "width": width, "height": height}

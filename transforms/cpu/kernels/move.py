@@ -43,14 +43,13 @@ def move_and_shade(images: Array, out: Array, table: Array, fill: Array, split: 
     moves, program = table[:, :split], table[:, split:]
     if len(table) > 1:
         moves, program = moves.copy(), program.copy()
-    rows = max(16, _BAND_BYTES // (width * len(fill)) // 16 * 16)
-    rows = height if program[0, 0] == CONTRAST else rows  # That needs the whole image's mean.
-    band = empty((count, min(rows, height), width, channels), images.dtype)
-    if rows >= height:
-        move(images, band, moves, fill)
-        shade(band, out, program)
+    rows = _BAND_BYTES // (width * len(fill)) // 16 * 16 or 16
+    if rows >= height or program.item(0) == CONTRAST:  # That needs the whole image's mean.
+        moved = empty(out.shape, images.dtype)
+        move(images, moved, moves, fill)
+        shade(moved, out, program)
         return
-    images = packed(images)
+    images, band = packed(images), empty((count, rows, width, channels), images.dtype)
     for top in range(0, height, rows):
         part = band[:, : height - top]
         move(images, part, moves, fill, top)

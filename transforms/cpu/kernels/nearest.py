@@ -9,6 +9,8 @@ from .layouts import packed
 
 _COMMON_PIXELS = (1, 2, 3, 4, 8)
 """Pixel sizes, in bytes, that get a loop of their own."""
+_FARTHEST_ROWS = 1 << 31
+"""The loop multiplies by the distance between rows in 32 bits, which vectors do quickly."""
 
 
 @cache
@@ -23,4 +25,5 @@ def nearest(images: Array, out: Array, table: Array, fill: Array) -> None:
     A row of the table lists the maps, the last first: a matrix from output to input positions,
     with positive depths in view, then the input's width and height, and its border.
     """
-    _loop(len(fill))(packed(images).view(UINT8), out.view(UINT8), table, fill, 0)
+    images = packed(images) if abs(images.strides[1]) < _FARTHEST_ROWS else images.copy()
+    _loop(len(fill))(images.view(UINT8), out.view(UINT8), table, fill, 0)

@@ -52,10 +52,12 @@ def shade(images: Array, out: Array, table: Array) -> None:
     channels = out.shape[3]
     if images.dtype.kind == "f" and table.size and table.item(0) == CONTRAST:
         images = images.ravel().reshape(images.shape)  # A sum of floats depends on their order.
-    if out.size > _WORTH_A_TABLE and _scales_bytes(images, out, table):
+    is_large = out.size > _WORTH_A_TABLE
+    if is_large and _scales_bytes(images, out, table):
         look_up(images, out, _tables(*table[0].tolist()))
     elif compiled := _loop(images.dtype, out.dtype, channels):
-        compiled(images, out, table, out.itemsize > 2 and outgrows_caches(out), 0.0, channels)
+        streams = is_large and out.itemsize > 2 and outgrows_caches(out)
+        compiled(images, out, table, streams, 0.0, channels)
     else:
         through_floats(shade, images, out, table)
 

@@ -49,13 +49,15 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=opencv.cache_clear)
 
 
-def spread(
-    function: Callable[[Item], object], items: Sequence[Item], size: int, threads: int | None
-) -> None:
-    """Call `function` on every item, on as many threads as `size` bytes of work are worth."""
-    useful = min(size // _BYTES_FOR_A_THREAD, len(items))
-    threads = min(useful, threads or (1 if useful < 2 or in_worker() else cpu_count()))
-    if threads < 2:
+def threads_for(size: int, most: int | None) -> int:
+    """How many threads `size` bytes of work are worth."""
+    useful = size // _BYTES_FOR_A_THREAD
+    return 1 if useful < 2 else min(useful, most or (1 if in_worker() else cpu_count()))
+
+
+def spread(function: Callable[[Item], object], items: Sequence[Item], threads: int) -> None:
+    """Call `function` on every item."""
+    if (threads := min(threads, len(items))) < 2:
         for item in items:
             function(item)
         return

@@ -114,18 +114,16 @@ def nearest(images: Array, out: Array, table: Array, fill: Array, known: Constan
                 u, along = _line(x, m[0], far - near, columns)
                 v, down = _line(y, m[3], far - near, rows)
                 for i in range(far - near):
-                    copy(
-                        source + ((v >> BITS) * stride + (u >> BITS) * size), line + i * size, size
-                    )
+                    offsets[i] = np.int32(v >> BITS) * np.int32(stride) + (u >> BITS) * size
                     u, v = u + along, v + down
-                continue
-            depth = m[6] * (near + X) + m[7] * (row + Y) + m[8]
-            for i in range(far - near):
-                scale = 1 / (depth + deeper * i)
-                u = int(_within((x + across * i) * scale, columns))
-                v = int(_within((y + downward * i) * scale, rows))
-                offsets[i] = v * stride + u * size
-            for i in range(far - near):  # Kept apart, so that the loop above runs on vectors.
+            else:
+                depth = m[6] * (near + X) + m[7] * (row + Y) + m[8]
+                for i in range(far - near):
+                    scale = 1 / (depth + deeper * i)
+                    u = int(_within((x + across * i) * scale, columns))
+                    v = int(_within((y + downward * i) * scale, rows))
+                    offsets[i] = v * stride + u * size
+            for i in range(far - near):  # Kept apart, so that the loops above run on vectors.
                 copy(source + offsets[i], line + i * size, size)
     release(blank)
     release(offsets)

@@ -8,12 +8,14 @@ from .simd import (
     Pointer,
     absolute,
     allocate,
+    as_lanes,
     clip,
     constant,
     fma,
     helper,
     if_less,
     load,
+    load_term,
     merge,
     pointer,
     prefetch,
@@ -175,10 +177,10 @@ def _add_up(
     for start in range(0, whole, 128 * cycle):
         end = start + 128 * cycle if start + 128 * cycle < whole else whole
         for part in range(0, cycle, LANES):
-            total = splat(zero)
-            for x in range(start + part, end, cycle):
-                total = total + load(values + x, zero)
-            store(scratch, total)
+            total = load_term(values + (start + part), zero)
+            for x in range(start + part + cycle, end, cycle):
+                total = total + load_term(values + x, zero)
+            store(scratch, as_lanes(total, zero))
             store(sums + part, load(sums + part, 0.0) + load(scratch, 0.0))
     for x in range(whole, length):
         sums[(x - whole) % cycle] += values[x * step]

@@ -33,16 +33,17 @@ def helper(function: Function) -> Function:
 
 def _arithmetic(function: Any, instruction: str) -> None:
     def emit(e: Emitter, *values: Any) -> Any:
-        return getattr(e.ir, instruction)(*e.vectors(values))
+        prefix = "f" if isinstance(e.result.dtype, types.Float) else ""
+        return getattr(e.ir, prefix + instruction)(*e.vectors(values))
 
     vector, number = VectorType, types.Number
     implement(function, first_vector, emit, (vector, vector), (vector, number), (number, vector))
 
 
-_arithmetic(operator.add, "fadd")
-_arithmetic(operator.sub, "fsub")
-_arithmetic(operator.mul, "fmul")
-_arithmetic(operator.truediv, "fdiv")
+_arithmetic(operator.add, "add")
+_arithmetic(operator.sub, "sub")
+_arithmetic(operator.mul, "mul")
+_arithmetic(operator.truediv, "div")
 implement(
     operator.add,
     lambda address, *_: address if isinstance(address, types.CPointer) else None,
@@ -101,6 +102,12 @@ def load(e: Emitter, address: Any, _: Any) -> Any:
     value = e.convert(e.load(address, e.kinds[0], LANES), source, target)
     is_byte_in_fixed_point = (source, target) == (types.uint8, types.uint16)
     return e.ir.shl(value, value.type([8] * LANES)) if is_byte_in_fixed_point else value
+
+
+@primitive(lambda pointer, like: VectorType(types.uint16 if pointer.dtype == types.uint8 else like))
+def load_term(e: Emitter, address: Any, _: Any) -> Any:
+    """`load`, for a sum of up to 256 terms. Bytes stay integers, which are added sooner."""
+    return e.convert(e.load(address, e.kinds[0], LANES), e.kinds[0].dtype, e.result.dtype)
 
 
 @primitive(lambda _: types.intp)
