@@ -15,3 +15,10 @@ class ConfigError(PipelineError):
 
 class DatasetError(PipelineError):
     """A dataset's labels cannot be read or written."""
+
+
+class StorageError(PipelineError):
+    """A store cannot be used at all, as when credentials have expired. No file is to blame.
+
+    It is no `OSError` or `ImageError`, so that code which skips a bad file does not skip this.
+    """

@@ -13,7 +13,7 @@ from ... import transforms as T
 from ...transforms import support
 from ..errors import PipelineError
 from . import folders, inspect
-from .terminal import say
+from .terminal import say, tolerate_encodings
 
 app = typer.Typer(
     help="Fast, reproducible image transforms for folders and datasets.",
@@ -53,8 +53,10 @@ def main(arguments: list[str] | None = None) -> None:
     """Run the command line. A mistake of the user's ends it with a message and status 2."""
     gc.freeze()  # going through Numba's objects takes 0.05 s now and then, and 0.3 s on the way out
     atexit.register(gc.freeze)
+    tolerate_encodings()
     try:
-        app(arguments, prog_name="gluonaug")
+        # On Windows, Typer would expand a glob even in quotes, into too many arguments.
+        app(arguments, prog_name="gluonaug", windows_expand_args=False)
     except (PipelineError, T.TransformError) as error:
         say(str(error), label="Error:", style="bold red")
         sys.exit(2)

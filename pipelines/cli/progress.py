@@ -23,7 +23,7 @@ class Display(Watcher):
 
     def __init__(self) -> None:
         self._bar = progress.Progress(
-            progress.SpinnerColumn(),
+            progress.SpinnerColumn("line" if console(True).options.ascii_only else "dots"),
             progress.BarColumn(),
             progress.MofNCompleteColumn(),
             _Rate(),

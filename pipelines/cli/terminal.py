@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import codecs
 import functools
+import io
+import sys
 import time
 from collections import Counter
 from typing import TYPE_CHECKING
@@ -11,6 +14,24 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from ..runner import Summary
+
+
+# Our own signs, for a stream that lacks them.
+_PLAIN = dict(zip("×–·…│╮╯²", "x--.|\\/2", strict=True)) | {"≥": ">=", "≤": "<="}
+
+
+def tolerate_encodings() -> None:
+    """Spell out what the standard streams cannot encode. Windows redirects them as cp1252, say."""
+    codecs.register_error("gluonaug", _spell_out)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="gluonaug")
+
+
+def _spell_out(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    lacking = error.object[error.start : error.end]
+    return "".join(_PLAIN.get(c) or ascii(c)[1:-1] for c in lacking), error.end
 
 
 def printable(text: str) -> str:

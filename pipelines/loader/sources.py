@@ -16,7 +16,7 @@ from ..datasets.formats.tables import Tables
 from ..errors import ImageError, PipelineError
 from ..images import Mode
 from ..images.pixels import Array
-from ..storage import Storage, open_storage
+from ..storage import Storage, open_storage, split_root
 
 
 class ImageFile(NamedTuple):
@@ -153,8 +153,9 @@ class Indexed(Source):
 
     def _image(self, data: Any) -> Any:
         if isinstance(data, str | os.PathLike):
-            folder, slash, name = os.fspath(data).replace(os.sep, "/").rpartition("/")
-            folder = folder or slash or "."
+            folder, name = split_root(data)
+            if "://" in folder and "?" in folder:  # each signed URL is a folder of its own
+                return ImageFile(open_storage(folder), name)
             if folder not in self._folders:
                 self._folders[folder] = open_storage(folder)
             return ImageFile(self._folders[folder], name)

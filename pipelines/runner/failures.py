@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ... import transforms as T
-from ..errors import PipelineError
+from ..errors import PipelineError, StorageError
 from .job import Failure, Fatal, Job, check_space
 from .pacing import Stopped
 
@@ -12,6 +12,8 @@ def as_failure(job: Job, source: str, error: Exception) -> Failure:
     """Describe a file's error, or raise it again if it ends the whole run."""
     if isinstance(error, Fatal | Stopped):
         raise error
+    if isinstance(error, StorageError):
+        raise Fatal(f"{error} Then repeat the command to do the rest.") from None
     if isinstance(error, OSError):
         check_space(error, job.output)
         reason = error.strerror or str(error)

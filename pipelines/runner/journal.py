@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from ..errors import PipelineError
+from ..errors import PipelineError, StorageError
 from ..storage import LocalStorage, Storage
 from .manifest import PART, STATE, Header, Manifest, Row, to_line
 
@@ -79,7 +79,7 @@ class Journal:
         # Counting, not the clock, orders the parts: machines may disagree on the time.
         names = [posixpath.basename(part.path) for part in manifest.parts]
         generation = 1 + max((int(name.partition("-")[0]) for name in names), default=0)
-        self._prefix = f"{STATE}/{generation:09d}-{shard.label}"
+        self._prefix = f"{STATE}/{generation:09d}-{shard.label}-{header['job']}"
         self._stream: IO[bytes] | None = None
         self._waiting: list[bytes] = []
         self._uploads = 0
@@ -88,14 +88,15 @@ class Journal:
     @contextlib.contextmanager
     def recording(self, *others: Header) -> Iterator[None]:
         """Record the jobs, and so the seed, before any output exists; then take rows."""
-        self._output.remove(self._marker(self._shard))
+        if self._shard.total > 1:
+            self._clear(self._marker(self._shard))
         if isinstance(self._output, LocalStorage):
             self._stream = Path(self._output.locate(self._prefix + PART)).open("ab")  # noqa: SIM115
         try:
             self.add(self._header, *others)
             yield
         except BaseException:
-            with contextlib.suppress(OSError):  # the error in hand says more
+            with contextlib.suppress(OSError, StorageError):  # the error in hand says more
                 self._close()
             raise
         self._close()
@@ -136,7 +137,12 @@ class Journal:
         """Delete the merged parts, unless another shard may be merging them too."""
         if self._shard.total == 1:
             for part in manifest.parts:
-                self._output.remove(part.path)
+                self._clear(part.path)
+
+    def _clear(self, path: str) -> None:
+        """Many policies allow no deleting. A part or a marker that stays is only merged again."""
+        with contextlib.suppress(PermissionError):
+            self._output.remove(path)
 
     def _marker(self, shard: Shard) -> str:
         return f"{STATE}/{shard.label}-{self._header['job']}.done"

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import contextlib
 import json
-import os
 import sqlite3
 import tempfile
 from collections.abc import Iterator
@@ -78,13 +77,22 @@ def to_line(record: Header | Row) -> bytes:
     return json.dumps(record).encode() + b"\n"
 
 
+def _encode(name: str) -> bytes:
+    """Take any system's names, even those that are not valid Unicode, whatever the locale here."""
+    return name.encode(errors="surrogatepass")
+
+
+def _decode(name: bytes) -> str:
+    return name.decode(errors="surrogatepass")
+
+
 def outputs_made_from(storage: Storage, manifest: str) -> Iterator[tuple[str, str]]:
     """Yield each output and source, in a manifest inside `storage`, that was made from there."""
     jobs = set()
-    damage = OSError, ValueError, KeyError, TypeError, AttributeError
+    damage = OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError
     with contextlib.suppress(*damage), storage.open(manifest) as stream:
         for record in map(json.loads, stream):
-            if record.get("input") == storage.address:
+            if "input" in record and storage.is_at(record["input"]):
                 jobs.add(record["job"])
             elif "output" in record and record["job"] in jobs:
                 yield record["output"], record["source"]
@@ -103,7 +111,6 @@ class Manifest:
         self.jobs: dict[str, Header] = {}
         self.latest: Header | None = None
         self._index = sqlite3.connect("", check_same_thread=False)
-        # Names are stored as bytes, because not every file name is valid Unicode.
         self._index.executescript(
             """
             CREATE TABLE rows (output PRIMARY KEY, stem, source, job, is_result, recorded, line);
@@ -143,7 +150,7 @@ class Manifest:
         self.has_changed = True
 
     def remove(self, output: str) -> None:
-        self._index.execute("DELETE FROM rows WHERE output = ?", [os.fsencode(output)])
+        self._index.execute("DELETE FROM rows WHERE output = ?", [_encode(output)])
         self.has_changed = True
 
     def _apply(self, file: File) -> None:
@@ -178,7 +185,7 @@ class Manifest:
     def _columns(self, row: Row, recorded: int, line: bytes) -> tuple[object, ...]:
         self.is_empty = False
         stem = fold(split_suffix(base_name(row))[0])
-        names = map(os.fsencode, (row["output"], stem, row["source"]))
+        names = map(_encode, (row["output"], stem, row["source"]))
         return (*names, row["job"], is_result(row), recorded, line)
 
     def rows_of(self, source: str) -> list[tuple[Row, int]]:
@@ -186,7 +193,7 @@ class Manifest:
         if self.is_empty:
             return []
         query = "SELECT line, recorded FROM rows WHERE source = ? ORDER BY output"
-        found = self._index.execute(query, [os.fsencode(source)])
+        found = self._index.execute(query, [_encode(source)])
         return [(json.loads(line), recorded) for line, recorded in found]
 
     def taken(self, stem: str, source: str) -> list[str]:
@@ -194,13 +201,13 @@ class Manifest:
         if self.is_empty:
             return []
         query = "SELECT output FROM rows WHERE stem = ? AND source != ?"
-        found = self._index.execute(query, [os.fsencode(fold(stem)), os.fsencode(source)])
-        return [os.fsdecode(output) for (output,) in found]
+        found = self._index.execute(query, [_encode(fold(stem)), _encode(source)])
+        return [_decode(output) for (output,) in found]
 
     def input_of(self, output: str) -> str | None:
         """Return the address of the input folder from which a file was made."""
         query = "SELECT job FROM rows WHERE output = ?"
-        found = self._index.execute(query, [os.fsencode(output)]).fetchone()
+        found = self._index.execute(query, [_encode(output)]).fetchone()
         return self.jobs[found[0]]["input"] if found and found[0] in self.jobs else None
 
     def results(self) -> Iterator[tuple[str, str, str]]:
@@ -208,7 +215,7 @@ class Manifest:
         for output, source, job in self._index.execute(
             "SELECT output, source, job FROM rows WHERE is_result ORDER BY output"
         ):
-            yield os.fsdecode(output), os.fsdecode(source), job
+            yield _decode(output), _decode(source), job
 
     def count_results(self) -> int:
         """Count the outputs, leaving out their companions."""

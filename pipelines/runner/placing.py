@@ -11,6 +11,7 @@ from ..errors import PipelineError
 from ..storage import Storage
 from .job import Job, Task, check_space
 from .manifest import Row
+from .naming import fold
 
 
 def checksum(stream: IO[bytes]) -> int:
@@ -28,9 +29,10 @@ def stored_checksum(storage: Storage, path: str) -> int:
 def place(job: Job, task: Task, files: Mapping[str, bytes | Path]) -> list[Row]:
     """Write files that belong together, in order, provided that all may be written."""
     rows: list[Row] = []
-    path = ""
+    path, free = "", set()
     try:
         for path, content in files.items():
+            job.output.check_name(path)
             if isinstance(content, Path):
                 with content.open("rb") as stream:
                     size, crc = content.stat().st_size, checksum(stream)
@@ -38,8 +40,17 @@ def place(job: Job, task: Task, files: Mapping[str, bytes | Path]) -> list[Row]:
                 size, crc = len(content), zlib.crc32(content)
             if (found := _existing_checksum(job.output, path, content)) is not None:
                 check_may_replace(job, task, path, found, crc)
+            else:
+                free.add(path)
             rows.append(Row(output=path, source=task.source, job=job.id, size=size, crc32=crc))
-        for path, content in files.items():
+        for row, (path, content) in zip(rows, files.items(), strict=True):
+            if path in free:
+                try:
+                    job.output.create(path, content)
+                    continue
+                except FileExistsError:  # another job was quicker, or a request arrived twice
+                    found = stored_checksum(job.output, path)
+                    check_may_replace(job, task, path, found, row["crc32"])
             job.output.write(path, content)
     except OSError as error:
         check_space(error, job.output)
@@ -49,10 +60,26 @@ def place(job: Job, task: Task, files: Mapping[str, bytes | Path]) -> list[Row]:
 
 def discard(job: Job, task: Task, path: str) -> None:
     """Delete an earlier output, unless it has been changed since."""
-    if _existing_checksum(job.output, path, b"") == task.ours.get(path, -1) and not job.is_input(
-        path
-    ):
+    is_unchanged = _existing_checksum(job.output, path, b"") == task.ours.get(path, -1)
+    if is_unchanged and not _is_input(job, task, path):
         job.output.remove(path)
+
+
+def _is_input(job: Job, task: Task, path: str) -> bool:
+    """Look at the source again too: it may have changed, or been renumbered, since the listing."""
+    if job.is_input(path):
+        return True
+    if job.input.is_remote or job.output.is_remote:
+        return False
+    source, output = job.input.stat(task.source), job.output.stat(path)
+    return bool(source and output and source.identity == output.identity)
+
+
+def _recorded(task: Task, path: str) -> int | None:
+    """Give the checksum of an earlier output. On some disks, `a.jpg` is the earlier `a.JPG`."""
+    if path in task.ours:
+        return task.ours[path]
+    return next((crc for name, crc in task.ours.items() if fold(name) == fold(path)), None)
 
 
 def _existing_checksum(output: Storage, path: str, content: bytes | Path) -> int | None:
@@ -66,15 +93,17 @@ def _existing_checksum(output: Storage, path: str, content: bytes | Path) -> int
 
 def check_may_replace(job: Job, task: Task, path: str, found: int, new: int | None = None) -> None:
     """Refuse to replace a file with the checksum `found`, unless it is this job's to replace."""
-    if job.is_input(path):
+    if _is_input(job, task, path):
         raise PipelineError(
             f"{job.output.describe(path)} is an input, and inputs are never replaced. "
             "Choose another output folder."
         )
     # The very same bytes are from a run that was killed before it could record them, and a
     # recorded file that is now empty (checksum 0) was lost to a power failure.
-    recorded = task.ours.get(path)
-    if not (job.overwrite or found in (new, recorded) or (found == 0 and recorded is not None)):
+    if job.overwrite or found == new:
+        return
+    recorded = _recorded(task, path)
+    if recorded is None or found not in (recorded, 0):
         history = "was not written by this job" if recorded is None else "has been changed"
         raise PipelineError(
             f"{job.output.describe(path)} exists and {history}. Add --overwrite to replace it."

@@ -59,21 +59,25 @@ def _connected(address: str | None, workers: int | None) -> Iterator[None]:
     if ray.is_initialized() and not address:
         yield
         return
+    address = address or os.environ.get("RAY_ADDRESS") or "local"
     options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     with contextlib.ExitStack() as stack:
         stack.enter_context(mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
         if ray.is_initialized():
             raise PipelineError("This process is already connected to Ray; leave out the address.")
-        if not address:
+        if address == "local":
             stack.enter_context(loopback_only())
             # With no accelerator to describe, Ray asks no metadata service about one.
             options |= {"num_gpus": 0, "resources": {"TPU": 0}}
             options |= {"num_cpus": workers, "include_dashboard": False}
         stack.callback(ray.shutdown)
         try:
-            ray.init(address or "local", **options)
+            ray.init(address, **options)
         except Exception as error:
-            raise PipelineError(f"Cannot reach Ray at {address or 'localhost'}: {error}") from None
+            raise PipelineError(
+                f"Cannot reach Ray at {address}: {error} The address comes from --address, or else "
+                "from RAY_ADDRESS; `--address local` starts a Ray on this machine."
+            ) from None
         yield
 
 

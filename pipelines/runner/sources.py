@@ -5,6 +5,7 @@ from __future__ import annotations
 import fnmatch
 import os
 import re
+import unicodedata
 from array import array
 from bisect import bisect_left
 from collections import Counter
@@ -15,7 +16,7 @@ import numpy as np
 from ..datasets import Choices, Dataset, Kind, Root, find_root, survey
 from ..errors import PipelineError
 from ..images import EXTENSIONS, sniff
-from ..storage import File, Location, Storage, fingerprint, open_storage
+from ..storage import File, Location, Storage, fingerprint, open_storage, split_location
 from .job import Failure
 from .manifest import MANIFEST, STATE, outputs_made_from
 from .naming import split_suffix
@@ -38,6 +39,8 @@ class Sources:
             paths.append(file.path)
             stamps.append(file.stamp)
             identities.append(file.identity)
+        if output.is_at(self.storage.address):  # `photos` may be `Photos`, or mounted twice
+            self.storage.address = output.address
         order = np.argsort(np.array(paths, object))
         if earlier := self._earlier_outputs(paths):
             order = order[[paths[place] not in earlier for place in order]]
@@ -51,26 +54,34 @@ class Sources:
         self.name = whole.name
         whole.excluded = output.address
         if file := whole.stat(""):
-            folder, self.named = os.path.split(text)
-            self.storage = open_storage(folder or ".")
+            folder, self.named = split_location(text)
+            self.storage = open_storage(folder)
             return [file._replace(path=self.named)]
         if whole.is_folder():  # before globbing, as a folder may be called "trip [2024]"
             self.is_folder = True
             return whole.walk(on_skip=self._skip)
-        if not _WILDCARD.search(text):
+        if not _WILDCARD.search(whole.name):
             raise PipelineError(f"{whole.name}: there is no such file or folder.")
         return self._glob(text, output)
 
     def _glob(self, text: str, output: Storage) -> Iterator[File]:
         root, pattern = text, list[str]()
-        while root and _WILDCARD.search(root) and not open_storage(root).is_folder():
-            root, part = os.path.split(root)
-            pattern = [part, *pattern] if part else pattern
-        self.storage = open_storage(root or ".")
+        while _WILDCARD.search(self.storage.name) and not self.storage.is_folder():
+            above, part = split_location(root)
+            if above == root:
+                raise PipelineError(f"{self.name}: there is no such file or folder.")
+            root, pattern = above, [part, *pattern] if part else pattern
+            self.storage = open_storage(root)
         self.storage.excluded = output.address
         depth = None if "**" in pattern else len(pattern)
         files = self.storage.walk(depth=depth, on_skip=self._skip)
-        return (file for file in files if _matches(file.path.split("/"), pattern))
+        pattern = list(map(self._comparable, pattern))
+        return (f for f in files if _matches([*map(self._comparable, f.path.split("/"))], pattern))
+
+    def _comparable(self, name: str) -> str:
+        """An é is typed as one character and may be stored as two. Windows ignores case too."""
+        name = unicodedata.normalize("NFC", name)
+        return name if self.storage.is_remote else os.path.normcase(name)
 
     def _earlier_outputs(self, paths: list[str]) -> set[str]:
         """Find manifests, and what other runs on this input wrote to folders inside it."""

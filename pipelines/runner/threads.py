@@ -44,11 +44,16 @@ def run_on_threads(
             finished = threading.Event()
             threading.Thread(target=work, args=[finished], daemon=True).start()
             started.append(finished)
-        for finished in started:
-            finished.wait()
+        _wait(started)
     finally:
         pacer.stopped = True
-        for finished in started:
-            finished.wait()
+        _wait(started)
     if errors:
         raise errors[0]
+
+
+def _wait(events: list[threading.Event]) -> None:
+    """Wake now and then, because on Windows Ctrl-C does not end a wait."""
+    for event in events:
+        while not event.wait(0.2):
+            pass

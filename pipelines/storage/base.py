@@ -21,6 +21,9 @@ class File(NamedTuple):
     identity: int  # 63 bits that are the same under every name of this file
 
 
+# What archivers and Windows leave among a user's files.
+_SYSTEM_FOLDERS = {"__MACOSX", "$RECYCLE.BIN", "$Recycle.Bin", "System Volume Information"}
+
 # Told of what a walk passes over: the path, and the error if it is unreadable rather than hidden.
 OnSkip = Callable[[str, OSError | None], None]
 
@@ -32,8 +35,8 @@ def fingerprint(*parts: object) -> int:
 
 
 def is_hidden(path: str) -> bool:
-    """Whether a relative path is, or lies under, a dot file or an archiver's `__MACOSX`."""
-    return any(part.startswith(".") or part == "__MACOSX" for part in path.split("/"))
+    """Whether a relative path is, or lies under, a dot file or a folder of the system's."""
+    return any(part.startswith(".") or part in _SYSTEM_FOLDERS for part in path.split("/"))
 
 
 def check_inside(path: str) -> None:
@@ -45,6 +48,7 @@ def check_inside(path: str) -> None:
 class Storage(ABC):
     """A tree of files. Paths are relative with forward slashes, failures are `OSError`s.
 
+    A failure that no file is to blame for is a `StorageError`.
     Storages pickle, and may be used from several threads at once.
     """
 
@@ -56,6 +60,14 @@ class Storage(ABC):
     def describe(self, path: str) -> str:
         """Return a file's name for a message."""
         return f"{self.name.rstrip('/')}/{path}" if self.name != "." else path
+
+    def is_at(self, address: str) -> bool:
+        """Whether another storage's `address` leads to this very folder."""
+        return address == self.address
+
+    def check_name(self, path: str) -> None:
+        """Refuse a path under which no file can be written here."""
+        check_inside(path)
 
     @abstractmethod
     def walk(
@@ -89,6 +101,10 @@ class Storage(ABC):
     @abstractmethod
     def write(self, path: str, content: bytes | Path) -> None:
         """Store bytes, or a copy of a local file, whole or not at all. Makes the folders."""
+
+    def create(self, path: str, content: bytes | Path) -> None:
+        """Write a file that was missing. If it is there now, this may raise `FileExistsError`."""
+        self.write(path, content)
 
     @abstractmethod
     def remove(self, path: str) -> None:

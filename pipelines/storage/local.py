@@ -1,7 +1,7 @@
 """A folder on a mounted file system."""
 
 # Plain strings and descriptors: on small files, pathlib and io cost more than the system calls.
-# ruff: noqa: PTH103, PTH105, PTH108, PTH111, PTH112, PTH116, PTH120, PTH123
+# ruff: noqa: PTH103, PTH108, PTH111, PTH112, PTH116, PTH120, PTH123
 
 from __future__ import annotations
 
@@ -14,11 +14,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from .base import File, OnSkip, Storage, check_inside, fingerprint, is_hidden
+from . import windows
+from .base import File, OnSkip, Storage, fingerprint, is_hidden
 
 _BINARY = getattr(os, "O_BINARY", 0)
 _READ = os.O_RDONLY | _BINARY | getattr(os, "O_NONBLOCK", 0)
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY
+# Windows calls a path with a wildcard invalid, where others find nothing there.
+_MISSING = (errno.ENOENT, errno.ENOTDIR, errno.EINVAL)
+_native = windows.unlimited if windows.IS_WINDOWS else str
 
 
 class LocalStorage(Storage):
@@ -34,7 +38,14 @@ class LocalStorage(Storage):
 
     def locate(self, path: str) -> str:
         """Return the absolute path."""
-        return f"{self.address}/{path}" if path else self.address
+        return _native(f"{self.address}/{path}" if path else self.address)
+
+    def is_at(self, address: str) -> bool:
+        return address == self.address or _is_same_folder(self.address, address)
+
+    def check_name(self, path: str) -> None:
+        windows.check_name(path)
+        super().check_name(path)
 
     def walk(
         self, under: str = "", on_skip: OnSkip | None = None, depth: int | None = None
@@ -53,8 +64,8 @@ class LocalStorage(Storage):
                         path = folder + entry.name
                         if is_hidden(entry.name):
                             skip(path, None)
-                        elif not os.path.isdir(entry):
-                            yield _describe_entry(path, entry)
+                        elif file := _describe_entry(path, entry):
+                            yield file
                         elif depth is None or len(ancestors) + 1 < depth:
                             pending.append((f"{path}/", (*ancestors, real)))
             except OSError as error:
@@ -68,21 +79,20 @@ class LocalStorage(Storage):
         root, folder = Path(self.address), Path(real)
         if root.is_relative_to(folder):
             return True
-        return bool(
-            self.excluded
-            and folder.is_relative_to(self.excluded)
-            and not root.is_relative_to(self.excluded)
-        )
+        if not self.excluded or root.is_relative_to(self.excluded):
+            return False
+        return folder.is_relative_to(self.excluded) or _is_same_folder(real, self.excluded)
 
     def stat(self, path: str) -> File | None:
         try:
-            status = os.stat(self.locate(path))
-        except (FileNotFoundError, NotADirectoryError):
+            return _describe(path, self.locate(path))
+        except OSError as error:
+            if error.errno not in _MISSING:
+                raise
             return None
-        return None if stat.S_ISDIR(status.st_mode) else _describe(path, status)
 
     def is_folder(self) -> bool:
-        return os.path.isdir(self.address)
+        return os.path.isdir(self.locate(""))
 
     def read(self, path: str) -> bytes:
         descriptor, size = _open_regular(self.locate(path))
@@ -98,7 +108,7 @@ class LocalStorage(Storage):
         return open(_open_regular(self.locate(path))[0], "rb")
 
     def write(self, path: str, content: bytes | Path) -> None:
-        check_inside(path)
+        self.check_name(path)
         target = self.locate(path)
         try:
             _write_through(self.scratch or os.path.dirname(target), target, content)
@@ -110,21 +120,39 @@ class LocalStorage(Storage):
             _write_through(os.path.dirname(target), target, content)
 
     def remove(self, path: str) -> None:
-        Path(self.locate(path)).unlink(missing_ok=True)
+        with contextlib.suppress(FileNotFoundError):
+            windows.patiently(os.unlink, self.locate(path))
 
 
-def _describe(path: str, status: os.stat_result) -> File:
+def _is_same_folder(one: str, other: str) -> bool:
+    """See through what `realpath` does not: letter case, Unicode form and a second mount."""
+    try:
+        status = os.stat(one)
+        return bool(status.st_ino) and os.path.samestat(status, os.stat(other))
+    except (OSError, ValueError):
+        return False
+
+
+def _describe(path: str, absolute: str) -> File | None:
+    """Give None for a folder."""
+    status = os.stat(absolute)
+    if stat.S_ISDIR(status.st_mode):
+        return None
     size, modified = status.st_size, status.st_mtime_ns
     stamp = fingerprint(size, modified)
+    if not status.st_ino:  # network and cloud drives may have no file numbers, and so no hard links
+        name = os.path.normcase(os.path.realpath(absolute))
+        return File(path, size, modified, stamp, fingerprint(name))
     # Device numbers differ between the machines that mount one file system, so they are left out.
     return File(path, size, modified, stamp, stamp ^ (status.st_ino & (2**63 - 1)))
 
 
-def _describe_entry(path: str, entry: os.DirEntry[str]) -> File:
+def _describe_entry(path: str, entry: os.DirEntry[str]) -> File | None:
     try:
-        return _describe(path, entry.stat())
+        # On Windows, the entry's own `stat` has no file number, and its size may be out of date.
+        return _describe(path, _native(entry.path))
     except OSError:  # a dangling link is listed, so that reading it reports it by name
-        return File(path, 0, 0, 0, 0)
+        return None if entry.is_dir(follow_symlinks=False) else File(path, 0, 0, 0, 0)
 
 
 def _open_regular(path: str) -> tuple[int, int]:
@@ -138,7 +166,7 @@ def _open_regular(path: str) -> tuple[int, int]:
 
 
 def _write_through(scratch: str, target: str, content: bytes | Path) -> None:
-    temporary = f"{scratch}/.{os.urandom(8).hex()}.tmp"
+    temporary = _native(f"{scratch}/.{os.urandom(8).hex()}.tmp")
     try:
         if isinstance(content, Path):
             shutil.copyfile(content, temporary)
@@ -149,7 +177,7 @@ def _write_through(scratch: str, target: str, content: bytes | Path) -> None:
                     rest = rest[os.write(descriptor, rest) :]
             finally:
                 os.close(descriptor)
-        os.replace(temporary, target)
+        windows.patiently(os.replace, temporary, target)
     except BaseException:
         with contextlib.suppress(OSError):
             os.unlink(temporary)

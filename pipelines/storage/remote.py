@@ -1,4 +1,4 @@
-"""A folder behind an fsspec URL, such as s3://bucket/prefix."""
+"""A folder behind an fsspec URL."""
 
 from __future__ import annotations
 
@@ -7,30 +7,23 @@ import errno
 import io
 import os
 import re
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from ..errors import PipelineError
-from .base import File, OnSkip, Storage, check_inside, fingerprint, is_hidden
+from .base import File, OnSkip, Storage, fingerprint, is_hidden
+from .urls import scheme_of, secrets_in, without_credentials
 
 REQUESTS_IN_FLIGHT = 32
 
-_S3 = ("s3", "s3a")
+Answer = TypeVar("Answer")
+Request = Callable[[Any, str], Answer]  # of the file system and a full path in it
+Listed = tuple[str, dict[str, Any]]  # a path below the listed folder, and what the driver says
+
 # Here an object appears only once its upload is complete. Elsewhere it is renamed into place.
-_OBJECT_STORES = (*_S3, "gs", "gcs", "az", "abfs")
-_CREDENTIALS = re.compile(r"(?<=://)[^/:]*(?::.*)?@|\?[^/]*=.*")
+_OBJECT_STORES = ("gs", "abfs")
 _SECRET_VARIABLES = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
-
-
-def without_credentials(url: str) -> str:
-    """Drop the user, password and query from a URL.
-
-    >>> without_credentials("sftp://me:hunter2@host/photos?token=abc")
-    'sftp://host/photos'
-    """
-    return _CREDENTIALS.sub("", url)
 
 
 class RemoteStorage(Storage):
@@ -39,62 +32,66 @@ class RemoteStorage(Storage):
     is_remote = True
 
     def __init__(self, url: str) -> None:
-        self._url = url
-        self._protocol = url.partition("://")[0].lower()
-        self.name = self.address = without_credentials(url).rstrip("/")
-        if self._protocol in _S3 and _CREDENTIALS.search(url):
-            raise PipelineError(
-                f"{self.name}: an S3 URL cannot hold credentials or options. Set "
-                "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT_URL, or AWS_PROFILE."
-            )
+        self._url = self._driver_url = url
+        self._scheme = scheme_of(url)
+        self.name = without_credentials(url).rstrip("/")
+        self.address = re.sub(r"^(?:\w+::)*[\w+]+", self._scheme, self.name)  # s3a is s3
+        # By process, because a client that a fork has copied cannot be used, or even closed.
+        self._connections: dict[int, tuple[Any, str]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_connection"}
+        return {**vars(self), "_connections": {}}
 
-    @cached_property
-    def _connection(self) -> tuple[Any, str]:
-        """The file system, and the root's path in it."""
-        options: dict[str, Any] = {}
-        if self._protocol in _S3:
-            options = {
-                "use_listings_cache": False,
-                "skip_instance_cache": True,
-                "max_concurrency": 1,  # more would ask for each object's size before reading it
-                "config_kwargs": {"max_pool_connections": 4 * REQUESTS_IN_FLIGHT},
-            }
+    def describe(self, path: str) -> str:
+        return super().describe(path) if path else self.name
+
+    def _options(self) -> dict[str, Any]:
+        """Give the driver's arguments."""
+        return {}
+
+    def _connect(self, **options: Any) -> tuple[Any, str]:
+        """Give a new file system, and the root's path in it."""
         try:
             import fsspec
 
-            system, root = fsspec.url_to_fs(self._url, **options)
+            system, root = fsspec.url_to_fs(self._driver_url, **self._options(), **options)
         except ImportError as error:
             remedy = "pip install 'gluonaug[s3]'"
-            if self._protocol not in _S3:
-                remedy = f"pip install fsspec, and its driver for {self._protocol}:// ({error})"
+            if self._scheme != "s3":
+                remedy = f"pip install fsspec, and its driver for {self._scheme}:// ({error})"
             raise PipelineError(f"{self.name}: remote folders need an extra: {remedy}") from None
         except Exception as error:
             raise PipelineError(f"{self.name}: {self._redact(error)}") from None
-        return system, root.rstrip("/")
+        connection = self._connections[os.getpid()] = system, root.rstrip("/")
+        return connection
 
-    def _redact(self, error: Exception) -> str:
-        text = str(error) or type(error).__name__
-        secrets = [os.environ.get(name, "") for name in _SECRET_VARIABLES]
-        for found in _CREDENTIALS.findall(self._url):
-            secrets += re.split("[:@?&=]", found)
+    def _locate(self, root: str, path: str) -> str:
+        return f"{root}/{path}".rstrip("/")
+
+    def _ask(self, path: str, request: Request[Answer], permission: str = "") -> Answer:
+        """Make a request about a path, with the driver's errors made plain."""
+        system, root = self._connections.get(os.getpid()) or self._connect()
+        try:
+            return request(system, self._locate(root, path))
+        except Exception as error:
+            raise self._explain(error, path, permission) from None
+
+    def _explain(self, error: Exception, path: str, permission: str) -> Exception:
+        """Give an `OSError` if one file is to blame, or else a `StorageError`."""
+        if isinstance(error, FileNotFoundError):
+            return FileNotFoundError(errno.ENOENT, "no such file", self.describe(path))
+        return OSError(errno.EIO, self._redact(error), self.describe(path))
+
+    def _redact(self, error: BaseException) -> str:
+        text = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        text = re.sub(r"\?\S+=[^\s'\"]*", "", text)
+        secrets = [
+            *(os.environ.get(name, "") for name in _SECRET_VARIABLES),
+            *secrets_in(self._url),
+        ]
         for secret in sorted(secrets, key=len, reverse=True):
             text = text.replace(secret, "***") if len(secret) > 3 else text
         return text
-
-    @contextlib.contextmanager
-    def _request(self, path: str) -> Iterator[tuple[Any, str]]:
-        """Give the file system and the full path; turn any driver's errors into `OSError`s."""
-        system, root = self._connection
-        try:
-            yield system, f"{root}/{path}".rstrip("/")
-        except FileNotFoundError as error:
-            reason = "no such bucket" if "bucket does not" in str(error) else "no such file"
-            raise FileNotFoundError(errno.ENOENT, reason, self.describe(path)) from None
-        except Exception as error:
-            raise OSError(errno.EIO, self._redact(error), self.describe(path)) from None
 
     def walk(
         self, under: str = "", on_skip: OnSkip | None = None, depth: int | None = None
@@ -103,71 +100,78 @@ class RemoteStorage(Storage):
         excluded = f"{self.excluded}/"
         excludes = not f"{self.address}/".startswith(excluded)
         for below, info in self._list(under, depth):
-            if excludes and self.describe(start + below).startswith(excluded):
+            is_file = below and not below.endswith("/")
+            if not is_file or (depth is not None and below.count("/") >= depth):
+                continue
+            if excludes and f"{self.address}/{start}{below}".startswith(excluded):
                 continue
             if not is_hidden(below):
                 yield self._describe(start + below, info)
             elif on_skip:
                 on_skip(start + below, None)
 
-    def _list(self, under: str, depth: int | None) -> Iterator[tuple[str, dict[str, Any]]]:
-        with self._request(under) as (system, folder):
-            if self._protocol in _S3:
-                found = _list_s3(system, folder, flat=depth == 1)
-            else:
-                found = iter(system.find(folder, maxdepth=depth, detail=True).items())
-            for name, info in found:
-                below = name[len(folder) + 1 :]
-                is_file = below and not below.endswith("/")
-                if is_file and (depth is None or below.count("/") < depth):
-                    yield below, info
+    def _list(self, under: str, depth: int | None) -> Iterator[Listed]:
+        def find(system: Any, folder: str) -> Iterator[Listed]:
+            found = system.find(folder, maxdepth=depth, detail=True)
+            return ((name[len(folder) + 1 :], info) for name, info in found.items())
+
+        return self._ask(under, find)
 
     def _describe(self, path: str, info: dict[str, Any]) -> File:
         names = ("LastModified", "last_modified", "mtime", "created")
         time = next((info[name] for name in names if name in info), 0)
         seconds = time.timestamp() if hasattr(time, "timestamp") else float(time)
-        size = info["size" if "size" in info else "Size"]
+        size = next((info[name] for name in ("size", "Size", "ContentLength") if name in info), 0)
         stamp = fingerprint(size, info.get("ETag", seconds))
-        return File(path, size, int(seconds * 1e9), stamp, fingerprint(self.describe(path)))
+        identity = fingerprint(f"{self.address}/{path}".rstrip("/"))
+        return File(path, size or 0, int(seconds * 1e9), stamp, identity)
+
+    def _info(self, path: str) -> dict[str, Any]:
+        with contextlib.suppress(FileNotFoundError):
+            return dict(self._ask(path, lambda system, full: system.info(full)))
+        return {"type": "missing"}
 
     def stat(self, path: str) -> File | None:
-        with contextlib.suppress(FileNotFoundError), self._request(path) as (system, full):
-            info = system.info(full)
-            if info["type"] == "file":
-                return self._describe(path, info)
-        return None
+        info = self._info(path)
+        return self._describe(path, info) if info["type"] == "file" else None
 
     def is_folder(self) -> bool:
-        with contextlib.suppress(FileNotFoundError), self._request("") as (system, full):
-            return bool(system.info(full)["type"] == "directory")
-        return False
+        return bool(self._info("")["type"] == "directory")
+
+    def _get(self, path: str, request: Request[Answer]) -> Answer:
+        """Make a request for a file's content."""
+        return self._ask(path, request)
 
     def read(self, path: str) -> bytes:
-        with self._request(path) as (system, full):
-            return bytes(system.cat_file(full))
+        return bytes(self._get(path, lambda system, full: system.cat_file(full)))
 
     def open(self, path: str) -> IO[bytes]:
-        with self._request(path) as (system, full):
-            return io.BufferedReader(_Download(self, path, system.open(full)), 1 << 20)
+        stream = self._get(path, lambda system, full: system.open(full))
+        return io.BufferedReader(_Download(self, path, stream), 1 << 20)
 
     def write(self, path: str, content: bytes | Path) -> None:
-        check_inside(path)
-        with self._request(path) as (system, target):
-            staged = target
-            if self._protocol not in _OBJECT_STORES:
-                folder = target.rpartition("/")[0]
-                system.makedirs(folder, exist_ok=True)
-                staged = f"{folder}/.{os.urandom(8).hex()}.tmp"
-            if isinstance(content, Path):
-                system.put_file(str(content), staged)
-            else:
-                system.pipe_file(staged, content)
-            if staged != target:
-                system.mv(staged, target)
+        def store(system: Any, target: str) -> None:
+            if self._scheme in _OBJECT_STORES:
+                upload(system, target, content)
+                return
+            folder = target.rpartition("/")[0]
+            system.makedirs(folder, exist_ok=True)
+            upload(system, staged := f"{folder}/.{os.urandom(8).hex()}.tmp", content)
+            system.mv(staged, target)
+
+        self.check_name(path)
+        self._ask(path, store)
 
     def remove(self, path: str) -> None:
-        with contextlib.suppress(FileNotFoundError), self._request(path) as (system, full):
-            system.rm_file(full)
+        with contextlib.suppress(FileNotFoundError):
+            self._ask(path, lambda system, full: system.rm_file(full), "DeleteObject")
+
+
+def upload(system: Any, target: str, content: bytes | Path, **options: Any) -> None:
+    if isinstance(content, Path):
+        system.put_file(str(content), target, **options)
+    else:
+        system.pipe_file(target, content, **options)
 
 
 class _Download(io.RawIOBase):
@@ -180,20 +184,6 @@ class _Download(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        with self._storage._request(self._path):
-            data = self._stream.read(len(buffer))
+        data = self._storage._get(self._path, lambda *_: self._stream.read(len(buffer)))
         buffer[: len(data)] = data
         return len(data)
-
-
-def _list_s3(system: Any, folder: str, flat: bool) -> Iterator[tuple[str, dict[str, Any]]]:
-    """List a page at a time; `find` would hold about a kilobyte for every object at once."""
-    bucket, _, prefix = f"{folder}/".partition("/")
-    request = {"Bucket": bucket, "Prefix": prefix, "Delimiter": "/" if flat else ""}
-    while True:
-        page = system.call_s3("list_objects_v2", **request)
-        for info in page.get("Contents", []):
-            yield f"{bucket}/{info['Key']}", info
-        if not page.get("IsTruncated"):
-            return
-        request["ContinuationToken"] = page["NextContinuationToken"]

@@ -106,10 +106,10 @@ def test_a_missing_bucket_or_prefix_is_explained(s3, tmp_path):
 
 def test_credentials_in_a_url_are_never_shown():
     with pytest.raises(PipelineError, match="AWS_ACCESS_KEY_ID") as error:
-        RemoteStorage("s3://KEY:top/secret@bucket/in")
+        open_storage("s3://KEY:top/secret@bucket/in")
     assert "secret" not in str(error.value)
     assert RemoteStorage("sftp://me:pass@host/a?token=xyz").address == "sftp://host/a"
-    assert RemoteStorage("s3://bucket/icons/a@2x").address == "s3://bucket/icons/a@2x"
+    assert open_storage("s3://bucket/icons/a@2x").address == "s3://bucket/icons/a@2x"
 
 
 def test_any_fsspec_file_system_will_do(tmp_path):
