@@ -6,15 +6,21 @@ import threading
 import uuid
 from collections import Counter
 from unittest import mock
+from urllib.parse import parse_qs
 
 import pytest
 from folders import MANIFEST, contents
 
 SECRET = "dummy-secret-for-tests"
+_STATUS = {"ExpiredToken": "400 Bad Request", "NotImplemented": "501 Not Implemented"}
 
 
 class Server:
-    """moto's S3, which counts requests, and refuses those for which `before` is true."""
+    """moto's S3, which counts requests, and refuses those for which `before` is true.
+
+    `before` gets the method and the path, which for a listing ends in its prefix. It may give the
+    error's code.
+    """
 
     def __init__(self):
         from moto.server import create_backend_app
@@ -24,6 +30,7 @@ class Server:
 
     def reset(self):
         self.before, self.page_size, self.requests = None, None, Counter()
+        self.takes_conditions = True
 
     def __call__(self, request, respond):
         is_listing = "list-type" in request["QUERY_STRING"]
@@ -31,11 +38,18 @@ class Server:
         self.requests[method] += 1
         if is_listing and self.page_size:
             request["QUERY_STRING"] += f"&max-keys={self.page_size}"
-        if self.before and self.before(method, request["PATH_INFO"]):
-            respond("403 Forbidden", [("Content-Type", "application/xml")])
-            error = f"<Error><Code>AccessDenied</Code><Message>Not with {SECRET}</Message></Error>"
-            return [error.encode()]
-        return self._app(request, respond)
+        path = request["PATH_INFO"]
+        if is_listing:
+            path = f"{path.rstrip('/')}/{parse_qs(request['QUERY_STRING']).get('prefix', [''])[0]}"
+        code = self.before and self.before(method, path)
+        if "HTTP_IF_NONE_MATCH" in request and not self.takes_conditions:
+            code = "NotImplemented"
+        if not code:
+            return self._app(request, respond)
+        code = "AccessDenied" if code is True else code
+        respond(_STATUS.get(code, "403 Forbidden"), [("Content-Type", "application/xml")])
+        error = f"<Error><Code>{code}</Code><Message>Not with {SECRET}</Message></Error>"
+        return [] if method == "HEAD" else [error.encode()]
 
 
 class Bucket:
@@ -83,6 +97,7 @@ def s3_server():
         "AWS_DEFAULT_REGION": "us-east-1",
         "AWS_EC2_METADATA_DISABLED": "true",
         "AWS_CONFIG_FILE": os.devnull,
+        "BOTO_CONFIG": os.devnull,
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "NO_PROXY": "*",
         "no_proxy": "*",

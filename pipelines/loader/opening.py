@@ -3,8 +3,7 @@
 import copy
 import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from ..datasets.formats.captions import Captions
 from ..datasets.formats.tables import Tables
 from ..errors import PipelineError
 from ..images import Mode
-from ..storage import LocalStorage, Storage, is_hidden
+from ..storage import Storage
 from .sources import Arrays, Folder, Indexed, Labelled, Source
 
 
@@ -141,7 +140,9 @@ def _classed(dataset: Dataset, paths: list[str], classes: Sequence[str] | None) 
             "other images are. Move it into one, or pass a list of paths."
         )
     homes = {"/".join(f.split("/")[: depth + 1]) for f, depth in dataset.parts.folders.items()}
-    found = {*dataset.class_folders.values(), *_empty_folders(dataset.storage, homes or {""})}
+    # A class with no image in this split still takes its number.
+    empty = (name for home in homes or {""} for name in dataset.storage.empty_folders(home))
+    found = {*dataset.class_folders.values(), *empty}
     classes = list(classes or sorted(found - {""}))
     numbers = {name: number for number, name in enumerate(classes)}
     if unknown := set(names) - set(numbers):
@@ -151,17 +152,3 @@ def _classed(dataset: Dataset, paths: list[str], classes: Sequence[str] | None) 
             f"{support.suggest(name, numbers)}"
         )
     return Folder(dataset, paths, np.array([numbers[name] for name in names], np.int64), classes)
-
-
-def _empty_folders(storage: Storage, homes: Iterable[str]) -> list[str]:
-    """A class with no image in this split still takes its number."""
-    if not isinstance(storage, LocalStorage):
-        return []
-    return [
-        folder.name
-        for home in homes
-        for folder in Path(storage.address, home).iterdir()
-        if folder.is_dir()
-        and not is_hidden(folder.name)
-        and all(is_hidden(entry.name) for entry in folder.iterdir())
-    ]

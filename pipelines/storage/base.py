@@ -86,6 +86,10 @@ class Storage(ABC):
     def is_folder(self) -> bool:
         """Whether the root is an existing folder."""
 
+    def empty_folders(self, under: str) -> list[str]:
+        """Name the folders directly in `under` that hold nothing, or only hidden files."""
+        return []
+
     def exists(self, path: str) -> bool:
         """Whether there is a file at `path`."""
         return self.stat(path) is not None

@@ -94,6 +94,15 @@ class LocalStorage(Storage):
     def is_folder(self) -> bool:
         return os.path.isdir(self.locate(""))
 
+    def empty_folders(self, under: str) -> list[str]:
+        return [
+            folder.name
+            for folder in Path(self.locate(under)).iterdir()
+            if folder.is_dir()
+            and not is_hidden(folder.name)
+            and all(is_hidden(entry.name) for entry in folder.iterdir())
+        ]
+
     def read(self, path: str) -> bytes:
         descriptor, size = _open_regular(self.locate(path))
         try:

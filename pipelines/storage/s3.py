@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import functools
+import importlib
 import mimetypes
 import os
 import posixpath
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import PipelineError, StorageError
-from .base import File
+from .base import File, is_hidden
 from .remote import REQUESTS_IN_FLIGHT, Answer, Listed, RemoteStorage, Request, upload
 from .urls import without_credentials
 
@@ -47,6 +48,7 @@ class S3Storage(RemoteStorage):
         self._prefix = f"{prefix}/" if prefix else ""
         self._has_read = self._has_listed = False
         self._takes_conditions = True
+        self._empty: list[str] = []  # folders of which the last listing found only a marker
 
     def _options(self) -> dict[str, Any]:
         return {
@@ -73,8 +75,7 @@ class S3Storage(RemoteStorage):
         return StorageError(f"{self.name}: {reason}.")
 
     def _explain(self, error: Exception, path: str, permission: str) -> Exception:
-        from botocore import exceptions as boto
-
+        boto = importlib.import_module("botocore.exceptions")
         if isinstance(error, boto.NoCredentialsError):
             return _NoCredentials()
         answer = error.__cause__ if isinstance(error.__cause__, boto.ClientError) else None
@@ -123,9 +124,27 @@ class S3Storage(RemoteStorage):
 
     def _list(self, under: str, depth: int | None) -> Iterator[Listed]:
         prefix = f"{self._key(under)}/" if under else self._prefix
+        if is_whole := not under and depth is None:
+            self._empty = []
         for info in self._objects(prefix, **({"Delimiter": "/"} if depth == 1 else {})):
             yield info["Key"][len(prefix) :], info
+            if is_whole:
+                self._note_marker(info["Key"][len(prefix) :])
         self._has_listed |= not under
+
+    def _note_marker(self, path: str) -> None:
+        """Keys come in order, so a folder's marker stands right before what the folder holds."""
+        if is_hidden(path):
+            return
+        if self._empty and path.startswith(self._empty[-1]):
+            self._empty.pop()
+        if path.endswith("/"):
+            self._empty.append(path)
+
+    def empty_folders(self, under: str) -> list[str]:
+        """Answer from the last whole walk, since asking again would take a request a folder."""
+        folders = (path[:-1].rpartition("/") for path in self._empty)
+        return [name for above, _, name in folders if above == under]
 
     def is_folder(self) -> bool:
         return self._first_key(self._prefix) is not None or not self._prefix

@@ -135,7 +135,7 @@ class Turn(T.Transform):
 """
 
 
-@pytest.mark.parametrize("where", ["cluster", "local"])
+@pytest.mark.parametrize("where", ["cluster", "variable", "local"])
 def test_the_command_line(cluster, src, tmp_path, where):
     (src / "bad.png").touch()
     (tmp_path / "code").mkdir()
@@ -145,10 +145,14 @@ def test_the_command_line(cluster, src, tmp_path, where):
     # A local Ray must keep to loopback by itself, so it inherits none of the cluster's switches.
     switches = ("RAY_USAGE", "RAY_ENABLE") if where == "local" else ()
     environment = {k: v for k, v in os.environ.items() if not k.startswith(switches)}
+    if where == "variable":
+        environment["RAY_ADDRESS"] = cluster.address
+    earlier = cluster.global_state.job_table()
     arguments = ["run", "pipe.yaml", "in", "ray", "--import", "code/own_step.py"]
     process = start(*arguments, "--engine", "ray", *address, cwd=tmp_path, env=environment)
     said = process.communicate()[0]
     assert process.returncode == 1, said
+    assert len(cluster.global_state.job_table()) - len(earlier) == (where != "local")
     assert [line.split()[0] for line in said.splitlines() if " done" not in line] == [
         "Found",
         "Failed:",
