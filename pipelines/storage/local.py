@@ -32,7 +32,7 @@ class LocalStorage(Storage):
 
     def __init__(self, root: str) -> None:
         self.name = root
-        self.address = os.path.realpath(os.path.expanduser(root))
+        self.address = _resolved(os.path.expanduser(root))
         # Where files wait until they are complete. None: beside their destination.
         self.scratch: str | None = None
 
@@ -55,7 +55,7 @@ class LocalStorage(Storage):
         pending: list[tuple[str, tuple[str, ...]]] = [(start, ())]
         while pending:
             folder, ancestors = pending.pop()
-            real = os.path.realpath(self.locate(folder))
+            real = _resolved(self.locate(folder))
             if real in ancestors or (ancestors and self._leads_back(real)):
                 continue
             try:
@@ -133,6 +133,13 @@ class LocalStorage(Storage):
             windows.patiently(os.unlink, self.locate(path))
 
 
+def _resolved(path: str) -> str:
+    try:
+        return os.path.realpath(path)
+    except OSError:  # on Windows, some RAM disks and virtual drives cannot tell
+        return os.path.abspath(path)  # noqa: PTH100
+
+
 def _is_same_folder(one: str, other: str) -> bool:
     """See through what `realpath` does not: letter case, Unicode form and a second mount."""
     try:
@@ -150,7 +157,7 @@ def _describe(path: str, absolute: str) -> File | None:
     size, modified = status.st_size, status.st_mtime_ns
     stamp = fingerprint(size, modified)
     if not status.st_ino:  # network and cloud drives may have no file numbers, and so no hard links
-        name = os.path.normcase(os.path.realpath(absolute))
+        name = os.path.normcase(_resolved(absolute))
         return File(path, size, modified, stamp, fingerprint(name))
     # Device numbers differ between the machines that mount one file system, so they are left out.
     return File(path, size, modified, stamp, stamp ^ (status.st_ino & (2**63 - 1)))

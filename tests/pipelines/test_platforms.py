@@ -199,6 +199,18 @@ def test_a_deep_tree_is_converted(tmp_path):
     assert manifest(tmp_path / "out")[1][0]["key"] == f"{name}#0"
 
 
+def test_a_drive_that_cannot_resolve_paths_is_still_used(photos, tmp_path, monkeypatch):
+    realpath = os.path.realpath
+
+    def failing(path, **options):
+        if "photos" in os.fspath(path):
+            raise OSError(errno.EINVAL, "The volume does not contain a recognized file system")
+        return realpath(path, **options)
+
+    monkeypatch.setattr(os.path, "realpath", failing)
+    assert convert(photos, tmp_path / "out").written == 2
+
+
 def test_drives_are_not_schemes():
     assert not open_storage("C://photos").is_remote
     assert open_storage("file:///C:/photos").name == "C:/photos"
