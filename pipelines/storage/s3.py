@@ -5,7 +5,6 @@ from __future__ import annotations
 import errno
 import functools
 import importlib
-import mimetypes
 import os
 import posixpath
 from collections.abc import Iterator
@@ -221,6 +220,8 @@ class S3Storage(RemoteStorage):
 @functools.cache
 def _content_types() -> dict[str, str]:
     """Python's own table, and not the machine's, so that every node gives the same answer."""
+    import mimetypes
+
     newer = {f".{name}": f"image/{name}" for name in ("webp", "avif", "heic", "heif")}
     texts = {".jsonl": "application/x-ndjson", ".yaml": "application/yaml"}
     return mimetypes.MimeTypes().types_map[True] | newer | texts
