@@ -1,4 +1,4 @@
-# CIFAR-10 training: pad by 4, crop 32 and flip. For 32×32 images.
+# CIFAR-10 training: pad by 4, crop 32 and flip. For 32x32 images.
 # yaml-language-server: $schema=schema.json
 transforms:
   - RandomCrop: {size: 32, pad: 4}

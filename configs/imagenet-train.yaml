@@ -1,4 +1,4 @@
-# The usual ImageNet training crop and flip, to normalised 3×224×224 tensors.
+# The usual ImageNet training crop and flip, to normalised 3x224x224 tensors.
 # yaml-language-server: $schema=schema.json
 transforms:
   - ToRGB

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypedDict, Unpack, cast, get_args
 from ...transforms import support
 from ..errors import DatasetError
 from ..images import EXTENSIONS
-from ..storage import Location, Storage, open_storage
+from ..storage import Location, Storage, open_storage, split_location
 from .dataset import Dataset
 from .formats import READERS
 from .formats.captions import Captions
@@ -69,14 +69,14 @@ def find_root(location: Location | Storage) -> Root:
     if extension(storage.name) not in _DESCRIBED_BY or not storage.exists(""):
         return Root(storage)
     text = storage.name if isinstance(location, Storage) else os.fspath(location)
-    folder, name = os.path.split(text)
-    home = open_storage(folder or ".")
+    folder, name = split_location(text)
+    home = open_storage(folder)
     if extension(name) == ".json":
         # COCO's own files lie in a folder beside those of the images.
-        files = () if words(posixpath.basename(home.address)) == ("annotations",) else home.walk()
+        files = () if words(split_location(home.address)[1]) == ("annotations",) else home.walk()
         if any(extension(file.path) in EXTENSIONS for file in files):
             return Root(home, (home, name))
-        above, own = os.path.split(folder if home.is_remote else home.address)
+        above, own = split_location(folder if home.is_remote else home.address)
         root = open_storage(above)
         return Root(root, (root, f"{own}/{name}"))
     if (document := load_description(home, name)) is None:

@@ -30,6 +30,8 @@ def labels_outside(storage: Storage, images: Sequence[str], is_whole: bool) -> s
             for root, found in _guesses(storage, image, images, is_whole):
                 above = posixpath.dirname(root)
                 root = above if open_storage(above).exists("data.yaml") else root
+                if not storage.is_remote:
+                    root, found = map(os.path.normpath, (root, found))
                 return (
                     f"{found} lies outside the input and seems to label its images. "
                     f"Labels are left behind; give {root} as the input to carry them."
@@ -40,7 +42,8 @@ def labels_outside(storage: Storage, images: Sequence[str], is_whole: bool) -> s
 def _guesses(
     storage: Storage, image: str, images: Sequence[str], is_whole: bool
 ) -> Iterator[tuple[str, str]]:
-    path = f"{storage.address}/{image}"
+    address = storage.address if storage.is_remote else storage.address.replace(os.sep, "/")
+    path = f"{address}/{image}"
     for ending in () if is_whole else _ENDINGS:
         beside = posixpath.join(folder_of(image), stem(image) + ending)
         if beside != image and ending not in (".json", ".png") and storage.exists(beside):
@@ -50,7 +53,7 @@ def _guesses(
         root, own = posixpath.split(folder)
         if not own or root.endswith(":"):
             return
-        if not (is_whole and f"{root}/".startswith(f"{storage.address}/")):
+        if not (is_whole and f"{root}/".startswith(f"{address}/")):
             around = open_storage(root)
             yield from ((root, f"{root}/{each}") for each in _near(around, own, below, images))
         below, folder = f"{own}/{below}", root

@@ -48,7 +48,7 @@ def key_of(file: ImageFile, *settings: object) -> Key | None:
     try:
         if isinstance(storage, LocalStorage):
             # Unlike the modification time, the change time cannot be carried over by a copy.
-            status = os.stat(address)  # noqa: PTH116
+            status = os.stat(address := storage.locate(path))  # noqa: PTH116
             version = status.st_size, status.st_mtime_ns, status.st_ctime_ns
             return Key((address, *settings), version)
         found = storage.stat(path)

@@ -43,7 +43,7 @@ class Planner:
         self._foreign = {
             id
             for id, header in manifest.jobs.items()
-            if header["input"] != job.input.address and os.path.isdir(header["input"])  # noqa: PTH112 (never raises)
+            if not job.input.is_at(header["input"]) and os.path.isdir(header["input"])  # noqa: PTH112 (never raises)
         }
         self._todo: list[str] = []
         self.total = 0  # sources to do
@@ -104,12 +104,18 @@ class Planner:
                         {main["output"], *main.get("companions", [])} if main not in current else ()
                     )
                     files = (each for each in rows if each[0]["output"] in own)
+                    files = (each for each in files if not self._is_among(each[0], current))
                     found += [
                         r["output"]
                         for r, at in files
                         if r["job"] == main["job"] and self._intact(r, at)
                     ]
         return found
+
+    def _is_among(self, row: Row, others: list[Row]) -> bool:
+        """On a disk that ignores case, the earlier `a.JPG` is the newer `a.jpg`."""
+        file, *files = (self._find_output(each["output"]) for each in (row, *others))
+        return any(file and other and file.identity == other.identity for other in files)
 
     def _copies(self, source: str) -> list[int]:
         if self._passing and all(

@@ -212,7 +212,12 @@ def _write_folder(job: Job, task: Task, members: Members) -> Iterator[Event]:
     (name,), written, last, complete = task.names.values(), [], None, True
     for member in members:
         if isinstance(member, Member):
-            (last,) = place(job, task, {f"{name.stem}/{member.name}": member.data})
+            try:
+                (last,) = place(job, task, {f"{name.stem}/{member.name}": member.data})
+            except PipelineError as error:
+                complete = False
+                yield as_failure(job, task.source, error)
+                continue
             if member.origin:
                 last.update({"key": member.origin["key"], "drawn": member.origin["drawn"]})
             written.append(last["output"])
