@@ -15,7 +15,8 @@ from gluonaug.transforms.plan.effects import Filter, Paint, Shade
 
 EXAMPLES = {f"{name}-{n}": step for name in STEPS for n, step in enumerate(examples(name))}
 WHITES = {"uint8": 255, "uint16": 65535, "float16": 1, "float32": 1, "float64": 1}
-CHANGES_TYPE = (T.Cast, T.Normalize, T.ToTensor)
+CHANGES_TYPE = (T.Cast, T.ChannelsFirst, T.Normalize, T.ToFloat, T.ToTensor)
+CHANGES_LAYOUT = (T.ChannelsFirst, T.ToTensor)
 CHANGES_CHANNELS = (T.Gray, T.ToRGB)
 
 
@@ -53,7 +54,7 @@ def assert_fresh(result, *inputs):
 
 
 def channels_last(step, result):
-    return np.moveaxis(result, -3, -1) if isinstance(step, T.ToTensor) else result
+    return np.moveaxis(result, -3, -1) if isinstance(step, CHANGES_LAYOUT) else result
 
 
 @pytest.mark.parametrize("name", STEPS)
@@ -113,7 +114,7 @@ def test_only_random_steps_depend_on_the_key(step):
         assert np.array_equal(pipe(image, key=0), pipe(image, key=1))
     elif step.views == 1:
         sample = T.Sample(image, boxes=[[40, 40, 90, 80]])
-        data = sample if isinstance(step, T.RandomCropAroundBoxes) else image
+        data = sample if isinstance(step, T.RandomCropAroundBoxes | T.RandomIoUCrop) else image
         results = (pipe(data, key=key) for key in range(24))
         assert len({getattr(result, "image", result).tobytes() for result in results}) > 1
 
@@ -133,7 +134,8 @@ def test_channels_and_number_types(step, channels):
         assert np.isfinite(result).all()
         assert isinstance(step, CHANGES_TYPE) or result.dtype == dtype
         assert isinstance(step, CHANGES_CHANNELS) or result.shape[-1] == channels
-        results[dtype] = (result / (1.0 if isinstance(step, T.ToTensor) else white)).clip(0, 1)
+        white = 1.0 if isinstance(step, T.ToFloat | T.ToTensor) else white
+        results[dtype] = (result / white).clip(0, 1)
     has_fill = {"fill", "pad_value"} & set(step.arguments())  # Which is in the image's own units.
     if not has_fill and not isinstance(step, T.Normalize):
         for dtype, result in results.items():
@@ -159,7 +161,7 @@ def test_layouts(step):
 @per_image
 @pytest.mark.parametrize("channels", [1, 3])
 def test_after_to_tensor(step, channels):
-    if not isinstance(step, T.ToTensor):
+    if not isinstance(step, CHANGES_LAYOUT):
         image = pictures(1, channels)[0]
         planes = T.Compose([T.ToTensor(), step], seed=5, fuse=False)(image, key=1)
         expected = seeded(step)(T.ToTensor()(image).transpose(1, 2, 0), key=1)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -66,8 +67,12 @@ def mixed_batch(
         samples = inputs.samples and follow(inputs.samples, head, inputs.images, 1)
         batch = Batch(inputs.images, samples, extras, _common_kind(schedule.sources.frames))
     require_alike(batch)
-    for mixer in (node.step for node in all_nodes(nodes) if isinstance(node.step, Mixer)):
+    mixers = [node.step for node in all_nodes(nodes) if isinstance(node.step, Mixer)]
+    for mixer in mixers:
         batch = _about(mixer, mixer.prepare, batch)
+    smoothing: list[Any] = [mixer for mixer in mixers if getattr(mixer, "label_smoothing", 0)]
+    if smoothing:  # Once, and whichever steps are chosen.
+        batch = max(smoothing, key=attrgetter("label_smoothing")).smoothed(batch)
     for are_mixers, run in groupby(_resolved(nodes, streams.item(0)), mixes):
         stretch = tuple(run)
         batch = reduce(mix, stretch, batch) if are_mixers else through(batch, stretch)

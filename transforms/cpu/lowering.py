@@ -25,7 +25,19 @@ from ..plan.passes import (
 from ..plan.plan import Plan
 from .calls import KernelCall, run_calls
 from .fields import field_function
-from .kernels import adapters, blur, cast, channels, codes, each, erase, noise, tone
+from .kernels import (
+    adapters,
+    blur,
+    cast,
+    channels,
+    codes,
+    each,
+    erase,
+    morphology,
+    noise,
+    shifts,
+    tone,
+)
 from .kernels.layouts import NATIVE
 from .kernels.memory import empty
 from .kernels.move import move, move_and_shade
@@ -122,7 +134,8 @@ def _operation(planned: OperationPass, count: int) -> KernelCall:
 
 def _adapted(operation: ops.Operation, frame: Frame, *call: Any) -> tuple[Any, ...]:
     """Wrap a function and its arguments, for images that it does not take as they are."""
-    if frame.channels > adapters.MOST_CHANNELS and not isinstance(operation, ops.BlendChains):
+    mixes_channels = isinstance(operation, (ops.BlendChains, ops.ShiftSaturationValue))
+    if frame.channels > adapters.MOST_CHANNELS and not mixes_channels:
         call = adapters.by_channel, *call
     if frame.alpha and not operation.blends:
         call = adapters.on_colours, *call
@@ -187,6 +200,8 @@ _LOWERINGS: dict[type[Pass], Callable[[Any, int], KernelCall]] = {
 
 _OPERATIONS: dict[type[ops.Operation], tuple[Callable[..., None], Callable[..., Any]]] = {
     ops.Solarize: (each.call_into_all, tone.solarize),
+    ops.LiftShadows: (each.call_into_all, shifts.lift_shadows),
+    ops.ShiftSaturationValue: (each.call_into_all, shifts.saturation_value),
     ops.Posterize: (each.call_into_all, tone.posterize),
     ops.Gamma: (each.call_into_all, tone.gamma),
     ops.Equalize: (each.call_into, tone.equalize),
@@ -195,6 +210,8 @@ _OPERATIONS: dict[type[ops.Operation], tuple[Callable[..., None], Callable[..., 
     ops.GaussianBlur: (each.call_into, blur.gaussian),
     ops.BoxBlur: (each.call_into, blur.box),
     ops.MotionBlur: (each.call_into, blur.motion),
+    ops.DiscBlur: (each.call_into, blur.disc),
+    ops.Extreme: (each.call_into, morphology.extreme),
     ops.MedianBlur: (each.call_into, blur.median),
     ops.Sharpness: (each.call_into, blur.sharpness),
     ops.Downscale: (each.call_into, _downscale),

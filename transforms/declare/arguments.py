@@ -144,3 +144,20 @@ def limits(spread: float | tuple[float, float]) -> tuple[float, float]:
 def sides(padding: int | tuple[int, int, int, int]) -> tuple[int, int, int, int]:
     """A checked `Padding` as (top, bottom, left, right)."""
     return padding if isinstance(padding, tuple) else (padding, padding, padding, padding)
+
+
+def _random_as_pair(value: object) -> object:
+    return ("bilinear", "bicubic") if _lowered(value) == "random" else value
+
+
+Interpolations: TypeAlias = Annotated[
+    Interpolation | Literal["random"] | Annotated[tuple[Interpolation, ...], Field(min_length=1)],
+    BeforeValidator(_random_as_pair),
+]
+"""One, or several to draw from. "random" is bilinear or bicubic, as in timm."""
+WarpInterpolations: TypeAlias = Annotated[
+    WarpInterpolation
+    | Literal["random"]
+    | Annotated[tuple[WarpInterpolation, ...], Field(min_length=1)],
+    BeforeValidator(_random_as_pair),
+]

@@ -52,6 +52,21 @@ class Solarize(Operation):
     white: float
 
 
+class LiftShadows(Operation):
+    """Add `amount` to the values below half of white."""
+
+    amount: float
+    white: float
+
+
+class ShiftSaturationValue(Operation):
+    """Add to the saturation and the value of the first three channels."""
+
+    saturation: Column
+    value: Column
+    white: float
+
+
 class Posterize(Operation):
     levels: int
     span: float
@@ -91,6 +106,10 @@ class MotionBlur(Blur):
     degrees: Column
 
 
+class DiscBlur(Blur):
+    radius: Column
+
+
 class Downscale(Blur):
     scale: Column
     interpolation: Any
@@ -98,6 +117,15 @@ class Downscale(Blur):
 
 class MedianBlur(Degradation):
     size: Column
+
+
+class Extreme(Degradation):
+    """The largest or smallest value in a rectangle or ellipse around each pixel."""
+
+    largest: bool
+    width: int
+    height: int
+    ellipse: bool
 
 
 class Sharpness(Degradation):
@@ -156,8 +184,10 @@ class EraseHoles(Painting):
     paste: Paste
     seed: Column
     count: Column
-    low: float
-    high: float
+    narrowest: Column
+    widest: Column
+    lowest: Column
+    highest: Column
 
 
 class EraseGrid(Painting):
@@ -218,7 +248,7 @@ class Field(Named):
 
 
 class Elastic(Field):
-    cells: int
+    cells: Column
     strength: float
     seed: Column
 

@@ -6,9 +6,11 @@ Steps that mix colours take the first three channels as RGB, and leave images wi
 import math
 from functools import cache
 from itertools import permutations
-from typing import Literal
+from typing import Annotated, Literal
 
-from ..declare.arguments import NonNegative, Number, Probability
+from pydantic import Field
+
+from ..declare.arguments import NonNegative, Number, Ordered, Probability, Spread, limits
 from ..plan import operations as ops
 from ..plan.columns import AnyColumn, agreed, looked_up, where
 from ..plan.draws import Draws
@@ -25,7 +27,9 @@ __all__ = [
     "AdjustLighting",
     "AdjustSaturation",
     "Gray",
+    "HSVShift",
     "RandomBrightness",
+    "RandomBrightnessContrast",
     "RandomColorJitter",
     "RandomContrast",
     "RandomGray",
@@ -36,6 +40,11 @@ __all__ = [
 ]
 
 LUMA = (0.299, 0.587, 0.114)
+
+_Jitter = NonNegative | Annotated[tuple[NonNegative, NonNegative], Ordered]
+"""How far a factor may lie from 1, or the range of the factor itself."""
+_Shift = Annotated[Number, Field(ge=-1, le=1)]
+_Shifts = Probability | Annotated[tuple[_Shift, _Shift], Ordered]
 
 # ImageNet's principal colour components, on a scale of 0..255.
 _LIGHT_STRENGTHS = (55.46, 4.794, 1.148)
@@ -78,7 +87,9 @@ def lighting(frame: Frame, alpha: tuple[AnyColumn, ...]) -> list[Effect]:
     return [Shade.linear(frame, (), [x * a + y * b + z * c for x, y, z in _LIGHT_DIRECTIONS])]
 
 
-def _factor(draws: Draws, amount: float) -> AnyColumn:
+def _factor(draws: Draws, amount: float | tuple[float, float]) -> AnyColumn:
+    if isinstance(amount, tuple):
+        return draws.uniform(*amount)
     return draws.uniform(max(0, 1 - amount), 1 + amount)
 
 
@@ -132,9 +143,9 @@ class AdjustLighting(Transform):
 
 
 class RandomBrightness(Transform):
-    """`AdjustBrightness` by a factor within `brightness` of 1, and not below 0."""
+    """`AdjustBrightness` by a factor within `brightness` of 1 and not below 0, or from a range."""
 
-    brightness: NonNegative
+    brightness: _Jitter
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
         return {"factor": _factor(draws, self.brightness)}
@@ -144,9 +155,9 @@ class RandomBrightness(Transform):
 
 
 class RandomContrast(Transform):
-    """`AdjustContrast` by a factor within `contrast` of 1, and not below 0."""
+    """`AdjustContrast` by a factor within `contrast` of 1 and not below 0, or from a range."""
 
-    contrast: NonNegative
+    contrast: _Jitter
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
         return {"factor": _factor(draws, self.contrast)}
@@ -156,9 +167,9 @@ class RandomContrast(Transform):
 
 
 class RandomSaturation(Transform):
-    """`AdjustSaturation` by a factor within `saturation` of 1, and not below 0."""
+    """`AdjustSaturation` by a factor within `saturation` of 1 and not below 0, or from a range."""
 
-    saturation: NonNegative
+    saturation: _Jitter
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
         return {"factor": _factor(draws, self.saturation)}
@@ -168,12 +179,12 @@ class RandomSaturation(Transform):
 
 
 class RandomHue(Transform):
-    """`AdjustHue` by up to `hue` full turns, either way."""
+    """`AdjustHue` by up to `hue` full turns either way, or by turns from a range."""
 
-    hue: NonNegative
+    hue: Spread
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
-        return {"turns": draws.uniform(-self.hue, self.hue)}
+        return {"turns": draws.uniform(*limits(self.hue))}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         return hue(frame, drawn["turns"])
@@ -189,16 +200,19 @@ def _orders(*names: str) -> list[tuple[str, ...]]:
 
 
 class RandomColorJitter(Transform):
-    """Random brightness, contrast, saturation and hue, in a fresh order each time."""
+    """Random brightness, contrast, saturation and hue, in a fresh order each time.
 
-    brightness: NonNegative = 0.0
-    contrast: NonNegative = 0.0
-    saturation: NonNegative = 0.0
-    hue: NonNegative = 0.0
+    Each is an amount either way, or the range of the factor or of the turns.
+    """
+
+    brightness: _Jitter = 0.0
+    contrast: _Jitter = 0.0
+    saturation: _Jitter = 0.0
+    hue: Spread = 0.0
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
         values = {
-            name: draws.uniform(-amount, amount) if name == "hue" else _factor(draws, amount)
+            name: draws.uniform(*limits(amount)) if name == "hue" else _factor(draws, amount)
             for name in _JITTERS
             if (amount := getattr(self, name))
         }
@@ -220,6 +234,47 @@ class RandomColorJitter(Transform):
             matrix = _towards_luma(gain, (name == "saturation") * (1 - gain))
             effects.append(Shade.hue_or_mixing(name == "hue", drawn.get("hue", 0), matrix))
         return effects
+
+
+class RandomBrightnessContrast(Transform):
+    """Multiply by 1 + `contrast`, then add `brightness` times white.
+
+    Each is drawn from a range, for which one number `a` stands for (-a, a).
+    """
+
+    brightness: _Shifts = 0.2
+    contrast: Spread = 0.2
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        names = "brightness", "contrast"
+        return {name: draws.uniform(*limits(getattr(self, name))) for name in names}
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        gain, offset = 1 + drawn["contrast"], drawn["brightness"] * frame.white
+        return Shade.linear(frame, [gain] * frame.colours, [offset] * frame.colours)
+
+
+class HSVShift(Transform):
+    """Add to the `hue`, in turns, and to the `saturation` and `value`, which go from 0 to 1.
+
+    Each is drawn from a range, for which one number `a` stands for (-a, a). Greys stay grey, and
+    an image without colours has only its value shifted.
+    """
+
+    hue: _Shifts = 0.05
+    saturation: _Shifts = 0.1
+    value: _Shifts = 0.1
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        names = "hue", "saturation", "value"
+        return {name: draws.uniform(*limits(getattr(self, name))) for name in names}
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        value = drawn["value"] * frame.white
+        if frame.colours < 3:
+            return Shade.linear(frame, (), [value] * frame.colours)
+        turned = hue(frame, drawn["hue"]) if self.hue else []
+        return [*turned, ops.ShiftSaturationValue(drawn["saturation"], value, frame.white)]
 
 
 class RandomLighting(Transform):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from ..declare.arguments import Probability
-from ..plan.columns import AnyColumn, agreed, every, floor, nearest, sqrt, where
+from ..plan.columns import AnyColumn, agreed, every, floor, looked_up, nearest, sqrt, where
 from ..plan.draws import Draws
 from ..plan.effects import Effects
 from ..plan.frame import Frame
@@ -45,6 +45,17 @@ class Ranged(Transform, register=False):
 
     def value(self, name: str, drawn: Drawn) -> Any:
         return drawn[name] if name in drawn else getattr(self, name)
+
+
+def drawn_interpolation(given: object, draws: Draws) -> Drawn:
+    """A pick among several. A single one takes no draw, and so shifts none."""
+    if not isinstance(given, tuple):
+        return {}
+    return {"interpolation": looked_up(given, draws.integer(0, len(given) - 1))}
+
+
+def interpolation_of(given: object, drawn: Drawn) -> Any:
+    return agreed(drawn["interpolation"]) if isinstance(given, tuple) else given
 
 
 def random_window(

@@ -10,6 +10,7 @@ from ..declare.arguments import (
     Fill,
     Flag,
     Interpolation,
+    Interpolations,
     Length,
     NonNegative,
     Offset,
@@ -26,9 +27,9 @@ from ..plan.columns import AnyColumn, agreed, every, floor, maximum, minimum, ne
 from ..plan.draws import Draws
 from ..plan.effects import Effect, Effects, Move
 from ..plan.frame import Frame
-from ..plan.step import Drawn
+from ..plan.step import Drawn, Sizes, size_range
 from ..transform import Transform
-from .common import random_window
+from .common import drawn_interpolation, interpolation_of, random_window
 from .resizes import resized
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "FiveCrop",
     "RandomCrop",
     "RandomResizedCrop",
+    "RandomSizeCrop",
     "TenCrop",
 ]
 
@@ -184,13 +186,17 @@ class RandomResizedCrop(Transform):
     """Cut out a window of random area and aspect, and resize it to `size`.
 
     `scale` is the window's share of the area, and `ratio` its width over its height. If ten tries
-    give none that fits, the middle is taken, as by `CenterCrop(size, if_smaller="resize")`.
+    give none that fits, the middle is taken: in the shape of `size`, as in Gluon, or with
+    `fallback="ratio"` as much of it as `ratio` allows, as in torchvision. `interpolation` may be
+    several to draw from.
     """
 
     size: Size
     scale: NonNegative | Annotated[tuple[NonNegative, Positive], Ordered] = (0.08, 1.0)
     ratio: Positive | PositiveRange = (3 / 4, 4 / 3)
-    interpolation: Interpolation = "bilinear"
+    interpolation: Interpolations = "bilinear"
+    _: KW_ONLY
+    fallback: Annotated[Literal["size", "ratio"], AnyCase] = "size"
 
     def check(self) -> None:
         if (self.scale[0] if isinstance(self.scale, tuple) else self.scale) > 1:
@@ -198,16 +204,56 @@ class RandomResizedCrop(Transform):
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
         scale = self.scale if isinstance(self.scale, tuple) else (self.scale, 1.0)
+        method = drawn_interpolation(self.interpolation, draws)
         x, y, width, height = random_window(frame, draws, scale, pair(self.ratio))
         if not every(found := width > 0):
-            w, h = _shrunk_to_fit(frame.size, *pair(self.size))
+            w, h = self._middle(frame)
             x, y = where(found, x, (frame.width - w) // 2), where(found, y, (frame.height - h) // 2)
             width, height = where(found, width, w), where(found, height, h)
-        return {"x": x, "y": y, "width": width, "height": height}
+        return {"x": x, "y": y, "width": width, "height": height, **method}
+
+    def _middle(self, frame: Frame) -> _Room:
+        if self.fallback == "size":
+            return _shrunk_to_fit(frame.size, *pair(self.size))
+        (width, height), (low, high) = frame.size, pair(self.ratio)
+        widest, highest = maximum(nearest(height * high), 1), maximum(nearest(width / low), 1)
+        return minimum(width, widest), minimum(height, highest)
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         cut = Move(drawn["width"], drawn["height"], drawn["x"], drawn["y"])
-        return _cut_and_resized(frame, cut, self.size, self.interpolation)
+        return _cut_and_resized(frame, cut, self.size, interpolation_of(self.interpolation, drawn))
+
+
+class RandomSizeCrop(Transform):
+    """Cut out a window anywhere, with each side drawn from the range `between`, in pixels.
+
+    With `ratio`, only the height is drawn, and the width is that many times as large. No side
+    exceeds the image's.
+    """
+
+    between: Annotated[tuple[Length, Length], Ordered]
+    ratio: Positive | None = None
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        width, height = self._size(frame, *(draws.integer(*ends) for ends in self._ends(frame)))
+        x, y = draws.integer(0, frame.width - width), draws.integer(0, frame.height - height)
+        return {"x": x, "y": y, "width": width, "height": height}
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return Move(drawn["width"], drawn["height"], drawn["x"], drawn["y"])
+
+    def possible_sizes(self, frame: Frame) -> Sizes:
+        extremes = zip(*self._ends(frame), strict=True)
+        return size_range(*(self._size(frame, *size) for size in extremes))
+
+    def _ends(self, frame: Frame) -> list[_Room]:
+        low, high = self.between
+        return [(minimum(low, side), minimum(high, side)) for side in frame.size]
+
+    def _size(self, frame: Frame, width: AnyColumn, height: AnyColumn) -> _Room:
+        if self.ratio:
+            width = maximum(floor(minimum(height * self.ratio, frame.width)), 1)
+        return width, height
 
 
 class FiveCrop(Transform):

@@ -1,11 +1,13 @@
 """Smooth distortions. None folds the image over itself, so labels can follow."""
 
+from dataclasses import KW_ONLY
 from typing import Annotated, ClassVar
 
 from pydantic import Field
 
 from ..declare.arguments import Integer, Number, Ordered, Probability
 from ..plan import operations as ops
+from ..plan.columns import maximum, nearest
 from ..plan.draws import Draws
 from ..plan.effects import Displace, Effects
 from ..plan.frame import Frame
@@ -28,16 +30,22 @@ class Elastic(_Distortion):
     """Bend the image like rubber, by a smooth random field with `cells` cells on the long side.
 
     At a `strength` of 1 a point moves by up to 0.4 cells, the most that is sure not to fold.
+    `cell_size` states the cells in pixels instead.
     """
 
     strength: Probability = 0.5
     cells: _Cells = 8
+    _: KW_ONLY
+    cell_size: Annotated[Number, Field(ge=2)] | None = None
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
         return {"seed": draws.seed()}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        return self._displace(frame, ops.Elastic(self.cells, self.strength, drawn["seed"]))
+        cells = self.cells
+        if self.cell_size:
+            cells = maximum(nearest(maximum(frame.width, frame.height) / self.cell_size), 1)
+        return self._displace(frame, ops.Elastic(cells, self.strength, drawn["seed"]))
 
 
 class GridDistortion(_Distortion):

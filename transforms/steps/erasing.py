@@ -1,5 +1,6 @@
 """Painting over parts of the image. Alpha and labels stay as they are."""
 
+from dataclasses import KW_ONLY
 from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
@@ -7,6 +8,7 @@ from pydantic import Field
 from ..declare.arguments import (
     AnyCase,
     Fill,
+    Flag,
     Integer,
     Ordered,
     Positive,
@@ -25,8 +27,6 @@ from .common import random_window
 
 __all__ = ["CoarseDropout", "GridDropout", "RandomErasing"]
 
-_Share = Annotated[Positive, Field(le=1)]
-_Shares = Annotated[tuple[_Share, _Share], Ordered]
 _Count = Annotated[Integer, Field(ge=0, le=10_000)]
 _Cells = Annotated[Integer, Field(ge=1, le=1000)]
 _Fill: TypeAlias = Fill | Annotated[Literal["random"], AnyCase]
@@ -71,18 +71,32 @@ class CoarseDropout(Transform):
     """Paint `holes` boxes with `fill`. Each side of a box is a share `extent` of the image's.
 
     `holes` and `extent` are numbers or ranges, and `fill` may be "random", as in `RandomErasing`.
+    `extent_y` is for the height, if that differs, and `in_pixels` makes both count pixels.
     """
 
     holes: _Count | Annotated[tuple[_Count, _Count], Ordered] = (1, 8)
-    extent: _Share | _Shares = (0.05, 0.2)
+    extent: Positive | PositiveRange = (0.05, 0.2)
     fill: _Fill = 0
+    _: KW_ONLY
+    extent_y: Positive | PositiveRange | None = None
+    in_pixels: Flag = False
+
+    def check(self) -> None:
+        for name in ("extent", "extent_y"):
+            if (extent := getattr(self, name)) and pair(extent)[1] > 1 and not self.in_pixels:
+                raise ValueError(f"{name}={extent} is a share of the side, unless in_pixels=True.")
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
         return {"seed": draws.seed(), "holes": draws.integer(*pair(self.holes))}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        holes = drawn["seed"], drawn["holes"], *pair(self.extent)
-        return ops.EraseHoles(_paste(frame, self.fill), *holes)
+        extents = zip((self.extent, self.extent_y or self.extent), frame.size, strict=True)
+        shares = [
+            minimum(end / side, 1.0) if self.in_pixels else end
+            for extent, side in extents
+            for end in pair(extent)
+        ]
+        return ops.EraseHoles(_paste(frame, self.fill), drawn["seed"], drawn["holes"], *shares)
 
 
 class GridDropout(Transform):

@@ -1,10 +1,19 @@
 """Blurring and sharpening. A strength is one value, or a (low, high) range to draw from."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, Field
 
-from ..declare.arguments import Integer, NonNegative, Number, Ordered, Positive, Range
+from ..declare.arguments import (
+    AnyCase,
+    Integer,
+    NonNegative,
+    Number,
+    Ordered,
+    Positive,
+    Range,
+    pair,
+)
 from ..errors import require_opencv
 from ..plan import operations as ops
 from ..plan.columns import AnyColumn, ceil, minimum
@@ -18,6 +27,9 @@ from .common import Ranged, Sometimes
 __all__ = [
     "AdjustSharpness",
     "BoxBlur",
+    "Defocus",
+    "Dilate",
+    "Erode",
     "GaussianBlur",
     "MedianBlur",
     "MotionBlur",
@@ -36,6 +48,8 @@ _Odd = Annotated[Integer, Field(ge=1, le=2001), AfterValidator(_odd)]
 _OddRange = Annotated[tuple[_Odd, _Odd], Ordered]
 _SmallOdd = Annotated[Integer, Field(ge=1, le=255), AfterValidator(_odd)]
 _Sigma = Annotated[Positive, Field(le=1000)]
+_Radius = Annotated[Integer, Field(ge=0, le=32)]
+_Side = Annotated[Integer, Field(ge=1, le=65)]
 
 
 def _draw_odd(draws: Draws, low: int, high: int) -> AnyColumn:
@@ -98,6 +112,38 @@ class MotionBlur(Ranged):
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         length, angle = self.value("kernel_size", drawn), self.value("angle", drawn)
         return ops.MotionBlur(length, angle)
+
+
+class Defocus(Ranged):
+    """Take the mean over a disc, as a lens out of focus does. `radius` is a number or a range."""
+
+    ranged: ClassVar = {"radius": Draws.integer}
+    radius: _Radius | Annotated[tuple[_Radius, _Radius], Ordered] = (1, 5)
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return ops.DiscBlur(self.value("radius", drawn))
+
+
+class _Morphology(Transform):
+    size: _Side | tuple[_Side, _Side] = 3
+    shape: Annotated[Literal["rectangle", "ellipse"], AnyCase] = "rectangle"
+
+
+class Erode(_Morphology):
+    """Take the darkest value within a `shape` of `size` around each pixel: dark strokes thicken.
+
+    `size` is (width, height) or one number. Masks stay as they are.
+    """
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return ops.Extreme(False, *pair(self.size), self.shape == "ellipse")
+
+
+class Dilate(_Morphology):
+    """Like `Erode`, with the brightest value: dark strokes get thinner."""
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return ops.Extreme(True, *pair(self.size), self.shape == "ellipse")
 
 
 class AdjustSharpness(Transform):

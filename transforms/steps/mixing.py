@@ -6,7 +6,7 @@ always gives the same result. A partner is never the sample itself, unless it is
 
 import math
 from dataclasses import KW_ONLY
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -62,6 +62,8 @@ class _SoftMixer(Mixer, Transform):
     num_classes: Classes | None = None
     alpha: Positive = 1.0
     p: Probability = 1.0
+    _: KW_ONLY
+    label_smoothing: Probability = 0.0
 
     def prepare(self, batch: Batch) -> Batch:
         samples, extras, count = batch.samples, batch.extras, len(batch.images)
@@ -72,6 +74,19 @@ class _SoftMixer(Mixer, Transform):
         if samples and any(map(_has_class, samples)):
             rows = softened([sample.labels for sample in samples], count, self.num_classes)
             samples = [s.replace(labels=row) for s, row in zip(samples, rows, strict=True)]
+        return batch._replace(samples=samples, extras=extras)
+
+    def smoothed(self, batch: Batch) -> Batch:
+        """A prepared batch, with a share of each row spread over all classes."""
+
+        def spread(rows: Any) -> Any:
+            return rows * (1 - self.label_smoothing) + self.label_smoothing / rows.shape[-1]
+
+        samples, extras = batch.samples, batch.extras
+        if extras:
+            extras = (spread(extras[0]), *extras[1:])
+        if samples and _has_class(samples[0]):
+            samples = [sample.replace(labels=spread(sample.labels)) for sample in samples]
         return batch._replace(samples=samples, extras=extras)
 
     def _with_classes(
@@ -91,6 +106,9 @@ class MixUp(_SoftMixer):
 
     The shares follow Beta(`alpha`, `alpha`), and the image keeps the larger. Class numbers become
     rows of `num_classes` shares. A Sample gains its partner's objects, and keeps its own mask.
+
+    `label_smoothing` spreads that share of each label over all classes, mixed or not. A pipeline
+    smooths once, by the largest that its steps state.
     """
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
@@ -114,6 +132,7 @@ class CutMix(_SoftMixer):
 
     Its area follows Beta(`alpha`, `alpha`) before it is cut at the edges, and class labels are
     mixed by the area that is left. Masks and objects come along with the pixels.
+    `label_smoothing` is as in `MixUp`.
     """
 
     def mix(self, batch: Batch, draws: Draws) -> tuple[Mix, Batch]:

@@ -14,8 +14,11 @@ from ..declare.arguments import (
     Fill,
     Flag,
     Integer,
+    NonNegative,
     Number,
     Offset,
+    Ordered,
+    PositiveRange,
     Probability,
     Size,
     pair,
@@ -35,6 +38,7 @@ __all__ = [
     "RandomCropAroundMask",
     "RandomCropWithConstraints",
     "RandomExpand",
+    "RandomIoUCrop",
 ]
 
 _Scale = Annotated[Number, Field(gt=0, le=1)]
@@ -42,6 +46,8 @@ _Ratio = Annotated[Number, Field(ge=1, le=64)]
 _Constraint = tuple[Probability | None, Probability | None]
 
 _SSD_CONSTRAINTS = ((0.1, None), (0.3, None), (0.5, None), (0.7, None), (0.9, None), (None, 1.0))
+_IOU_OVERLAPS = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
+_MOST_ROUNDS = 50
 
 
 class RandomExpand(Transform):
@@ -83,6 +89,11 @@ class _Window(LabelAware, Transform):
 
 def _window(left: int, top: int, right: int, bottom: int) -> Drawn:
     return {"x": left, "y": top, "width": right - left, "height": bottom - top}
+
+
+def _many(draws: Draws, count: int) -> Draws:
+    """Draws for `count` tries at once."""
+    return Draws(mixed(np.arange(count, dtype=np.uint64) + draws.seed()), 0)
 
 
 class RandomCropWithConstraints(_Window):
@@ -128,7 +139,7 @@ class RandomCropWithConstraints(_Window):
 
     def _trials(self, frame: Frame, draws: Draws) -> Array:
         """The corners of `max_trial` windows."""
-        draws = Draws(mixed(np.arange(self.max_trial, dtype=np.uint64) + draws.seed()), 0)
+        draws = _many(draws, self.max_trial)
         scale = draws.uniform(self.min_scale, self.max_scale)
         widest = np.minimum(self.max_aspect_ratio, 1 / (scale * scale))
         stretch = np.sqrt(draws.uniform(1 / widest, widest))
@@ -136,6 +147,41 @@ class RandomCropWithConstraints(_Window):
         height = floor(frame.height * scale / stretch).clip(1, frame.height)
         x, y = draws.integer(0, frame.width - width), draws.integer(0, frame.height - height)
         return np.stack([x, y, x + width, y + height], axis=1)
+
+
+class RandomIoUCrop(_Window):
+    """torchvision's SSD crop: a window that holds the centre of a box, and overlaps it enough.
+
+    The least IoU is drawn from `overlaps`, where 1 keeps the whole image, and is drawn again if
+    none of `trials` windows reaches it. Each side is a share `scale` of the image's, and `ratio`
+    bounds width over height. An image without objects stays whole.
+    """
+
+    scale: Annotated[tuple[_Scale, _Scale], Ordered] = (0.3, 1.0)
+    ratio: PositiveRange = (0.5, 2.0)
+    overlaps: Annotated[tuple[NonNegative, ...], Field(min_length=1)] = _IOU_OVERLAPS
+    trials: Annotated[Integer, Field(ge=1, le=10_000)] = 40
+
+    def draw_for(self, sample: Sample | None, frame: Frame, draws: Draws) -> Drawn:
+        boxes = extents(sample, frame.width, frame.height)
+        across, down = ((boxes[:, :2] + boxes[:, 2:]) / 2).T
+        for _ in range(_MOST_ROUNDS if len(boxes) else 0):
+            if (least := self.overlaps[draws.integer(0, len(self.overlaps) - 1)]) >= 1:
+                break
+            windows = self._trials(frame, _many(draws, self.trials))
+            left, top, right, bottom = windows.T[..., None]
+            inside = (left < across) & (across < right) & (top < down) & (down < bottom)
+            if (meets := (inside & (_iou(windows, boxes) >= least)).any(1)).any():
+                return _window(*windows[meets.argmax()].tolist())
+        return _window(0, 0, frame.width, frame.height)
+
+    def _trials(self, frame: Frame, draws: Draws) -> Array:
+        """The corners of those windows whose aspect is allowed."""
+        width, height = (np.maximum(floor(n * draws.uniform(*self.scale)), 1) for n in frame.size)
+        x, y = draws.integer(0, frame.width - width), draws.integer(0, frame.height - height)
+        fits = (self.ratio[0] * height <= width) & (width <= self.ratio[1] * height)
+        windows: Array = np.array([x, y, x + width, y + height]).T[fits]
+        return windows
 
 
 def _iou(windows: Array, boxes: Array) -> Array:

@@ -1,19 +1,21 @@
-"""Augmentation policies, with torchvision's operations and magnitudes."""
+"""Augmentation policies, with torchvision's operations and magnitudes, or with timm's."""
 
 from dataclasses import KW_ONLY
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from ..declare.arguments import AnyCase, Fill, Flag, Integer, Positive, WarpInterpolation
+from ..declare.arguments import AnyCase, Fill, Flag, Integer, Positive, WarpInterpolations
 from ..plan import operations as ops
 from ..plan.draws import Draws
 from ..plan.effects import Effects
 from ..plan.frame import Frame
 from ..plan.step import Drawn
 from ..transform import Transform
+from .common import drawn_interpolation, interpolation_of
 from .learned_policies import POLICIES
 from .policy_operations import ENHANCING, GEOMETRIC, TONAL, Limits, Operation, effects_of
+from .timm_policy import parsed_policy
 
 __all__ = ["AugMix", "AutoAugment", "RandAugment", "TrivialAugment"]
 
@@ -36,14 +38,21 @@ class _Policy(Transform):
     """A step that draws `operations`."""
 
     _: KW_ONLY
-    interpolation: WarpInterpolation = "bilinear"
+    interpolation: WarpInterpolations = "bilinear"
     fill: Fill = 0
+
+    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+        return self._operations(frame, draws) | drawn_interpolation(self.interpolation, draws)
+
+    def _operations(self, frame: Frame, draws: Draws) -> Drawn:
+        raise NotImplementedError
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         # Asked whatever is drawn, so that bad input fails on the first call.
         frame.require_numbers()
         _ = frame.white
-        return effects_of(drawn["operations"], frame, self.interpolation, frame.pixel(self.fill))
+        method = interpolation_of(self.interpolation, drawn)
+        return effects_of(drawn["operations"], frame, method, frame.pixel(self.fill))
 
 
 class RandAugment(_Policy):
@@ -51,21 +60,32 @@ class RandAugment(_Policy):
 
     The operations are identity, shear and translation along each axis, rotation, brightness,
     colour, contrast, sharpness, posterize, solarize, auto contrast and equalize. Labels follow.
+
+    `policy` takes a string of timm's instead, such as "rand-m9-mstd0.5-inc1", and then draws from
+    timm's 15 operations at timm's magnitudes. timm fills with the data's mean, so give `fill`.
     """
 
     vectorised: ClassVar[bool] = False
     num_ops: Annotated[Integer, Field(ge=0, le=100)] = 2
     magnitude: Annotated[Integer, Field(ge=0)] = 9
     num_magnitude_bins: _Bins = 31
+    _: KW_ONLY
+    policy: Annotated[str, Field(strict=True)] | None = None
 
     def check(self) -> None:
+        if self.policy is not None:
+            parsed_policy(self.policy)
+            if given := {"num_ops", "magnitude", "num_magnitude_bins"} & set(self.arguments()):
+                raise ValueError(f"the policy states what {min(given)} would, so leave that out.")
         if self.magnitude >= self.num_magnitude_bins:
             raise ValueError(
                 f"magnitude={self.magnitude} should be below "
                 f"num_magnitude_bins={self.num_magnitude_bins}."
             )
 
-    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+    def _operations(self, frame: Frame, draws: Draws) -> Drawn:
+        if self.policy:
+            return {"operations": parsed_policy(self.policy).operations(frame, draws)}
         level = self.magnitude / (self.num_magnitude_bins - 1)
         operations = [_any_of(_ALL, _USUAL, frame, level, draws) for _ in range(self.num_ops)]
         return {"operations": tuple(operations)}
@@ -77,7 +97,7 @@ class TrivialAugment(_Policy):
     vectorised: ClassVar[bool] = False
     num_magnitude_bins: _Bins = 31
 
-    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+    def _operations(self, frame: Frame, draws: Draws) -> Drawn:
         level = draws.integer(0, self.num_magnitude_bins - 1) / (self.num_magnitude_bins - 1)
         return {"operations": (_any_of(_ALL, _WIDE, frame, level, draws),)}
 
@@ -88,7 +108,7 @@ class AutoAugment(_Policy):
     vectorised: ClassVar[bool] = False
     policy: Annotated[Literal["imagenet", "cifar10", "svhn"], AnyCase] = "imagenet"
 
-    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+    def _operations(self, frame: Frame, draws: Draws) -> Drawn:
         pairs = POLICIES[self.policy]
         operations = [
             _USUAL.operation(name, frame, magnitude / 9, draws.chance(0.5))
@@ -113,7 +133,7 @@ class AugMix(_Policy):
     alpha: Positive = 1.0
     all_ops: Flag = True
 
-    def draw(self, frame: Frame, draws: Draws) -> Drawn:
+    def _operations(self, frame: Frame, draws: Draws) -> Drawn:
         own, others = draws.shares(self.alpha, 2)
         weights = (others * share for share in draws.shares(self.alpha, self.mixture_width))
         chains = tuple(self._chain(frame, draws) for _ in range(self.mixture_width))
@@ -128,5 +148,6 @@ class AugMix(_Policy):
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         colours = Frame(*frame.size, frame.colours, frame.dtype, frame.white)
         fill = frame.pixel(self.fill)[: frame.colours]
-        chains = [effects_of(each, colours, self.interpolation, fill) for each in drawn["chains"]]
+        method = interpolation_of(self.interpolation, drawn)
+        chains = [effects_of(each, colours, method, fill) for each in drawn["chains"]]
         return ops.BlendChains([[], *chains], drawn["weights"], frame.white)

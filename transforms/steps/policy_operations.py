@@ -22,6 +22,7 @@ _COLOUR: Mapping[str, Callable[..., list[Effect]]] = {
     "Sharpness": lambda frame, change: [ops.Sharpness(1 + change)],
     "Posterize": lambda frame, bits: [posterize(frame, bits)],
     "Solarize": lambda frame, threshold: [solarize(frame, threshold)],
+    "SolarizeAdd": lambda frame, share: [ops.LiftShadows(share * frame.white, frame.white)],
     "AutoContrast": lambda frame, _: [ops.AutoContrast(frame.white)],
     "Equalize": lambda frame, _: [ops.Equalize(frame.white)],
     "Invert": lambda frame, _: [invert(frame)],

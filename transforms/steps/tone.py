@@ -1,11 +1,22 @@
 """Tone curves and histograms. Each colour channel is treated alike, and alpha is left alone."""
 
 import math
+from dataclasses import KW_ONLY
 from typing import Annotated, ClassVar
 
 from pydantic import BeforeValidator, Field
 
-from ..declare.arguments import Integer, NonNegative, Positive, PositiveRange, Probability, pair
+from ..declare.arguments import (
+    Flag,
+    Integer,
+    NonNegative,
+    Number,
+    Ordered,
+    Positive,
+    PositiveRange,
+    Probability,
+    pair,
+)
 from ..errors import TransformError, require_opencv
 from ..plan import operations as ops
 from ..plan.draws import Draws
@@ -42,6 +53,8 @@ def _at_most_white(share: object) -> object:
 
 ShareOfWhite = Annotated[Probability, BeforeValidator(_at_most_white)]
 _Tiles = Annotated[Integer, Field(ge=1, le=256)]
+_Shift = Annotated[Number, Field(ge=-1, le=1)]
+_Shifts = Annotated[tuple[_Shift, _Shift], Ordered]
 
 
 def solarize(frame: Frame, threshold: float) -> Effect:
@@ -71,12 +84,14 @@ class AdjustGamma(Transform):
 
 
 class RandomGamma(Transform):
-    """`AdjustGamma` by a power whose logarithm is uniform over the range `gamma`."""
+    """`AdjustGamma` by a power from the range `gamma`. With `log`, its logarithm is uniform."""
 
     gamma: PositiveRange = (0.8, 1.25)
+    _: KW_ONLY
+    log: Flag = True
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
-        return {"gamma": draws.log_uniform(*self.gamma)}
+        return {"gamma": (draws.log_uniform if self.log else draws.uniform)(*self.gamma)}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         return ops.Gamma(drawn["gamma"], 1.0, frame.white)
@@ -175,14 +190,17 @@ class ChannelShuffle(Transform):
 
 
 class RGBShift(Transform):
-    """Add to each colour channel its own amount, of up to `shift` times white either way."""
+    """Add to each colour channel its own amount, of up to `shift` times white either way.
 
-    shift: ShareOfWhite = 0.08
+    `shift` may also be three ranges, for the first three channels.
+    """
+
+    shift: ShareOfWhite | tuple[_Shifts, _Shifts, _Shifts] = 0.08
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
-        return {
-            "shifts": tuple(draws.uniform(-self.shift, self.shift) for _ in range(frame.colours))
-        }
+        shift = self.shift
+        ranges = shift if isinstance(shift, tuple) else [(-shift, shift)] * frame.colours
+        return {"shifts": tuple(draws.uniform(*each) for each in ranges[: frame.colours])}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         return Shade.linear(frame, (), [shift * frame.white for shift in drawn["shifts"]])

@@ -13,7 +13,7 @@ from ..plan.frame import Frame, usual_level
 from ..plan.step import Drawn
 from ..transform import Transform
 
-__all__ = ["Cast", "Normalize", "ToTensor"]
+__all__ = ["Cast", "ChannelsFirst", "Normalize", "ToFloat", "ToTensor"]
 
 
 class Cast(Transform):
@@ -46,10 +46,31 @@ class ToTensor(Transform):
     changes_type: ClassVar[bool] = True
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        normalised = frame.level is None
-        scale, level = (1.0, None) if normalised else (1 / frame.white, 1.0)
-        result = frame._replace(dtype=FLOAT32, level=level, channels_first=True)
-        return Shade.linear(frame, [scale] * frame.channels)._replace(result=result)
+        return _to_floats(frame._replace(channels_first=True))
+
+
+class ToFloat(Transform):
+    """Change to float32, with white at 1, and keep the layout."""
+
+    changes_type: ClassVar[bool] = True
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return _to_floats(frame)
+
+
+def _to_floats(frame: Frame) -> Shade:
+    scale, level = (1.0, None) if frame.level is None else (1 / frame.white, 1.0)
+    result = frame._replace(dtype=FLOAT32, level=level)
+    return Shade.linear(frame, [scale] * frame.channels)._replace(result=result)
+
+
+class ChannelsFirst(Transform):
+    """Turn HWC into CHW, and keep the dtype and the values."""
+
+    changes_type: ClassVar[bool] = True
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        return Shade.linear(frame, ())._replace(result=frame._replace(channels_first=True))
 
 
 class Normalize(Transform):

@@ -28,9 +28,10 @@ from ..plan.matrices import Matrix, adjugate, cos_sin
 from ..plan.step import Drawn, Sizes, size_range
 from ..transform import Transform
 
-__all__ = ["RandomAffine", "RandomPerspective", "RandomRotation", "Rotate"]
+__all__ = ["Affine", "RandomAffine", "RandomPerspective", "RandomRotation", "Rotate"]
 
 _Slant = Annotated[Number, Field(gt=-90, lt=90)]
+_Slants = Annotated[_Slant, Field(ge=0)] | Annotated[tuple[_Slant, _Slant], Ordered]
 
 
 def about_centre(
@@ -139,40 +140,106 @@ class RandomRotation(_Rotation):
         return size_range((shortest, shortest), (diagonal, diagonal))
 
 
-class RandomAffine(Warping):
-    """Shear along x, scale, rotate about the centre, then translate, each drawn from its range.
+class _Affine(Warping):
+    def _mapped(self, frame: Frame, values: Drawn, in_pixels: bool) -> Warp:
+        cos, sin = (part / values["scale"] for part in cos_sin(values["rotate"]))
+        a, b, c, d = cos, -sin, sin, cos
+        if "shear_y" in values:
+            slant = _slope(values["shear_y"])
+            c, d = c + slant * a, d + slant * b
+        slant = _slope(values["shear"])
+        a, b = a + slant * c, b + slant * d
+        if "scale_y" in values:
+            squeeze = values["scale"] / values["scale_y"]
+            c, d = c * squeeze, d * squeeze
+        x, y = values["x"], values["y"]
+        if in_pixels:
+            x, y = x / frame.width, y / frame.height
+        width, height = frame.width * (1 + 2 * x), frame.height * (1 + 2 * y)
+        return self._warp(frame, about_centre(frame, (a, b, c, d), width, height))
 
-    `rotate` and `shear` are in degrees, and `translate` is a share of the side, drawn for each
-    axis. One number `a` stands for (-a, a), but for `scale` it is the factor itself.
+
+def _slope(degrees: AnyColumn) -> AnyColumn:
+    return apply(math.tan, degrees * (math.pi / 180))
+
+
+class Affine(_Affine):
+    """Scale, shear along x and then y, rotate about the centre, then translate.
+
+    Angles are in degrees. `translate` is a share of the side, or `in_pixels`, to the right and
+    down. It and `scale` hold for both axes, unless `translate_y` or `scale_y` is given.
+    """
+
+    rotate: Number = 0.0
+    translate: Number = 0.0
+    scale: Positive = 1.0
+    shear: _Slant = 0.0
+    _: KW_ONLY
+    translate_y: Number | None = None
+    scale_y: Positive | None = None
+    shear_y: _Slant = 0.0
+    in_pixels: Flag = False
+
+    def plan(self, frame: Frame, drawn: Drawn) -> Effects:
+        down = self.translate if self.translate_y is None else self.translate_y
+        values = {"rotate": self.rotate, "x": self.translate, "y": down}
+        values |= {"scale": self.scale, "scale_y": self.scale_y or self.scale}
+        values |= {"shear": self.shear, "shear_y": self.shear_y}
+        return self._mapped(frame, values, self.in_pixels)
+
+
+class RandomAffine(_Affine):
+    """`Affine`, with each value drawn from its range.
+
+    One number `a` stands for (-a, a), but for a scale it is the factor itself. Each axis draws its
+    own translation, from `translate` unless `translate_y` is given; `in_pixels`, it is a whole
+    number. Both axes share one `scale`, unless `scale_y` is given.
     """
 
     rotate: Spread = 0.0
     translate: Spread = 0.0
     scale: Positive | PositiveRange = 1.0
-    shear: Annotated[_Slant, Field(ge=0)] | Annotated[tuple[_Slant, _Slant], Ordered] = 0.0
+    shear: _Slants = 0.0
+    _: KW_ONLY
+    translate_y: Spread | None = None
+    scale_y: Positive | PositiveRange | None = None
+    shear_y: _Slants = 0.0
+    in_pixels: Flag = False
 
     def draw(self, frame: Frame, draws: Draws) -> Drawn:
-        return {
+        down = self.translate if self.translate_y is None else self.translate_y
+        drawn = {
             "rotate": draws.uniform(*limits(self.rotate)),
-            "x": draws.uniform(*limits(self.translate)),
-            "y": draws.uniform(*limits(self.translate)),
+            "x": self._shift(draws, *limits(self.translate)),
+            "y": self._shift(draws, *limits(down)),
             "scale": draws.uniform(*pair(self.scale)),
             "shear": draws.uniform(*limits(self.shear)),
         }
+        if self.scale_y:
+            drawn["scale_y"] = draws.uniform(*pair(self.scale_y))
+        if self.shear_y:
+            drawn["shear_y"] = draws.uniform(*limits(self.shear_y))
+        return drawn
+
+    def _shift(self, draws: Draws, low: float, high: float) -> AnyColumn:
+        if self.in_pixels:
+            return draws.integer(round(low), round(high))
+        return draws.uniform(low, high)
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        cos, sin = (part / drawn["scale"] for part in cos_sin(drawn["rotate"]))
-        slant = apply(math.tan, drawn["shear"] * (math.pi / 180))
-        linear = (cos + slant * sin, slant * cos - sin, sin, cos)
-        width, height = frame.width * (1 + 2 * drawn["x"]), frame.height * (1 + 2 * drawn["y"])
-        return self._warp(frame, about_centre(frame, linear, width, height))
+        return self._mapped(frame, drawn, self.in_pixels)
 
 
 class RandomPerspective(Warping):
-    """With probability `p`, pull each corner inwards by up to `distortion_scale` of half a side."""
+    """With probability `p`, pull each corner inwards by up to `distortion_scale` of half a side.
+
+    With `zoom_in`, what lies within those corners is stretched over the image, so no fill shows.
+    """
 
     distortion_scale: Annotated[Number, Field(ge=0, lt=1)] = 0.5
     p: Probability = 0.5
+    _: KW_ONLY
+    zoom_in: Flag = False
 
     vectorised: ClassVar[bool] = False
 
@@ -190,20 +257,26 @@ class RandomPerspective(Warping):
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         if not drawn:
             return None
-        a, b, c, d, e, f, g, h, i = _onto_square(drawn["corners"])
+        unit_map = _onto_corners if self.zoom_in else _onto_square
+        a, b, c, d, e, f, g, h, i = unit_map(drawn["corners"])
         x, y = frame.width, frame.height
-        return self._warp(frame, (a, b * x / y, c * x, d * y / x, e, f * y, g / x, h / y, i))
+        warp = self._warp(frame, (a, b * x / y, c * x, d * y / x, e, f * y, g / x, h / y, i))
+        return warp._replace(border="edge") if self.zoom_in else warp
 
 
 _SQUARE = (0, 0, 1, 0, 1, 1, 0, 1)
 
 
 def _onto_square(corners: tuple[float, ...]) -> Matrix:
-    """The map that takes four corners, clockwise from the top left, to those of the unit square."""
+    return adjugate(_onto_corners(corners))
+
+
+def _onto_corners(corners: tuple[float, ...]) -> Matrix:
+    """The map that takes the unit square to four corners, clockwise from the top left."""
     x0, y0, x1, y1, x2, y2, x3, y3 = corners
     skew_x, skew_y = x0 - x1 + x2 - x3, y0 - y1 + y2 - y3
     area = (x1 - x2) * (y3 - y2) - (x3 - x2) * (y1 - y2)
     g = (skew_x * (y3 - y2) - (x3 - x2) * skew_y) / area
     h = ((x1 - x2) * skew_y - skew_x * (y1 - y2)) / area
     a, b, d, e = x1 - x0 + g * x1, x3 - x0 + h * x3, y1 - y0 + g * y1, y3 - y0 + h * y3
-    return adjugate((a, b, x0, d, e, y0, g, h, 1))
+    return (a, b, x0, d, e, y0, g, h, 1)

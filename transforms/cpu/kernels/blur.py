@@ -58,6 +58,17 @@ def motion(image: Array, out: Array, length: int, degrees: float) -> None:
 
 
 @lru_cache(maxsize=16)
+def _disc(radius: int) -> Array:
+    steps = range(-radius, radius + 1)
+    places = [(y, x) for y in steps for x in steps if x * x + y * y <= radius * radius]
+    return np.array([(*place, 1 / len(places)) for place in places])
+
+
+def disc(image: Array, out: Array, radius: int) -> None:
+    _convolve(image, out, _disc(radius))
+
+
+@lru_cache(maxsize=16)
 def _sharpening(factor: float) -> Array:
     share, steps = (1 - factor) / 13, (-1, 0, 1)
     return np.array([(y, x, share if x or y else factor + 5 * share) for y in steps for x in steps])

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from ...arrays import FLOAT32, INT64, Array, DType
+from ...arrays import FLOAT32, FLOAT64, INT64, Array, DType
 from ...plan.operations import NoiseFill, Paste
 from .compiling import loop
 from .layouts import rounded
@@ -34,11 +34,11 @@ def erase_box(
     _fill(image, np.array([(x, y, x + width, y + height)], INT64), paste, seed)
 
 
-def erase_holes(image: Array, paste: Paste, seed: int, count: int, low: float, high: float) -> None:
-    """Paint `count` boxes anywhere, with sides of `low` to `high` times the image's."""
+def erase_holes(image: Array, paste: Paste, seed: int, count: int, *shares: float) -> None:
+    """Paint `count` boxes anywhere. `shares` bound their width and then their height."""
     boxes = np.empty((count, 4), INT64)
-    scatter = loop("erase.scatter", (INT64, 2), int, int, float, float, int)
-    scatter(boxes, image.shape[1], image.shape[0], low, high, seed)
+    scatter = loop("erase.scatter", (INT64, 2), int, int, (FLOAT64, 1), int)
+    scatter(boxes, image.shape[1], image.shape[0], np.array(shares, FLOAT64), seed)
     _fill(image, boxes, paste, seed + 1)
 
 

@@ -25,11 +25,12 @@ def speckle(image: Array, values: Array, seed: int, amount: float, salt: float) 
         counter += 1
 
 
-def scatter(boxes: Array, width: int, height: int, low: float, high: float, seed: int) -> None:
-    """Place boxes anywhere in an image, with sides of `low` to `high` times its own."""
+def scatter(boxes: Array, width: int, height: int, shares: Array, seed: int) -> None:
+    """Place boxes anywhere in an image, with each side between two `shares` of its own."""
     for n in range(len(boxes)):
         for axis in range(2):
             length, counter = height if axis else width, 4 * n + 2 * axis
+            low, high = shares[2 * axis], shares[2 * axis + 1]
             side = max(1, int(length * (low + (high - low) * random_unit(seed, counter)) + 0.5))
             start = int(random_unit(seed, counter + 1) * (length - side + 1))
             boxes[n, axis], boxes[n, 2 + axis] = start, start + side
