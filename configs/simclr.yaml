@@ -1,4 +1,4 @@
-# One SimCLR view of an image. T.Views(pipelines.load("simclr"), copies=2) makes a pair.
+# One SimCLR view of an image. simclr-pair makes two.
 # yaml-language-server: $schema=schema.json
 transforms:
   - ToRGB

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .runner import Summary as Summary
     from .runner import convert as convert
     from .runner import run as run
+    from .translation import translate as translate
 
 # Each public name and the module that defines it; add a name here and in the imports above.
 _MODULES = {
@@ -39,6 +40,7 @@ _MODULES = {
     "loads": "config",
     "read_image": "images",
     "run": "runner",
+    "translate": "translation",
     "write_image": "images",
 }
 __all__ = list(_MODULES)
