@@ -184,7 +184,11 @@ def _turn_band(
                 for j in range(0, rows, LANES):
                     j = (j if j < rows - LANES else rows - LANES) + first
                     tile = target + j * out_stride + (x + i) * size
-                    transpose_pixels(corner + i * along + j * step, along, tile, down, known)
+                    pixels = corner + i * along + j * step
+                    for k in range(LANES):  # No processor foresees a walk down columns.
+                        prefetch(pixels + (2 * LANES + k) * along)
+                        prefetch(tile + (k * down + 2 * LANES * size))
+                    transpose_pixels(pixels, along, tile, down, known)
         else:
             run = run if run < LANES else LANES
             for j in range(rows):
