@@ -132,3 +132,12 @@ def test_a_nan_spoils_only_its_own_box(size):
     image = noise((70, 80), np.float32)
     image[30, 40] = np.nan
     assert np.isnan(T.BoxBlur(size)(image)).sum() == size * size
+
+
+def test_colour_in_padding_is_that_of_each_pixel_alone():
+    image = np.pad(noise((30, 100, 3)), [(40, 40), (9, 9), (0, 0)], constant_values=114)
+    image[17, 60] = 9  # One odd pixel, in a stretch that otherwise repeats the one before.
+    steps = T.Compose([T.AdjustHue(0.2), T.AdjustBrightness(1.3)])
+    order = np.random.default_rng(0).permutation(110 * 118)
+    shuffled = steps(image.reshape(-1, 1, 3)[order])
+    assert np.array_equal(steps(image).reshape(-1, 1, 3)[order], shuffled)

@@ -116,8 +116,12 @@ def _sample(
     compiled(image, out, matrix, x, y, codes.RULES[border], fill, 0.0, 0, 0, 0)
 
 
-def _paint_outside(image: Array, canvas: Sequence[float], fill: Array) -> None:
+def _paint_outside(image: Array, canvas: list[float], fill: Array) -> None:
     """Blend `fill` into a packed HWC image wherever a matrix leads outside a width and height."""
-    blank = fill.astype(image.dtype)[None].repeat(image.shape[1], 0).ravel()
-    compiled = loop("frame.frame", (image.dtype, 3), (FLOAT64, 1), (image.dtype, 1))
-    compiled(image, np.array([*canvas, *fill.tolist()]), blank)
+    blank = fill.astype(image.dtype, copy=False)[None].repeat(image.shape[1], 0)
+    _frame_loop(image.dtype)(image, np.array(canvas + fill.tolist()), blank)
+
+
+@cache
+def _frame_loop(dtype: DType) -> Callable[..., None]:
+    return loop("frame.frame", (dtype, 3), (FLOAT64, 1), (dtype, 2))

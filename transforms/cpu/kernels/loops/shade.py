@@ -20,6 +20,7 @@ from .simd import (
     pointer,
     prefetch,
     release,
+    same,
     splat,
     split,
     starts_line,
@@ -264,10 +265,11 @@ def shade(
         for y in range(height):
             for x in range(0, width, SPAN):
                 part = width - x if width - x < SPAN else SPAN
-                _read(
-                    source + (y * stride + x * pixel), pixel, plane, planes, part, channels, known
-                )
-                _run(program, length, planes, part, channels)
+                first = source + (y * stride + x * pixel)
+                # In a padded image many spans repeat the one before, whose result is still at hand.
+                if not (x and packed and same(first, first + -SPAN * pixel, part * pixel)):
+                    _read(first, pixel, plane, planes, part, channels, known)
+                    _run(program, length, planes, part, channels)
                 result = target + (y * out_stride + x * out_pixel)
                 _write(result, out_pixel, out_plane, planes, part, channels, known, large)
     release(planes)

@@ -268,6 +268,16 @@ def copy(e: Emitter, source: Any, target: Any, size: Any) -> None:
     cgutils.raw_memcpy(e.ir, target, source, size, e.kinds[0].dtype.bitwidth // 8)
 
 
+@primitive(lambda *_: types.boolean)
+def same(e: Emitter, first: Any, second: Any, size: Any) -> Any:
+    """Whether `size` elements have the same bits at both places."""
+    signature = ir.FunctionType(ir.IntType(32), [cgutils.voidptr_t] * 2 + [size.type])
+    compare = cgutils.get_or_insert_function(e.ir.module, signature, "memcmp")
+    places = [e.ir.bitcast(place, cgutils.voidptr_t) for place in (first, second)]
+    length = e.ir.mul(size, size.type(e.kinds[0].dtype.bitwidth // 8))
+    return cgutils.is_null(e.ir, e.ir.call(compare, [*places, length]))
+
+
 @primitive(nothing)
 def prefetch(e: Emitter, address: Any) -> None:
     """Start loading a cache line. Any address will do: nothing is read from it."""
