@@ -5,7 +5,7 @@ Nothing else in gluonaug imports this module, or torch.
 
 import os
 from collections.abc import Iterator, Sequence, Sized
-from typing import Any, TypeAlias, Unpack
+from typing import Any, Literal, TypeAlias, Unpack
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from .datasets import Choices, Kind
 from .errors import PipelineError
 from .images import Mode
 from .loader.batch import gathered
-from .loader.cache import MemoryCache, open_cache
+from .loader.cache import Form, MemoryCache, open_cache
 from .loader.filler import Filler
 from .loader.opening import Finding, open_source
 from .loader.order import Order, place, whole_number
@@ -82,6 +82,7 @@ class Dataset(torch.utils.data.Dataset[Example]):
         *,
         cache: str | os.PathLike[str] | None = None,
         cache_size: int | str | None = None,
+        cache_as: Form | Literal["auto"] = "auto",
         labels: Any = None,
         classes: Sequence[str] | None = None,
         dataset: Kind = "auto",
@@ -93,12 +94,6 @@ class Dataset(torch.utils.data.Dataset[Example]):
         stack: bool = True,
         **choices: Unpack[Choices],
     ) -> None:
-        kept = open_cache(cache, cache_size)
-        if isinstance(kept, MemoryCache):
-            raise PipelineError(
-                "Every worker would fill a memory cache of its own. Give cache= a folder, which "
-                "they share; one in /dev/shm lies in memory."
-            )
         opened = open_source(
             source,
             labels,
@@ -106,8 +101,14 @@ class Dataset(torch.utils.data.Dataset[Example]):
             mode,
             thread_safe=False,
         )
-        reader = Reader(opened, mode, srgb, layout, kept)
-        self._filler = Filler(reader, transform, seed, stack, skip=False)
+        reader = Reader(opened, mode, srgb, layout)
+        kept = open_cache(cache, cache_size, cache_as, reader.form_for)
+        if isinstance(kept, MemoryCache):
+            raise PipelineError(
+                "Every worker would fill a memory cache of its own. Give cache= a folder, which "
+                "they share; one in /dev/shm lies in memory."
+            )
+        self._filler = Filler(reader._replace(cache=kept), transform, seed, stack, skip=False)
         self.classes, self.seed = list(opened.classes), self._filler.seed
 
     def __len__(self) -> int:

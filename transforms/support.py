@@ -9,6 +9,9 @@ from .call.extras import holds_positions as holds_positions
 from .call.inputs import unpack
 from .call.tv_tensors import has_tv_tensors as has_tv_tensors
 from .cpu.kernels.compiling import on_compile as on_compile
+from .cpu.kernels.huffman import Scan as Scan
+from .cpu.kernels.huffman import repack as repack
+from .cpu.kernels.huffman import splice as splice
 from .cpu.kernels.memory import empty as empty
 from .cpu.kernels.profiles import light_shares as light_shares
 from .cpu.kernels.profiles import recolour as recolour

@@ -24,7 +24,7 @@ _BATCH = 64
 _EPOCH = 4 * _BATCH
 
 
-def jpeg(pictures: Pictures, cache: bool = False) -> Contest:
+def jpeg(pictures: Pictures, **caching: Any) -> Contest:
     folder, recipe = pictures.folder(_EPOCH), recipes.train()
     files = sorted(folder.rglob("*.jpg"))
 
@@ -33,7 +33,7 @@ def jpeg(pictures: Pictures, cache: bool = False) -> Contest:
             recipe.batch(write, files[first : first + _BATCH])
 
     peers: dict[str, Call] = {name: partial(epoch, write) for name, write in _readers().items()}
-    return Contest(_EPOCH, _epochs(folder, 1, cache), peers)
+    return Contest(_EPOCH, _epochs(folder, 1, **caching), peers)
 
 
 def jpeg_threads(pictures: Pictures) -> Contest:
@@ -98,10 +98,10 @@ class _Files:
         return self.load(self.files[index]), 0
 
 
-def _epochs(folder: Path, workers: int, cache: bool = False) -> Call:
+def _epochs(folder: Path, workers: int, **caching: Any) -> Call:
     pipe, epochs = recipes.train().ours(), count()
     batches = pipelines.Loader(
-        folder, pipe, batch_size=_BATCH, shuffle=True, workers=workers, cache=cache
+        folder, pipe, batch_size=_BATCH, shuffle=True, workers=workers, **caching
     )
     return lambda: _drain(batches.epoch(next(epochs)))
 

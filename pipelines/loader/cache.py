@@ -1,4 +1,4 @@
-"""Decoded pixels, kept in memory or in a memory-mapped folder.
+"""Decoded pixels or re-packed files, kept in memory or in a memory-mapped folder.
 
 Neither cache evicts: under shuffling every image is as likely to be wanted as any other.
 """
@@ -11,10 +11,11 @@ import struct
 import threading
 import zlib
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from math import prod
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from filelock import FileLock
@@ -26,12 +27,28 @@ from ..storage import LocalStorage
 from .order import ranks_here
 from .sources import ImageFile
 
-FORMAT_VERSION = 1
-_MAGIC = b"gluonaug pixel cache"
-_HEADER = struct.Struct(f"<{len(_MAGIC)}sI")
-_FIELDS = struct.Struct("<16sQ3I4sQ")  # digest, offset, shape, dtype, sum of the pixels
+Form: TypeAlias = Literal["pixels", "jpeg"]
+"""What is kept of a file: its decoded pixels, or its bytes, with a JPEG's re-packed in tiles."""
+
+_HEADER = struct.Struct("<20sI")  # magic, version
+_FIELDS = struct.Struct("<16sQ3I4sQ")  # digest, offset, shape, dtype, checksum of the data
 _ENTRY_SIZE = _FIELDS.size + 4  # with a CRC of the fields
 _ALIGNMENT = 64
+
+
+class _Format(NamedTuple):
+    """Each form has files of its own, so that none ever changes what the other has written."""
+
+    magic: bytes
+    version: int
+    index_file: str
+    data_file: str
+
+
+_FORMATS: dict[Form, _Format] = {
+    "pixels": _Format(b"gluonaug pixel cache", 1, "gluonaug.index", "gluonaug.pixels"),
+    "jpeg": _Format(b"gluonaug tiled cache", 1, "gluonaug.jpeg-index", "gluonaug.jpeg-data"),
+}
 
 
 class Key(NamedTuple):
@@ -58,10 +75,10 @@ def key_of(file: ImageFile, *settings: object) -> Key | None:
 
 
 class Cache(ABC):
-    """Threads may share a cache. What it hands out is read-only."""
+    """Threads may share a cache. It holds arrays of three axes, and hands them out read-only."""
 
-    def __init__(self, budget: int) -> None:
-        self.budget, self.used = budget, 0
+    def __init__(self, form: Form, budget: int) -> None:
+        self.form, self.budget, self.used = form, budget, 0
         self._lock = threading.Lock()
 
     def has_room(self, size: int) -> bool:
@@ -69,20 +86,20 @@ class Cache(ABC):
 
     @abstractmethod
     def get(self, key: Key) -> Array | None:
-        """Give the pixels, if they are kept and the file has not changed since."""
+        """Give the array, if it is kept and the file has not changed since."""
 
     @abstractmethod
     def put(self, key: Key, image: Array) -> None:
-        """Keep the pixels if there is room. The caller must not change them afterwards."""
+        """Keep an array if there is room. The caller must not change it afterwards."""
 
 
 class MemoryCache(Cache):
-    def __init__(self, budget: int) -> None:
-        super().__init__(budget)
+    def __init__(self, form: Form, budget: int) -> None:
+        super().__init__(form, budget)
         self._images: dict[object, tuple[object, Array]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return MemoryCache, (self.budget,)
+        return MemoryCache, (self.form, self.budget)
 
     def get(self, key: Key) -> Array | None:
         version, image = self._images.get(key.file, (None, None))
@@ -107,36 +124,34 @@ class MemoryCache(Cache):
 
 
 class FolderCache(Cache):
-    """Two files that only grow: the pixels, and an index of entries of one size.
+    """Two files that only grow: the data, and an index of entries of one size.
 
-    Writers take turns under a file lock, and add the entry after the pixels, so a killed one leaves
+    Writers take turns under a file lock, and add the entry after the data, so a killed one leaves
     at most a tail that the next overwrites. Checksums catch what a power cut leaves.
     """
 
-    def __init__(self, folder: Path, budget: int | None) -> None:
-        self._folder = folder.expanduser().absolute()
-        try:
-            self._open(budget)
-        except OSError as error:
-            raise PipelineError(f"{folder}: cannot hold a cache: {error.strerror}") from error
+    def __init__(self, folder: Path, form: Form, budget: int | None) -> None:
+        self._folder, self._format = folder.absolute(), _FORMATS[form]
+        self._open(form, budget)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FolderCache, (self._folder, self.budget)
+        return FolderCache, (self._folder, self.form, self.budget)
 
-    def _open(self, budget: int | None) -> None:
+    def _open(self, form: Form, budget: int | None) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
-        super().__init__(budget or 0)
+        super().__init__(form, budget or 0)
         self._process, self._turn = os.getpid(), FileLock(self._folder / "gluonaug.lock")
         self._entries: dict[bytes, bytes] = {}
         self._verified: set[bytes] = set()
         self._map: mmap.mmap | bytes = b""
         self._read_to = _HEADER.size
         with self._turn:
-            self._index, self._pixels = self._file("gluonaug.index"), self._file("gluonaug.pixels")
+            self._index = self._file(self._format.index_file)
+            self._data = self._file(self._format.data_file)
             self._check_header()
             self._catch_up()
         if budget is None:
-            self.budget = (self.used + shutil.disk_usage(self._folder).free) // 2
+            self.budget = _share_of_disk(self._folder, self.used)
 
     def _file(self, name: str) -> Any:
         path = self._folder / name
@@ -144,21 +159,21 @@ class FolderCache(Cache):
         return path.open("r+b", buffering=0)
 
     def __del__(self) -> None:
-        for name in ("_index", "_pixels"):
+        for name in ("_index", "_data"):
             if file := vars(self).get(name):
                 file.close()
 
     def _check_header(self) -> None:
-        header = self._index.read(_HEADER.size)
+        header, expected = self._index.read(_HEADER.size), self._format
         if len(header) < _HEADER.size or not any(header):
-            _write(self._index, 0, _HEADER.pack(_MAGIC, FORMAT_VERSION))
+            _write(self._index, 0, _HEADER.pack(expected.magic, expected.version))
             return
         magic, version = _HEADER.unpack(header)
-        if magic != _MAGIC:
+        if magic != expected.magic:
             raise PipelineError(f"{self._folder}: the cache is damaged. Delete its folder.")
-        if version != FORMAT_VERSION:
+        if version != expected.version:
             raise PipelineError(
-                f"{self._folder}: the cache has format version {version}, not {FORMAT_VERSION}. "
+                f"{self._folder}: the cache has format version {version}, not {expected.version}. "
                 "Upgrade gluonaug, or use another folder."
             )
 
@@ -179,7 +194,7 @@ class FolderCache(Cache):
     def get(self, key: Key) -> Array | None:
         if self._process != os.getpid():  # a forked child must not share file positions
             self.__del__()
-            self._open(self.budget)
+            self._open(self.form, self.budget)
         digest = _digest(key)
         if digest not in self._entries:
             with self._lock:
@@ -189,28 +204,37 @@ class FolderCache(Cache):
         _, offset, *shape, name, total = _FIELDS.unpack(fields)
         dtype, mapped = np.dtype(name.strip()), self._map
         end = offset + prod(shape) * dtype.itemsize
-        if len(mapped) < end <= os.fstat(self._pixels.fileno()).st_size:
-            mapped = self._map = mmap.mmap(self._pixels.fileno(), 0, access=mmap.ACCESS_READ)
-        if end <= len(mapped):
+        # Reading a mapped page that has been cut off the file would end the process.
+        if end <= os.fstat(self._data.fileno()).st_size:
+            if len(mapped) < end:
+                mapped = self._map = mmap.mmap(self._data.fileno(), 0, access=mmap.ACCESS_READ)
             image: Array = np.ndarray(shape, dtype, mapped, offset)
-            if fields in self._verified or _total(image) == total:
-                self._verified.add(fields)
+            if fields in self._verified or self._checksum(image) == total:
+                self._trust(fields)
                 return image
         self._entries.pop(digest, None)
         return None
 
+    def _checksum(self, image: Array) -> int:
+        return _total(image) if self.form == "pixels" else zlib.crc32(image.data)
+
+    def _trust(self, fields: bytes) -> None:
+        """Pixels are checked once. Coded data is small, and one wrong bit spoils the rest."""
+        if self.form == "pixels":
+            self._verified.add(fields)
+
     def put(self, key: Key, image: Array) -> None:
         image, digest = np.ascontiguousarray(image), _digest(key)
-        rest = (*image.shape, image.dtype.str.encode().ljust(4), _total(image))
+        rest = (*image.shape, image.dtype.str.encode().ljust(4), self._checksum(image))
         try:
             with self._lock, self._turn:
                 self._catch_up()
                 if digest not in self._entries and self.has_room(image.nbytes):
                     fields = _FIELDS.pack(digest, self.used, *rest)
-                    _write(self._pixels, self.used, image.data.cast("B"))
+                    _write(self._data, self.used, image.data.cast("B"))
                     _write(self._index, self._read_to, _sealed(fields))
                     self._catch_up()
-                    self._verified.add(fields)
+                    self._trust(fields)
         except OSError:  # A full disk ends the filling, not the training.
             self.budget = 0
 
@@ -237,8 +261,18 @@ def _write(file: Any, position: int, data: bytes | memoryview) -> None:
         rest = rest[file.write(rest) :]
 
 
-def open_cache(cache: bool | str | os.PathLike[str] | None, size: int | str | None) -> Cache | None:
-    """Make the cache that a loader's `cache` and `cache_size` ask for."""
+def open_cache(
+    cache: bool | str | os.PathLike[str] | None,
+    size: int | str | None,
+    form: Form | Literal["auto"] = "auto",
+    form_for: Callable[[int], Form] = lambda _: "pixels",
+) -> Cache | None:
+    """Make the cache that a loader's `cache`, `cache_size` and `cache_as` ask for.
+
+    `form_for` chooses the form for a budget, unless the argument or a folder's content settles it.
+    """
+    if form != "auto" and form not in get_args(Form):
+        raise PipelineError(f'cache_as={form!r} is not valid: use "auto", "pixels" or "jpeg".')
     try:
         budget = None if size is None else int(TypeAdapter(ByteSize).validate_python(size))
     except ValidationError:
@@ -248,10 +282,30 @@ def open_cache(cache: bool | str | os.PathLike[str] | None, size: int | str | No
     if cache is None or cache is False:
         return None
     if cache is True or (isinstance(cache, str) and cache.lower() in ("memory", "ram")):
-        return MemoryCache(_memory() // (4 * ranks_here()) if budget is None else budget)
+        budget = _memory() // (4 * ranks_here()) if budget is None else budget
+        return MemoryCache(form_for(budget) if form == "auto" else form, budget)
     if not isinstance(cache, str | os.PathLike) or not cache or "://" in os.fspath(cache):
         raise PipelineError(f'cache={cache!r} is not valid: give "memory" or a local folder.')
-    return FolderCache(Path(cache), budget)
+    folder = Path(cache).expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        form = _form_of(folder, budget, form_for) if form == "auto" else form
+        return FolderCache(folder, form, budget)
+    except OSError as error:
+        raise PipelineError(f"{cache}: cannot hold a cache: {error.strerror}") from error
+
+
+def _form_of(folder: Path, budget: int | None, form_for: Callable[[int], Form]) -> Form:
+    """A folder goes on as it was begun."""
+    files = {form: folder / format.data_file for form, format in _FORMATS.items()}
+    used = {form: file.stat().st_size if file.exists() else 0 for form, file in files.items()}
+    if len(begun := [form for form in used if used[form]]) == 1:
+        return begun[0]
+    return form_for(_share_of_disk(folder, used["pixels"]) if budget is None else budget)
+
+
+def _share_of_disk(folder: Path, used: int) -> int:
+    return (used + shutil.disk_usage(folder).free) // 2
 
 
 def _memory() -> int:

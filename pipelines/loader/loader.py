@@ -14,7 +14,7 @@ from ..datasets import Choices, Kind
 from ..errors import PipelineError
 from ..images import Mode
 from .batch import Batch, gathered
-from .cache import open_cache
+from .cache import Form, open_cache
 from .filler import Filler
 from .opening import Finding, open_source
 from .order import Order, place, ranks_here, whole_number
@@ -52,6 +52,7 @@ class Loader:
         cache: bool | str | os.PathLike[str] | None = None,
         *,
         cache_size: int | str | None = None,
+        cache_as: Form | Literal["auto"] = "auto",
         labels: Any = None,
         classes: Sequence[str] | None = None,
         dataset: Kind = "auto",
@@ -82,7 +83,8 @@ class Loader:
         opened = open_source(
             source, labels, Finding(classes, dataset, split, choices, stack), mode, thread_safe
         )
-        reader = Reader(opened, mode, srgb, layout, open_cache(cache, cache_size))
+        reader = Reader(opened, mode, srgb, layout)
+        reader = reader._replace(cache=open_cache(cache, cache_size, cache_as, reader.form_for))
         self._filler = Filler(reader, transform, seed, stack, skip=on_error == "skip")
         seed, samples = self._filler.seed, len(self._filler)
         self._order = Order(samples, bool(shuffle), seed, rank, world_size, bool(pad))
