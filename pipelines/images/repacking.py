@@ -53,7 +53,9 @@ def repack(source: Source, mode: Mode, image: Array) -> Array | None:
 
 
 def _taken_apart(stream: bytes) -> _Parts:
-    frame, others, tables, interval, end = b"", [], {}, 0, 2
+    others: list[bytes] = []
+    tables: dict[int, bytes] = {}
+    frame, interval, end = b"", 0, 2
     while True:
         marker, length = struct.unpack_from(">xBH", stream, end)
         segment = stream[end : (end := end + 2 + length)]
@@ -123,8 +125,8 @@ def _with_every_size(table: bytes) -> bytes:
 
 def _is_faithful(result: Repacked, coded: bytes, mode: Mode, image: Array) -> bool:
     """Most files give back their very bytes. A strip of pixels then tries the header and index."""
-    height, width = result.fields.height, result.fields.width
-    whole, strip = (0, 0, width, height), (width // 2, 0, 1, height)
-    x, y, width, height = window = result.as_shown(strip if result.coded(whole) == coded else whole)
+    fields = result.fields
+    whole, strip = (0, 0, fields.width, fields.height), (fields.width // 2, 0, 1, fields.height)
+    x, y, width, height = window = fields.as_shown(strip if result.coded(whole) == coded else whole)
     inside = np.s_[y : y + height, x : x + width]
     return np.array_equal(result.decode(mode, window)[inside], image[inside])

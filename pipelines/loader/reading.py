@@ -18,8 +18,8 @@ from ..images.repacking import repack
 from .cache import Cache, Form, Key, key_of
 from .sources import ImageFile, Source
 
-_SURVEYED = 32
-"""So many files stand for all, when the size of their pixels is estimated."""
+_SURVEYED, _SURVEYED_BYTES = 32, 1 << 27
+"""At most so many files stand for all, when the size of their pixels is estimated."""
 
 
 class Opened(NamedTuple):
@@ -58,7 +58,7 @@ class Reader(NamedTuple):
             except T.TransformError as error:
                 raise T.TransformError(f"{name}: {error}") from None
             return Opened(name, label, shape, dtype, data)
-        as_pixels = cache and cache.form == "pixels"
+        as_pixels = cache is not None and cache.form == "pixels"
         settings = (mode, self.srgb) if as_pixels else ()  # A file's bytes serve for any.
         key = key_of(data, *settings) if cache and isinstance(data, ImageFile) else None
         kept = cache.get(key) if cache and key else None
@@ -67,12 +67,11 @@ class Reader(NamedTuple):
             shape, dtype = header.shape(mode), header.dtype
             if not (as_pixels and cache and key and cache.has_room(prod(shape) * dtype.itemsize)):
                 held = header if keeps_content else None
-                missing = key if kept is None and not as_pixels else None
+                to_keep = key if kept is None and not as_pixels else None
 
                 def decode(window: Window | None) -> Any:
-                    pixels = self._decode(
-                        held or self._header(data, name, kept)[0], window, missing
-                    )
+                    source = held or self._header(data, name, kept)[0]
+                    pixels = self._decode(source, window, to_keep)
                     return annotate(pixels) if annotate else pixels
 
                 return Opened(name, label, shape, dtype, None, decode, size * keeps_content)
@@ -83,8 +82,8 @@ class Reader(NamedTuple):
         self, file: ImageFile | bytes, name: str, kept: Array | None = None
     ) -> tuple[Header | Repacked, int]:
         """Open a file, or the bytes that are kept of it. Also gives the size of what is held."""
-        if kept is not None and is_repacked(kept):
-            return Repacked(kept.ravel(), name, keep_profile=not self.srgb), 0
+        if kept is not None and is_repacked(kept := kept.ravel()):
+            return Repacked(kept, name, keep_profile=not self.srgb), 0
         if kept is not None:
             file = kept.tobytes()
         content = file if isinstance(file, bytes) else file.read()
@@ -104,13 +103,15 @@ class Reader(NamedTuple):
 
     def form_for(self, budget: int) -> Form:
         """Choose pixels if they will fit, or if most files are no JPEGs and could not be tiled."""
-        count, sizes, jpegs = len(self.source), [], 0
+        count, sizes, jpegs, read = len(self.source), [], 0, 0
         for index in np.random.default_rng(0).choice(count, min(count, _SURVEYED), False).tolist():
             with suppress(ImageError, DatasetError):  # It is reported when its turn comes.
                 if not isinstance(file := self.source[index].data, ImageFile):
                     return "pixels"
                 header = open_image(file.read())
                 sizes.append(prod(header.shape(self.mode)) * header.dtype.itemsize)
-                jpegs += header.format == "jpeg"
+                jpegs, read = jpegs + (header.format == "jpeg"), read + len(header.data)
+            if read > _SURVEYED_BYTES:
+                break
         fits = sum(sizes) * count <= budget * len(sizes)
         return "pixels" if fits or 2 * jpegs < len(sizes) else "jpeg"

@@ -55,7 +55,7 @@ def test_later_epochs_decode_nothing(paths, cache, decodes):
 
 
 def test_the_budget_holds(paths, cache, folder, decodes):
-    loader = cached(paths, cache, cache_size="100 kB")
+    loader = cached(paths, cache, cache_size="100 kB", cache_as="pixels")
     smallest = sorted(read_image(path).nbytes for path in paths)
     most = np.searchsorted(np.cumsum(smallest), 100_000)
     assert decodes(loader, paths) == 22 > decodes(loader, paths) >= 22 - most

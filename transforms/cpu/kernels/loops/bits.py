@@ -61,7 +61,9 @@ def append(source: Buffer, start: int, stop: int, target: Buffer, position: int)
     """Copy the bits from `start` to `stop`, and give the position behind them."""
     put(target, position, peek(source, start))
     done = _STEP - (position & 7)
-    while done < stop - start:
-        _store_word(_byte_at(target, position + done), peek(source, start + done))
-        done += _STEP
-    return position + stop - start
+    end = position + stop - start
+    if fits(source, stop) and fits(target, end):
+        read, write = source[0] + (start + done >> 3), target[0] + (position + done >> 3)
+        for i in range(0, stop - start - done + 7 >> 3, _STEP // 8):
+            _store_word(write + i, _load_word(read + i) << (start + done & 7))
+    return end

@@ -10,7 +10,7 @@ import numpy as np
 
 from ....arrays import Array
 from .bits import Buffer, append, fits, peek, put
-from .simd import Pointer, allocate, helper, pointer, release
+from .simd import Pointer, allocate, helper, pointer, prefetch, release
 
 _COMPONENTS = 3
 _DC_SIZES = 12
@@ -29,6 +29,8 @@ _NO_CODE = 255 << 8
 
 # A walk's state is its position in the source and the target, then the latest DC values in each.
 _READ, _WRITTEN, _READ_DC, _WRITTEN_DC, _STATE = 0, 1, 2, 5, 8
+_AHEAD = 4096
+"""The bytes to prefetch. A window leaps from row to row, which the processor cannot foresee."""
 
 
 @helper
@@ -60,11 +62,7 @@ def _tables(header: Buffer, components: Pointer, count: int) -> Pointer:
 
 
 @helper
-def _look_up(table: Pointer, word: int) -> int:
-    """The entry for the code that a word begins with."""
-    entry: int = table[word >> 64 - _QUICK_BITS & _COUNTS - 1]
-    if entry:
-        return entry
+def _search(table: Pointer, word: int) -> int:
     first = listed = 0
     for length in range(1, 17):
         count, rank = table[_COUNTS + length - 1], (word >> 64 - length & (1 << length) - 1) - first
@@ -72,6 +70,13 @@ def _look_up(table: Pointer, word: int) -> int:
             return _entry(length, table[_SYMBOLS + (listed + rank & 255)])
         first, listed = first + count << 1, listed + count
     return _NO_CODE
+
+
+@helper
+def _look_up(table: Pointer, word: int) -> int:
+    """The entry for the code that a word begins with."""
+    entry: int = table[word >> 64 - _QUICK_BITS & _COUNTS - 1]
+    return entry if entry else _search(table, word)
 
 
 @helper
@@ -88,11 +93,11 @@ def _put_difference(table: Pointer, difference: int, target: Buffer, position: i
 
 @helper
 def _walk(
-    tables: Pointer, source: Buffer, target: Buffer, state: Pointer, units: int, writes: bool
+    tables: Pointer, source: Buffer, target: Buffer, state: Pointer, units: int, copied: int
 ) -> bool:
-    """Read on for some units, and with `writes` copy them. Returns whether they were sound."""
+    """Read on for some units, and copy the last ones. Returns whether they were sound."""
     position = state[_READ]
-    for _ in range(units):
+    for unit in range(units):
         for component in range(_COMPONENTS):
             table = tables + 2 * component * _TABLE
             for _ in range(table[_BLOCKS]):
@@ -115,7 +120,7 @@ def _walk(
                 if entry == _NO_CODE or not fits(source, position):
                     return False
                 state[_READ_DC + component] = dc
-                if writes:
+                if unit >= units - copied:
                     difference = dc - state[_WRITTEN_DC + component]
                     end = _put_difference(table, difference, target, state[_WRITTEN])
                     state[_WRITTEN] = append(source, start, position, target, end)
@@ -128,7 +133,7 @@ def _walk(
 def _finish(tables: Pointer, target: Buffer, state: Pointer, sound: bool) -> int:
     """Fill the last byte with ones, and release the memory."""
     end: int = state[_WRITTEN]
-    put(target, end, np.int64(-1))
+    put(target, end, -1)
     release(tables)
     release(state)
     return end + 7 >> 3 if sound and fits(target, end) else -1
@@ -159,8 +164,11 @@ def repack(
             entry, tile_start, sound = entry + 4, tile_start + length, length <= 0xFFFF
         if unit == units:
             break
-        sound &= _walk(tables, source, target, state, np.int64(1), sound)
-        unit += 1
+        run = tile - unit % across % tile
+        for limit in (across - unit % across, interval - unit % interval):
+            run = limit if limit < run else run
+        sound &= _walk(tables, source, target, state, run, run)
+        unit += run
         if unit % interval == 0 or unit == units:
             end = state[_READ] + 7 >> 3
             sound &= end == pointer(ends)[(unit - 1) // interval]
@@ -188,9 +196,9 @@ def splice(
     tables = _tables((pointer(header), header.size), pointer(components), components.shape[0])
     source, target = (pointer(coded), coded.size), (pointer(out), out.size)
     state, entry, tiles = allocate(_STATE, np.int64(0)), pointer(index), (across - 1) // tile + 1
-    reached, tile_start, start, sound = 0, 0, 0, True
+    reached, tile_start, start, fetched, sound = 0, 0, 0, 0, True
     for edge in range(2 * top, 2 * bottom):
-        column = right if edge & 1 else left
+        column, copied = (right, 0) if edge & 1 else (left, 1)
         number, rest = (tiles, 0) if column == across else (column // tile, column % tile)
         while reached < (edge >> 1) * tiles + number:
             entry, reached = entry + 4, reached + 1
@@ -198,10 +206,13 @@ def splice(
         state[_READ] = tile_start
         for component in range(_COMPONENTS):
             state[_READ_DC + component] = entry[1 + component] - _DC_LIMIT
-        sound &= _walk(tables, source, target, state, rest, np.bool_(False))
-        if not edge & 1:
-            sound &= _walk(tables, source, target, state, np.int64(1), sound)
+        sound &= _walk(tables, source, target, state, rest + copied, copied)
+        if copied:
             start = state[_READ]
+            fetched = fetched if fetched > tile_start >> 3 else tile_start >> 3
+            while fetched < (tile_start >> 3) + _AHEAD:
+                prefetch(source[0] + fetched)
+                fetched += 64
         elif sound and start <= state[_READ] and fits(source, state[_READ]):
             state[_WRITTEN] = append(source, start, state[_READ], target, state[_WRITTEN])
             for component in range(_COMPONENTS):
