@@ -1,6 +1,7 @@
 """JPEGs re-packed in tiles: any window has the pixels of a whole decode, whatever the file."""
 
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from image_files import exif, noise, opened, rgb_profile, saved, smooth
 from PIL import Image
 
 from gluonaug.pipelines.errors import ImageError
-from gluonaug.pipelines.images import open_image
+from gluonaug.pipelines.images import open_image, read_image
 from gluonaug.pipelines.images.repacked import Repacked
 from gluonaug.pipelines.images.repacking import repack
 from gluonaug.transforms import support
@@ -193,3 +194,10 @@ def test_a_window_outside_the_picture_is_refused(units):
     tiled = Repacked(repacked(PLAIN), "photo", False)
     with pytest.raises(ValueError, match="does not match"):
         support.splice(tiled._scan, tiled._coded, tiled._index, units)
+
+
+def test_what_version_1_stored_still_decodes():
+    folder = Path(__file__).parents[1] / "data/repacked"
+    tiled = Repacked(np.fromfile(folder / "version-1.bin", np.uint8), "photo", False)
+    window = tiled.decode("rgb", (3, 35, 20, 20))[35:55, 3:23]
+    assert np.array_equal(window, read_image(folder / "original.jpg")[35:55, 3:23])
