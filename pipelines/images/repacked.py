@@ -17,6 +17,7 @@ from .source import Mode, Source
 
 _MAGIC = b"gluonaug jpg"  # No image format begins so.
 _FIELDS = struct.Struct(f"<{len(_MAGIC)}s2H5Bx2I")
+_SIZE_IN_HEADER = 7
 _NARROWEST = 5
 """In narrower pictures, the decoder repeats subsampled colour and does not blend it."""
 
@@ -99,17 +100,14 @@ class Repacked:
             room[...] = part
         return image
 
-    def jpeg(self, window: Window) -> bytes:
+    def jpeg(self, window: Window) -> Array:
         """Give a JPEG file of a stored window of whole units."""
-        header, size = self._scan.header.data, struct.pack(">2H", window[3], window[2])
-        return b"".join([header[:7], size, header[11:], self.coded(window), b"\xff\xd9"])
-
-    def coded(self, window: Window) -> bytes:
         x, y, width, height = window
         across, down = self.fields.unit_width, self.fields.unit_height
         units = x // across, y // down, -(-(x + width) // across), -(-(y + height) // down)
-        coded = support.splice(self._scan, self._coded, self._index, units)
-        return coded.replace(b"\xff", b"\xff\0")
+        file = support.splice(self._scan, self._coded, self._index, units)
+        struct.pack_into(">2H", file.data, _SIZE_IN_HEADER, height, width)
+        return file
 
 
 def _with_whole_units(window: Window, fields: Fields) -> Window:

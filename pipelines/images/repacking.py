@@ -20,7 +20,7 @@ _AC = 16
 """Added to the number of a table that is not for DC values."""
 _DC_SIZES = range(12)
 
-_TILE_BYTES = 128
+_TILE_BYTES = 88
 """What a tile should hold on average. Its entry in the index takes 8 more."""
 _MOST_TILE_BLOCKS = 48
 """The index has 16 bits for the length of a tile."""
@@ -127,6 +127,7 @@ def _is_faithful(result: Repacked, coded: bytes, mode: Mode, image: Array) -> bo
     """Most files give back their very bytes. A strip of pixels then tries the header and index."""
     fields = result.fields
     whole, strip = (0, 0, fields.width, fields.height), (fields.width // 2, 0, 1, fields.height)
-    x, y, width, height = window = fields.as_shown(strip if result.coded(whole) == coded else whole)
+    is_same = result.jpeg(whole)[fields.header_size : -2].tobytes() == coded
+    x, y, width, height = window = fields.as_shown(strip if is_same else whole)
     inside = np.s_[y : y + height, x : x + width]
     return np.array_equal(result.decode(mode, window)[inside], image[inside])

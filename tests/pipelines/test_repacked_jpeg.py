@@ -182,7 +182,7 @@ def test_the_loops_survive_any_content():
             wrong = scan._replace(header=header, components=components)
             try:
                 spliced = support.splice(wrong, coded, index, (1, 1, scan.across - 1, scan.down))
-                assert len(spliced) <= coded.size + 12 * scan.down
+                assert spliced.tobytes().startswith(header.tobytes())
                 support.repack(wrong, [coded[:-8].tobytes()], scan.across * scan.down)
             except ValueError:
                 refused += 1

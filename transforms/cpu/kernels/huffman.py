@@ -5,7 +5,7 @@ tile is a run of units within one row. The index has four uint16 for each tile, 
 bits of the tile before, and the DC values reached so far, plus 1024.
 
 Restart markers would do without an index, but libjpeg-turbo leaves its fast path if there are any.
-Coded data is without stuffed bytes here.
+Coded data is kept without the zero that a file stuffs in behind each byte 255.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,6 +20,7 @@ from .compiling import loop
 _SLACK = 8
 """The loops read and write whole words."""
 _MOST_DC_BYTES = 4
+_END = b"\xff\xd9"
 _UINT16, _INT64 = np.dtype(np.uint16), np.dtype(np.int64)
 
 
@@ -27,7 +28,7 @@ class Scan(NamedTuple):
     """How coded data is to be read."""
 
     header: Array
-    """Bytes that hold the Huffman tables. Those for DC have a code for each size up to 11."""
+    """All that comes before it in a file. DC tables have a code for each size up to 11."""
     components: Array
     """Rows of uint16: the blocks in a unit, and where in the header the DC and AC tables begin."""
     across: int
@@ -58,8 +59,10 @@ def repack(scan: Scan, intervals: Sequence[bytes], interval: int) -> tuple[Array
     return out[: size + _SLACK], index
 
 
-def splice(scan: Scan, coded: Array, index: Array, units: tuple[int, int, int, int]) -> bytes:
-    """Give the coded data of a picture of only these units: left, top, right and bottom.
+def splice(scan: Scan, coded: Array, index: Array, units: tuple[int, int, int, int]) -> Array:
+    """Give the header, then the coded data of the units within left, top, right and bottom.
+
+    That is a JPEG file, once the header states its size.
 
     Raises ValueError if `coded` and `index` are plainly not what `repack` gave.
     """
@@ -73,10 +76,13 @@ def splice(scan: Scan, coded: Array, index: Array, units: tuple[int, int, int, i
         and _is_flat(index, _UINT16)
         and index.shape == scan.index_shape
     )
-    out = _room(coded, bottom - top)
-    size = _loop("splice", int, int, int, int)(*scan, coded, index, out, *units)
+    plain, start = _room(coded, bottom - top), scan.header.size
+    size = _loop("splice", int, int, int, int)(*scan, coded, index, plain, *units)
     _require(size >= 0)
-    return out[:size].tobytes()
+    out = np.empty(start + 2 * size + len(_END), UINT8)
+    end = start + loop("bits.stuff", (UINT8, 1), int, (UINT8, 1))(plain, size, out[start:])
+    out.data[:start], out.data[end : end + len(_END)] = scan.header.data, _END
+    return out[: end + len(_END)]
 
 
 @cache

@@ -9,13 +9,15 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import types
 
+from ....arrays import Array
 from .emitter import Emitter, nothing, primitive
-from .simd import Pointer, helper
+from .simd import Pointer, helper, pointer
 
 Buffer: TypeAlias = tuple[Pointer, int]
 
 SLACK = 8
 _WORD = ir.IntType(64)
+_LOWEST_BITS = 0x0101010101010101
 _STEP = 56
 """The whole bytes that a word holds, wherever in a byte it begins."""
 
@@ -67,3 +69,21 @@ def append(source: Buffer, start: int, stop: int, target: Buffer, position: int)
         for i in range(0, stop - start - done + 7 >> 3, _STEP // 8):
             _store_word(write + i, _load_word(read + i) << (start + done & 7))
     return end
+
+
+def stuff(plain: Array, size: int, out: Array) -> int:
+    """Copy `size` bytes with a zero behind each 255, into twice the room. Gives the new size."""
+    source, target, read, written = pointer(plain), pointer(out), 0, 0
+    while read < size:
+        word = full = _load_word(source + read)
+        for shift in (4, 2, 1):  # This leaves the lowest bit of a byte set only if all were.
+            full &= full >> shift
+        if read + 8 <= size and not full & _LOWEST_BITS:
+            _store_word(target + written, word)
+            read, written = read + 8, written + 8
+            continue
+        for i in range(read, read + 8 if read + 8 < size else size):
+            target[written], target[written + 1] = source[i], 0
+            written += 1 + (source[i] == 255)
+        read += 8
+    return written
