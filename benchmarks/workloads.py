@@ -33,6 +33,7 @@ WORKLOADS = {
     "jitter": Workload(4.5, 6, partial(arrays.on_photos, recipes.jitter)),
     "policy": Workload(5, 7, partial(arrays.on_photos, recipes.policy)),
     "detect": Workload(4, 6, arrays.detect),
+    "views": Workload(4, 6, arrays.views),
     "jpeg": Workload(1.3, 1.5, files.jpeg),
     "jpeg-cached": Workload(12, 20, partial(files.jpeg, cache=True, cache_as="pixels")),
     "jpeg-tiles": Workload(2.2, 3, partial(files.jpeg, cache=True, cache_as="jpeg")),

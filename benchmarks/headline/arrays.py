@@ -106,6 +106,28 @@ def detect(pictures: Pictures) -> Contest:
     return Contest(16, lambda: ours([T.Sample(*item) for item in items]), peers)
 
 
+def views(pictures: Pictures) -> Contest:
+    images, copies = pictures.photos(64), {"global": 2, "local": 8}
+    kinds = {"global": recipes.view(224, (0.4, 1.0)), "local": recipes.view(96, (0.05, 0.4))}
+    branches = {name: recipe.gluonaug for name, recipe in kinds.items()}
+    steps = [T.Views(branches, copies=copies), T.ToTensor(), T.Normalize(*recipes.IMAGENET)]
+
+    def peer(writer: Callable[[Recipe], Writer], items: Sequence[Any]) -> Call:
+        """Each image's views are made in a row, while it is in the cache."""
+        work = [
+            partial(recipe.batch, writer(recipe), [x for x in items for _ in range(copies[name])])
+            for name, recipe in kinds.items()
+        ]
+        return lambda: [each() for each in work]
+
+    peers = {
+        "AlbumentationsX": peer(Recipe.albumentations_writer, images),
+        "torchvision": peer(Recipe.torchvision_writer, list(map(as_tensor, images))),
+        "torchvision on Pillow": peer(Recipe.torchvision_writer, list(map(as_pillow, images))),
+    }
+    return Contest(len(images), partial(T.Compose(steps, seed=0, threads=1), images), peers)
+
+
 def train_threads(pictures: Pictures) -> Contest:
     images, recipe = pictures.photos(64), recipes.train()
     one, two = (partial(recipe.ours(threads), images) for threads in (1, 2))

@@ -133,6 +133,36 @@ def detect() -> Recipe:
     )
 
 
+def view(side: int, scale: tuple[float, float]) -> Recipe:
+    """One of DINO's crops. Every side blurs with the same nine taps."""
+    ours, vision, album = _colour_jitter()
+    sigma = (0.1, 2.0)
+    return Recipe(
+        side,
+        [
+            T.RandomResizedCrop(side, scale),
+            T.RandomFlipLeftRight(),
+            T.RandomApply(ours, p=0.8),
+            T.RandomGray(0.2),
+            T.GaussianBlur(9, sigma, p=0.5),
+        ],
+        [
+            v2.RandomResizedCrop(side, scale),
+            v2.RandomHorizontalFlip(),
+            v2.RandomApply(vision, p=0.8),
+            v2.RandomGrayscale(0.2),
+            v2.RandomApply([v2.GaussianBlur(9, sigma)], p=0.5),
+        ],
+        [
+            A.RandomResizedCrop((side, side), scale),
+            A.HorizontalFlip(),
+            A.OneOf(album, p=0.8),
+            A.ToGray(p=0.2),
+            A.GaussianBlur((9, 9), sigma, p=0.5),
+        ],
+    )
+
+
 def _colour_jitter() -> tuple[list[T.Transform], list[Any], list[Any]]:
     factors = (0.6, 1.4)
     return (

@@ -141,3 +141,25 @@ def test_colour_in_padding_is_that_of_each_pixel_alone():
     order = np.random.default_rng(0).permutation(110 * 118)
     shuffled = steps(image.reshape(-1, 1, 3)[order])
     assert np.array_equal(steps(image).reshape(-1, 1, 3)[order], shuffled)
+
+
+@pytest.mark.parametrize("between", [[], [T.RandomColorJitter(0.4, 0.4, 0.4, 0.1)]])
+def test_a_flip_after_a_warp_gives_the_mirror_image_in_any_batch(between):
+    images = np.stack([np.add.outer(np.arange(40), np.arange(56) * 3)[..., None] + [0, 9, 40]] * 20)
+    images, keys = images.astype(np.uint8), range(20)
+    head = [T.Letterbox(64, fill=114), T.RandomAffine(10, 0.1, (1.0, 1.2), fill=114), *between]
+    plain = T.Compose(head, seed=0)(images, key=keys).astype(int)
+    steps = T.Compose([*head, T.RandomFlipLeftRight()], seed=0)
+    results, records = steps.record(images, key=keys)
+    for key, (result, record) in enumerate(zip(results, records, strict=True)):
+        is_flipped = any(record.drawn[-1]["RandomFlipLeftRight"].values())
+        # The jitter can stretch the warp's one level.
+        assert abs(result - plain[key, :, :: -1 if is_flipped else 1]).max() <= 1 + 2 * len(between)
+        assert np.array_equal(result, steps(images[key], key=key))
+
+
+def test_views_flip_a_shared_warp_each_for_itself():
+    flips = T.Views([T.RandomFlipLeftRight()], copies=8)
+    views = T.Compose([T.Rotate(10), flips], seed=0)(image := noise((30, 40, 3)))
+    turned = T.Rotate(10)(image)
+    assert {view.tobytes() for view in views} == {turned.tobytes(), turned[:, ::-1].tobytes()}

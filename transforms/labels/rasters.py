@@ -152,9 +152,12 @@ def _raster_plan(
         passes = nearest_passes(geometry, frame, (fill,) * frame.channels, plan.fuse)
     elif field == "twins" and plan.steps:  # An inverse has no steps, and is geometry alone.
         chain = twin_chain(plan, frame.sized(*plan.source.size), scale)
-        passes, result = passes_of(chain, plan.fuse), chain[-1].after if chain else source
+        passes, result = (
+            passes_of(chain, plan.fuse, plan.fork),
+            chain[-1].after if chain else source,
+        )
     else:
-        passes = passes_of(_geometry_for(frame, plan, scale), plan.fuse)
+        passes = passes_of(_geometry_for(frame, plan, scale), plan.fuse, plan.fork)
     own = plan.derived[key] = plan.with_passes(source, result, passes)
     return own
 

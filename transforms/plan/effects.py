@@ -187,6 +187,10 @@ ShadeKind: TypeAlias = Literal[
 ]
 
 
+MIXES, IS_SKIPPED = -1, -2
+"""What "hue or matrix" has in place of the turns, for a sample whose hue it does not turn."""
+
+
 class Shade(NamedTuple):
     """A pointwise colour operation: one instruction of a colour program.
 
@@ -220,7 +224,14 @@ class Shade(NamedTuple):
         """One or the other for each sample, which keeps a batch together."""
         if isinstance(is_hue, bool):
             return Shade.hue(turns) if is_hue else Shade.mixing(matrix)
-        return Shade("hue or matrix", (*matrix, where(is_hue, turns % 1, -1)))
+        return Shade("hue or matrix", (*matrix, where(is_hue, turns % 1, MIXES)))
+
+    def only_where(self, applies: Column | bool) -> "list[Shade]":
+        """A result of `hue_or_mixing`, for some of the samples."""
+        if isinstance(applies, bool):
+            return [self] if applies else []
+        *matrix, turns = self.operands
+        return [Shade(self.kind, (*matrix, where(applies, turns, IS_SKIPPED)))]
 
     @staticmethod
     def contrast(frame: Frame, factor: Column, weights: Sequence[float]) -> "Shade":

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +14,8 @@ from .draws import GAMMA, Place, hashed, mixed
 from .plan import Plan
 from .planner import Planner
 from .schedule import Group, Output, Sources
-from .step import Drawn
 from .tree import Branch, Nodes
-from .walk import SampleData, walk
+from .walk import Recall, SampleData, walk
 
 _FEWEST_TOGETHER = 8
 """Fewer rows are planned more quickly one at a time."""
@@ -38,8 +37,7 @@ class BatchPlanner(NamedTuple):
             head_of = cache(self._alone)  # A plain function must not run again for each view.
             return [self._views(branch, head_of, chosen_views) for branch in tree.branches]
         samples = range(len(self.streams))
-        together = partial(self._together, whole={})
-        groups = self._grouped(_Rows(samples, together, self._alone), [samples])
+        groups = self._grouped(_Rows(samples, self._together, self._alone), [samples])
         return [Output(None, groups, len(samples))]
 
     def _alone(self, sample: int) -> Plan:
@@ -51,7 +49,7 @@ class BatchPlanner(NamedTuple):
         except TransformError as error:
             raise error.in_sample(sample) from None
 
-    def _together(self, samples: Array, whole: dict[object, Drawn] | None = None) -> Plan:
+    def _together(self, samples: Array, recall: Recall) -> Plan:
         """One plan for samples of one kind. If nothing varies among them, it is a cached one."""
         (frames, which), planner = self.sources, self.planner
         frame, varies = frames[which[samples[0]]], planner.draws or planner.needs_data
@@ -62,7 +60,7 @@ class BatchPlanner(NamedTuple):
         )
         streams = self.streams[samples], self.streams.item(0)
         place = Place(0, samples, len(which))
-        return walk(self.nodes, root, planner.cache, *streams, place, (), whole)
+        return walk(self.nodes, root, planner.cache, *streams, place, (), recall)
 
     def _views(
         self, branch: Branch, head_of: Callable[[int], Plan], chosen: list[int] | None
@@ -82,10 +80,10 @@ class BatchPlanner(NamedTuple):
             streams, shared = mixed(streams + offsets), mixed(shared + offsets)
         columns = np.array([views, samples], int)
 
-        def together(rows: Array) -> Plan:
+        def together(rows: Array, recall: Recall) -> Plan:
             place = Place(columns[0, rows], columns[1, rows], size, branch.name)
-            head = self._together(place.sample)
-            return walk(branch.nodes, head, planner.cache, streams[rows], shared[rows], place)
+            head, own = self._together(place.sample, recall), (streams[rows], shared[rows])
+            return walk(branch.nodes, head, planner.cache, *own, place, (), recall)
 
         def alone(row: int) -> Plan:
             place = Place(views[row], samples[row], size, branch.name)
@@ -120,10 +118,12 @@ class _Rows(NamedTuple):
     """The sample of each row, and the two ways to plan rows."""
 
     samples: Sequence[int]
-    together: Callable[[Array], Plan]
+    together: Callable[[Array, Recall], Plan]
     alone: Callable[[int], Plan]
 
-    def split(self, rows: Sequence[int], tries: bool = True) -> Iterator[Group]:
+    def split(
+        self, rows: Sequence[int], tries: bool = True, whole: Recall | None = None
+    ) -> Iterator[Group]:
         """Plan rows together, splitting them wherever their draws part ways."""
         samples = self.samples
         if tries and len(rows) >= _FEWEST_TOGETHER:
@@ -132,13 +132,15 @@ class _Rows(NamedTuple):
                 np.arange(rows[0], rows[-1] + 1, rows[1] - rows[0]) if is_even else np.array(rows)
             )
             try:
-                plan = self.together(numbers)
+                plan = self.together(numbers, recall := Recall(numbers, whole))
                 _ = plan.passes  # Folding can split them too.
             except Diverged as diverged:
                 labels = () if diverged.labels is None else np.unique(diverged.labels)
                 if 1 < len(labels) <= len(rows) // 2:
                     for label in labels:
-                        yield from self.split(numbers[diverged.labels == label].tolist())
+                        yield from self.split(
+                            numbers[diverged.labels == label].tolist(), True, recall
+                        )
                     return
             except (TransformError, OverflowError):
                 pass  # The sample at fault raises it again, or copes in Python's own numbers.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from .columns import AnyColumn, Column, ceil, minimum
 from .effects import Displace, Filter, Paint, Pixel, ShadeKind
 from .frame import Frame
-from .matrices import Matrix
+from .matrices import IDENTITY, Matrix, product
 from .operations import Operation
 
 _ANTIALIASED = ("bilinear", "bicubic", "lanczos")
@@ -105,6 +105,12 @@ class WarpPass(Pass):
     border: str
     fill: Pixel | None
     canvases: list[Canvas]
+
+    def extend_by(self, matrix: Matrix) -> None:
+        """Give the result as it would be after a further map, which keeps its size."""
+        if matrix is not IDENTITY:
+            self.matrix = product(self.matrix, matrix)
+            self.canvases = [c._replace(matrix=product(c.matrix, matrix)) for c in self.canvases]
 
 
 @dataclass(slots=True)

@@ -69,7 +69,7 @@ class Plan:
         """What is left to do. Folding raises `Diverged` if the results need different passes."""
         if (passes := self.derived.get("passes")) is None:
             left = self.chain[self.evaluated[0] :] if self.evaluated else self.chain
-            passes = self.derived["passes"] = passes_of(left, self.fuse)
+            passes = self.derived["passes"] = passes_of(left, self.fuse, self.fork)
         return passes
 
     @property

@@ -206,20 +206,28 @@ class RandomColorJitter(Transform):
         return {"order": tuple(looked_up(slot, number) for slot in _orders(*values)), **values}
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
-        effects: list[Effect] = []
-        # Asking once where contrast stands splits a batch in one go, and not at each place.
-        contrast = agreed(sum(i * (name == "contrast") for i, name in enumerate(drawn["order"], 1)))
-        for place, name in enumerate(drawn["order"], 1):
-            if frame.colours != 3 or place == contrast:
-                effects += _JITTERS[agreed(name)](frame, drawn[agreed(name)])
-                continue
-            # As matrices, brightness and saturation need not split a batch by their order.
-            gain = where(
-                name == "brightness", drawn.get("brightness", 1), drawn.get("saturation", 1)
-            )
-            matrix = _towards_luma(gain, (name == "saturation") * (1 - gain))
-            effects.append(Shade.hue_or_mixing(name == "hue", drawn.get("hue", 0), matrix))
-        return effects
+        order = drawn["order"]
+        if frame.colours != 3:
+            return [e for name in map(agreed, order) for e in _JITTERS[name](frame, drawn[name])]
+        if "contrast" not in drawn:
+            return [_pointwise(name, drawn) for name in order]
+        # Contrast needs the mean of what comes before it. So that its place does not split a
+        # batch, each of the others stands on both sides of it, and applies on one.
+        place = sum(i * (name == "contrast") for i, name in enumerate(order))
+        before: list[Effect] = []
+        after: list[Effect] = []
+        for i in range(len(order) - 1):
+            shade = _pointwise(where(i < place, order[i], order[i + 1]), drawn)
+            before += shade.only_where(i < place)
+            after += shade.only_where(i >= place)
+        return [*before, *contrast(frame, drawn["contrast"]), *after]
+
+
+def _pointwise(name: AnyColumn, drawn: Drawn) -> Shade:
+    """As matrices, brightness and saturation need not split a batch by their order."""
+    gain = where(name == "brightness", drawn.get("brightness", 1), drawn.get("saturation", 1))
+    matrix = _towards_luma(gain, (name == "saturation") * (1 - gain))
+    return Shade.hue_or_mixing(name == "hue", drawn.get("hue", 0), matrix)
 
 
 class RandomLighting(Transform):

@@ -34,8 +34,9 @@ def _convolve(
 def _bell(sigma: float, radius: int) -> Array:
     steps = range(-radius, radius + 1)
     heights = [math.exp(-(step / sigma) * (step / sigma) / 2) for step in steps]
-    total = sum(heights)
-    return np.array([(step, 0, heights[radius + step] / total) for step in steps])
+    taps, total = np.zeros((len(steps), 3)), sum(heights)
+    taps[:, 0], taps[:, 2] = list(steps), [height / total for height in heights]
+    return taps
 
 
 def gaussian(image: Array, out: Array, sigma: float, radius: int) -> None:

@@ -1,5 +1,8 @@
 """The numbers and column layouts that tables use."""
 
+from ...plan.effects import IS_SKIPPED as IS_SKIPPED
+from ...plan.effects import MIXES as MIXES
+
 # How a move treats positions outside its input, or which pixel a nearest resize takes.
 CONSTANT, EDGE, REFLECT, WRAP, NEAREST_CENTRE, NEAREST_CORNER = range(6)
 RULES = {

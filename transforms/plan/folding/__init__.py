@@ -19,7 +19,7 @@ from ..effects import (
     Warp,
 )
 from ..operations import Operation
-from ..passes import Pass
+from ..passes import MovePass, Pass, WarpPass
 from .fold import Fold
 from .moves import Moves
 from .resize import Resize
@@ -69,5 +69,19 @@ def folded(chain: Chain, fuse: bool = True) -> list[Fold]:
     return folds
 
 
-def passes_of(chain: Chain, fuse: bool = True) -> list[Pass]:
-    return [each for fold in folded(chain, fuse) for each in fold.passes()]
+def passes_of(chain: Chain, fuse: bool = True, fork: int = 0) -> list[Pass]:
+    """`fork` is the position of a step that makes views. They share the passes before it."""
+    passes: list[Pass] = []
+    warp: WarpPass | None = None  # The last one, while only colour has followed it.
+    for fold in folded(chain, fuse):
+        own = fold.passes()
+        if warp and type(fold) is Moves and (mirror := fold.mirror()):
+            # Sampling in the other direction costs nothing, and colour is the same either way.
+            warp.extend_by(mirror)
+            own = [MovePass(*fold.span, [], None, fold.program)] if fold.program else []
+        elif isinstance(last := own[-1], WarpPass) and fuse and last.position >= fork:
+            warp = last if last.interpolation != "nearest" else None
+        else:
+            warp = None
+        passes += own
+    return passes

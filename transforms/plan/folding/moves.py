@@ -10,6 +10,7 @@ import numpy as np
 from ..columns import Column, Diverged, agreed
 from ..effects import NEAREST, Chain, Effect, Move, Pixel, PlacedEffect, Resample, Shade, ceiling
 from ..frame import Frame
+from ..matrices import IDENTITY, Matrix, product
 from ..passes import Instruction, MovePass, Pass, Stage
 from .fold import Fold
 
@@ -79,6 +80,19 @@ class Moves(Fold):
             operands = (*scaled[:channels], *shifted)
         self.program.append(Instruction(shade.kind, ceiling(result), operands))
         return True
+
+    def mirror(self) -> Matrix | None:
+        """The map of the moves, if they do no more than mirror."""
+        matrix = IDENTITY
+        for placed in self.chain:
+            if isinstance(move := placed.effect, Shade):
+                continue
+            if not (isinstance(move, Move) and only_reorders(move, placed.before)):
+                return None
+            if agreed(move.swap != 0):
+                return None
+            matrix = product(matrix, move.matrix_from(placed.before))
+        return matrix
 
     def passes(self) -> list[Pass]:
         return [MovePass(*self.span, self.stages, self.fill, self.program)]

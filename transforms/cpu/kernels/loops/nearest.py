@@ -6,13 +6,15 @@ import numpy as np
 
 from ....arrays import Array
 from ..codes import CONSTANT, EDGE, WRAP
-from .simd import Constant, Pointer, allocate, constant, copy, helper, pointer, release
+from .simd import Constant, Pointer, allocate, constant, copy, helper, pointer, prefetch, release
 from .spans import narrowed
 
 X, Y = 0.5 + 3e-6, 0.5 + 2e-6
 """A pixel's centre, nudged so that rounding does not decide between two source pixels."""
 MAP = 12
 """Columns for each map."""
+AHEAD = 8
+"""How many rows ahead the source and the output are fetched."""
 BITS = 32
 """The fraction of a fixed-point position."""
 
@@ -96,6 +98,7 @@ def nearest(images: Array, out: Array, table: Array, fill: Array, known: Constan
         _compose(maps, numbers, canvases)
         affine = m[6] == 0 and m[7] == 0 and m[8] == 1
         across, downward, deeper = m[0], m[3], m[6]
+        ahead = int(AHEAD * m[4]) * stride + int(AHEAD * m[1]) * size if affine else 0
         for row in range(height):
             line = pointer(out) + (n * out.strides[0] + row * width * size)
             near, far = _span(canvases, numbers, row + Y, width)
@@ -123,6 +126,9 @@ def nearest(images: Array, out: Array, table: Array, fill: Array, known: Constan
                     u = int(_within((x + across * i) * scale, columns))
                     v = int(_within((y + downward * i) * scale, rows))
                     offsets[i] = v * stride + u * size
+            for i in range(0, far - near, 64 // size + 1):
+                prefetch(source + (offsets[i] + ahead))
+                prefetch(line + (i + AHEAD * width) * size)
             for i in range(far - near):  # Kept apart, so that the loops above run on vectors.
                 copy(source + offsets[i], line + i * size, size)
     release(blank)

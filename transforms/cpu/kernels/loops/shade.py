@@ -1,16 +1,18 @@
 """Run a colour program over a few hundred pixels at a time, held as one plane a channel."""
 
 from ....arrays import Array
-from ..codes import CONTRAST, HUE, HUE_OR_MATRIX, MATRIX, PREMULTIPLY, SCALE
+from ..codes import CONTRAST, HUE, HUE_OR_MATRIX, IS_SKIPPED, MATRIX, MIXES, PREMULTIPLY, SCALE
 from .simd import (
     LANES,
     Constant,
     Pointer,
     absolute,
     allocate,
+    as_bytes,
     as_lanes,
     clip,
     constant,
+    copy,
     fma,
     helper,
     if_less,
@@ -124,6 +126,12 @@ def _mix(planes: Pointer, count: int, v: Pointer, low: float, high: float) -> No
 
 
 @helper
+def _is_skipped(instruction: Pointer) -> bool:
+    code: float = instruction[0]
+    return code == HUE_OR_MATRIX and instruction[11] == IS_SKIPPED
+
+
+@helper
 def _run(program: Pointer, length: int, planes: Pointer, count: int, channels: int) -> None:
     at = 0
     while at < length:
@@ -135,7 +143,9 @@ def _run(program: Pointer, length: int, planes: Pointer, count: int, channels: i
                 for x in range(0, count, LANES):
                     store(plane + x, clip(fma(load(plane + x, low), scale, offset), low, high))
             at += 2 + (2 if code == SCALE else 3) * channels
-        elif code == MATRIX or (code == HUE_OR_MATRIX and v[9] < 0):
+        elif _is_skipped(program + at):
+            at += 12
+        elif code == MATRIX or (code == HUE_OR_MATRIX and v[9] == MIXES):
             _mix(planes, count, v, low, high)
             at += 11 if code == MATRIX else 12
         elif code == HUE or code == HUE_OR_MATRIX:
@@ -230,6 +240,12 @@ def shade(
             program[i] = row[i]
         source = pointer(images) + n * images.strides[0] // size
         target = pointer(out) + n * out.strides[0] // out_size
+        skipped = 0
+        while skipped < length and _is_skipped(program + skipped):
+            skipped += 12
+        if skipped == length and both_packed and size == out_size and height == 1:
+            copy(as_bytes(source), as_bytes(target), width * channels * size)
+            continue
         contrast = length > 0 and row[0] == CONTRAST
         if contrast:
             total = 0.0
