@@ -1,16 +1,18 @@
 """Run a colour program over a few hundred pixels at a time, held as one plane a channel."""
 
 from ....arrays import Array
-from ..codes import CONTRAST, HUE, HUE_OR_MATRIX, MATRIX, PREMULTIPLY, SCALE
+from ..codes import CONTRAST, HUE, HUE_OR_MATRIX, IS_SKIPPED, MATRIX, MIXES, PREMULTIPLY, SCALE
 from .simd import (
     LANES,
     Constant,
     Pointer,
     absolute,
     allocate,
+    as_bytes,
     as_lanes,
     clip,
     constant,
+    copy,
     fma,
     helper,
     if_less,
@@ -20,6 +22,7 @@ from .simd import (
     pointer,
     prefetch,
     release,
+    same,
     splat,
     split,
     starts_line,
@@ -123,6 +126,12 @@ def _mix(planes: Pointer, count: int, v: Pointer, low: float, high: float) -> No
 
 
 @helper
+def _is_skipped(instruction: Pointer) -> bool:
+    code: float = instruction[0]
+    return code == HUE_OR_MATRIX and instruction[11] == IS_SKIPPED
+
+
+@helper
 def _run(program: Pointer, length: int, planes: Pointer, count: int, channels: int) -> None:
     at = 0
     while at < length:
@@ -134,7 +143,9 @@ def _run(program: Pointer, length: int, planes: Pointer, count: int, channels: i
                 for x in range(0, count, LANES):
                     store(plane + x, clip(fma(load(plane + x, low), scale, offset), low, high))
             at += 2 + (2 if code == SCALE else 3) * channels
-        elif code == MATRIX or (code == HUE_OR_MATRIX and v[9] < 0):
+        elif _is_skipped(program + at):
+            at += 12
+        elif code == MATRIX or (code == HUE_OR_MATRIX and v[9] == MIXES):
             _mix(planes, count, v, low, high)
             at += 11 if code == MATRIX else 12
         elif code == HUE or code == HUE_OR_MATRIX:
@@ -229,6 +240,12 @@ def shade(
             program[i] = row[i]
         source = pointer(images) + n * images.strides[0] // size
         target = pointer(out) + n * out.strides[0] // out_size
+        skipped = 0
+        while skipped < length and _is_skipped(program + skipped):
+            skipped += 12
+        if skipped == length and both_packed and size == out_size and height == 1:
+            copy(as_bytes(source), as_bytes(target), width * channels * size)
+            continue
         contrast = length > 0 and row[0] == CONTRAST
         if contrast:
             total = 0.0
@@ -264,10 +281,11 @@ def shade(
         for y in range(height):
             for x in range(0, width, SPAN):
                 part = width - x if width - x < SPAN else SPAN
-                _read(
-                    source + (y * stride + x * pixel), pixel, plane, planes, part, channels, known
-                )
-                _run(program, length, planes, part, channels)
+                first = source + (y * stride + x * pixel)
+                # In a padded image many spans repeat the one before, whose result is still at hand.
+                if not (x and packed and same(first, first + -SPAN * pixel, part * pixel)):
+                    _read(first, pixel, plane, planes, part, channels, known)
+                    _run(program, length, planes, part, channels)
                 result = target + (y * out_stride + x * out_pixel)
                 _write(result, out_pixel, out_plane, planes, part, channels, known, large)
     release(planes)
