@@ -15,6 +15,7 @@ from typing import Any
 
 from harness import results
 from harness.pictures import Pictures, labelled, open_pictures
+from harness.processor import hold_to_avx2
 from harness.timing import OURS, Call, cores, race, settle
 
 from gluonaug import pipelines
@@ -75,7 +76,11 @@ def main() -> None:
     parser.add_argument("--photos", type=Path, help="a folder of JPEGs")
     parser.add_argument("--seconds", type=float, default=0.3, help="the length of a turn")
     parser.add_argument("--json", type=Path, help="where to save the results")
+    parser.add_argument("--avx2", action="store_true", help="hold every library to AVX2")
     options = parser.parse_args()
+    if options.avx2:
+        hold_to_avx2()
+    import_module("harness.peers")  # It holds the other libraries to one thread.
     warnings.simplefilter("ignore")
     with open_pictures(options.photos) as pictures, cores(1):
         found = measure(pictures, options.names, options.seconds)

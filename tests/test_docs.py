@@ -17,7 +17,7 @@ from gluonaug import pipelines, transforms
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-EXTRAS = ("torch", "ray", "datasets", "fsspec", "s3fs", "sklearn", "pycocotools")
+EXTRAS = ("torch", "torchvision", "ray", "datasets", "fsspec", "s3fs", "sklearn", "pycocotools")
 
 
 def python(*arguments):

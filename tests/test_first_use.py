@@ -57,11 +57,16 @@ def test_ready_configs_and_convert_need_no_opencv(tmp_path):
     script = f"""
 from gluonaug import pipelines
 for name in {READY}:
+    if pipelines.load(name).mixes:  # These take batches, and so write no folder.
+        images = [pipelines.read_image({str(ROOT / "samples/images/reef.jpg")!r})] * 64
+        assert pipelines.load(name)(images, list(range(64)))[1].shape == (64, 1000)
+        continue
     pipelines.run(name, {str(ROOT / "samples")!r}, {str(tmp_path)!r} + "/" + name)
 pipelines.convert({str(ROOT / "samples")!r}, {str(tmp_path / "small")!r}, max_size=64, format="png")
 """
     python("-c", NO_OPENCV + script)
-    assert all(any(path.is_file() for path in (tmp_path / n).rglob("*")) for n in [*READY, "small"])
+    written = ["small", *(name for name in READY if not pipelines.load(name).mixes)]
+    assert all(any(path.is_file() for path in (tmp_path / n).rglob("*")) for n in written)
 
 
 @pytest.mark.parametrize("step", [T.CLAHE, T.MedianBlur])

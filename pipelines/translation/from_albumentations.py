@@ -384,7 +384,9 @@ def _sharpen(step: Foreign) -> Steps:
 def _morphological(step: Foreign) -> T.Transform:
     step.require("operation", "erosion", "dilation")
     kind = T.Erode if step["operation"] == "erosion" else T.Dilate
-    return kind(narrowed(step["scale"]), "ellipse")
+    width, height = step["scale"]
+    # OpenCV's ellipse of one row is a single pixel.
+    return kind(narrowed((width, height)) if height > 1 else 1, "ellipse")
 
 
 def _noise(step: Foreign) -> T.Transform:
@@ -561,7 +563,10 @@ RULES = {
         harmless=_REMAPPING,
     ),
     "GridDistortion": Rule(
-        "GridDistortion", _grid, close="the stretch changes smoothly, and shows no fill", harmless=_REMAPPING
+        "GridDistortion",
+        _grid,
+        close="the stretch changes smoothly, and shows no fill",
+        harmless=_REMAPPING,
     ),
     "OpticalDistortion": Rule("LensDistortion", _optical, harmless=_REMAPPING),
     "ColorJitter": Rule("RandomColorJitter", colour_jitter, clips=True),

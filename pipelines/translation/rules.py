@@ -180,7 +180,9 @@ def affine(**ranges: Any) -> T.Transform:
     """The fixed step if no range leaves a choice. An axis that is like the other goes unsaid."""
     names = "rotate", "translate", "translate_y", "shear", "shear_y", "scale", "scale_y"
     given = {name: scaled(ends) for name in names if (ends := ranges.pop(name, None))}
-    if given.get("translate_y") == given.get("translate"):
+    least, most = given.get("translate", (0, 0))
+    # Alone, a range that only ever shifts one way would be taken for torchvision's habit.
+    if given.get("translate_y") == (least, most) and (least < 0 or most == 0):
         given.pop("translate_y", None)
     if all(low == high for low, high in given.values()):
         ranges |= {name: low for name, (low, _) in given.items()}

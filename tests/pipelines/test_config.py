@@ -208,8 +208,11 @@ def test_ready_configs_run_and_round_trip(name):
     assert pipelines.loads(pipelines.dump(pipe)) == pipe
     assert "# yaml-language-server: $schema=schema.json\n" in READY[name].read_text("utf-8")
     shapes = [(32, 32, 3)] if "cifar" in name else [(1, 1, 3), (97, 135, 1), (480, 360, 3)]
-    results = pipe([np.full(shape, 100, np.uint8) for shape in shapes])
-    assert len({result.shape[1] for result in results}) == 1
+    images = [np.full(shape, 100, np.uint8) for shape in shapes]
+    results = pipe(images, [0, 1, 999])[0] if pipe.mixes else pipe(images)
+    for each in results.values() if isinstance(results, dict) else [results]:
+        # Only DETR's sizes vary.
+        assert len({result.shape[0 if name == "detr-train" else 1] for result in each}) == 1
 
 
 def test_the_stored_schema_is_current():

@@ -3,7 +3,7 @@
 import re
 
 import draw_gallery
-import pytest
+import write_migration
 import write_reference
 from step_examples import STEPS
 
@@ -24,12 +24,6 @@ def test_migration_leads_to_steps_that_exist():
     assert set(re.findall(r"`([A-Z]\w+)[`(]", MIGRATION)) - {"Sample"} <= set(STEPS)
 
 
-def test_migration_names_what_torchvision_has():
-    v2 = pytest.importorskip("torchvision.transforms.v2")
-    section = MIGRATION.split("\n## ")[2]
-    kept = re.search(r"These keep their names: (.*?)\.", section, re.DOTALL)[1]
-    rows = re.findall(r"^\| (\w[^|]*)", section, re.MULTILINE)[1:]
-    names = set(re.findall(r"\w+", " ".join([kept, *rows]))) - {"and", "or"}
-    assert not [
-        name for name in names if not hasattr(v2, name) and not hasattr(v2.functional, name)
-    ]
+def test_the_migration_tables_are_current():
+    assert write_migration.migration() == MIGRATION, "Run python docs/write_migration.py."
+    assert all(name in MIGRATION for table in write_migration.TABLES.values() for name in table)

@@ -41,6 +41,8 @@ def values(form: Form) -> Iterator[Entry]:
         Peer(f"{TORCHVISION} batch", with_torch, whole=True),
     ]
     yield Entry(T.ToTensor(), numpy=with_numpy, further=to_tensor)
+    yield Entry(T.ToFloat(), to_float, numpy=lambda x: np.multiply(x, scale, dtype=np.float32))
+    yield Entry(T.ChannelsFirst(), numpy=lambda images: np.moveaxis(images, -1, -3).copy())
 
     mean, std = (
         np.resize(np.float32(form.white) * np.array(three, np.float32), form.channels)
@@ -117,6 +119,8 @@ def colour(form: Form) -> Iterator[Entry]:
         _jitter(_FACTORS, _FACTORS, _FACTORS, _TURNS),
         v2.ColorJitter(0.4, 0.4, 0.4, 0.1),
     )
+    yield Entry(T.RandomBrightnessContrast(), A.RandomBrightnessContrast(p=1))
+    yield Entry(T.HSVShift(), A.HueSaturationValue(p=1))
     # Lighting adds one amount to each of red, green and blue.
     for step in (T.AdjustLighting((0.1, 0.1, 0.1)), T.RandomLighting(0.1)):
         yield Entry(step, rgb_shift(4), numpy=partial(shifted, most=0.015))

@@ -27,6 +27,9 @@ def blurs(form: Form) -> Iterator[Entry]:
     )
     yield Entry(T.MedianBlur(5), A.MedianBlur((5, 5), p=1))
     yield Entry(T.MotionBlur(7), A.MotionBlur((7, 7), allow_shifted=False, p=1))
+    yield Entry(T.Defocus(3), A.Defocus((3, 3), (0.1, 0.1), p=1))
+    for kind, operation in ((T.Erode, "erosion"), (T.Dilate, "dilation")):
+        yield Entry(kind(5, "ellipse"), A.Morphological((5, 5), operation, p=1))
     # All of these are one 3×3 convolution, though AlbumentationsX weighs it differently.
     for step in (T.AdjustSharpness(2), T.RandomAdjustSharpness(2, p=1), T.Sharpen()):
         sharpen = A.Sharpen((0.08, 0.08), (1, 1), p=1)

@@ -54,6 +54,14 @@ def crops(form: Form) -> Iterator[Entry]:
         v2.RandomResizedCrop(side),
         uneven=True,
     )
+    low, high = form.height // 2, form.height * 3 // 4
+
+    def of_any_size(image: Array) -> Array:
+        wide, tall = random.randint(low, high), random.randint(low, high)
+        x, y = random.randint(0, form.width - wide), random.randint(0, form.height - tall)
+        return image[y : y + tall, x : x + wide]
+
+    yield Entry(T.RandomSizeCrop((low, high)), numpy=of_any_size, uneven=True)
     if form.labels:
         yield from _crops_by_labels(width, height)
     else:
@@ -91,6 +99,7 @@ def _starts(length: int, side: int) -> list[int]:
 
 def _crops_by_labels(width: int, height: int) -> Iterator[Entry]:
     yield Entry(T.RandomCropWithConstraints(p=1), torchvision=v2.RandomIoUCrop(), uneven=True)
+    yield Entry(T.RandomIoUCrop(), torchvision=v2.RandomIoUCrop(), uneven=True)
     yield Entry(T.RandomCropAroundBoxes(), A.BBoxSafeRandomCrop())
     yield Entry(T.RandomCropAroundMask((width, height)), A.CropNonEmptyMaskIfExists(height, width))
 
@@ -145,6 +154,13 @@ def resizes(form: Form) -> Iterator[Entry]:
         T.ScaleJitter(scale=(0.6, 0.8)),
         partial(A.RandomScale, (-0.4, -0.2), p=1),
         v2.ScaleJitter(form[:2], (0.6, 0.8)),
+    )
+    sides = [side * eighths // 8 for eighths in (7, 8, 9)]
+    yield _resizing(
+        T.RandomShortSide(among=sides),
+        partial(A.SmallestMaxSize, sides),
+        v2.RandomShortestSize(sides),
+        uneven=True,
     )
 
 
@@ -212,6 +228,11 @@ def warps(form: Form) -> Iterator[Entry]:
         T.RandomAffine(15, 0.1, (0.8, 1.2), 5),
         A.Affine((0.8, 1.2), (-0.1, 0.1), rotate=(-15, 15), shear=(-5, 5), p=1),
         v2.RandomAffine(15, (0.1, 0.1), (0.8, 1.2), 5, BILINEAR),
+    )
+    yield Entry(
+        T.Affine(15, 0.1, 1.1, 5),
+        A.Affine((1.1, 1.1), (0.1, 0.1), rotate=(15, 15), shear=(5, 5), p=1),
+        v2.RandomAffine((15, 15), (0.1, 0.1), (1.1, 1.1), (5, 5), BILINEAR),
     )
     yield Entry(T.RandomPerspective(0.2, 1), A.Perspective(p=1), v2.RandomPerspective(0.2, 1))
     # torchvision's elastic blurs a field of noise, which is far more work than a coarse grid.

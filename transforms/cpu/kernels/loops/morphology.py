@@ -7,7 +7,7 @@ from numba.core import cgutils
 
 from ....arrays import Array
 from .emitter import Emitter, primitive
-from .simd import Constant, Pointer, allocate, constant, helper, pointer, release
+from .simd import Constant, allocate, as_bytes, copy, pointer, release
 
 _BLOCK_BYTES = 128
 
@@ -26,43 +26,40 @@ def _extreme_block(e: Emitter, values: Any, starts: Any, taps: Any, target: Any,
     e.store(target, build.load(best))
 
 
-@helper
-def _extreme_pixel(
-    image: Array, target: Pointer, y: int, x: int, neighbours: Array, largest: Constant
-) -> None:
-    height, width, channels = image.shape
-    for c in range(channels):
-        best = image[y, x, c]
-        for k in range(len(neighbours)):
-            row, column = y + neighbours[k, 0], x + neighbours[k, 1]
-            if 0 <= row < height and 0 <= column < width:
-                value = image[row, column, c]
-                best = value if (value > best if constant(largest) else value < best) else best
-        target[x * channels + c] = best
-
-
 def extreme(image: Array, out: Array, neighbours: Array, largest: Constant) -> None:
-    """`neighbours` are (down, right). A NaN stays where it is, and is nobody's extreme."""
+    """`neighbours` are (down, right), row by row. A NaN stays, and is nobody's extreme.
+
+    Rows lie in a ring, with their outermost pixels repeated, which brings in no new value.
+    """
     height, width, channels = image.shape
-    count, block, margin = width * channels, _BLOCK_BYTES // image.itemsize, 0
+    count, size, margin = width * channels, image.itemsize, 0
     for k in range(len(neighbours)):
-        margin = max(margin, abs(neighbours[k, 1]))
-    first, last = margin * channels, count - margin * channels - block
-    starts = allocate(len(neighbours), 0)
-    for y in range(height):
-        source, target, taps = pointer(image) + y * count, pointer(out) + y * count, 0
-        for k in range(len(neighbours)):
-            if 0 <= y + neighbours[k, 0] < height:
-                starts[taps] = neighbours[k, 0] * count + neighbours[k, 1] * channels
-                taps += 1
-        if last < first:
-            for x in range(width):
-                _extreme_pixel(image, target, y, x, neighbours, largest)
+        margin = max(margin, abs(neighbours[k, 1]) * channels)
+    block, above, below = _BLOCK_BYTES // size, -neighbours[0, 0], neighbours[-1, 0]
+    rows, indent = above + below + 1, (margin // block + 1) * block
+    pitch = (count // block + 1) * block + 2 * indent
+    ring = allocate(rows * pitch + indent + block, pointer(image)[0])
+    starts, short = allocate(len(neighbours), 0), ring + (rows * pitch + indent)
+    for y in range(-below, height):
+        if y + below < height:
+            row = ring + ((y + below) % rows * pitch + indent)
+            copy(as_bytes(pointer(image) + (y + below) * count), as_bytes(row), count * size)
+            for i in range(margin):
+                row[-1 - i], row[count + i] = row[channels - 1 - i], row[count - channels + i]
+        if y < 0:
             continue
-        for i in range(first, last + block, block):
-            i = i if i < last else last
-            _extreme_block(source + i, starts, taps, target + i, largest)
-        for x in range(margin):
-            _extreme_pixel(image, target, y, x, neighbours, largest)
-            _extreme_pixel(image, target, y, width - 1 - x, neighbours, largest)
+        slot, taps = y % rows, 0
+        for k in range(len(neighbours)):
+            down = neighbours[k, 0]
+            if 0 <= y + down < height:
+                down += rows if slot + down < 0 else -rows if slot + down >= rows else 0
+                starts[taps] = down * pitch + neighbours[k, 1] * channels
+                taps += 1
+        source, target = ring + (slot * pitch + indent), pointer(out) + y * count
+        for i in range(0, count, block):
+            is_whole = i + block <= count
+            _extreme_block(source + i, starts, taps, target + i if is_whole else short, largest)
+            if not is_whole:
+                copy(as_bytes(short), as_bytes(target + i), (count - i) * size)
+    release(ring)
     release(starts)

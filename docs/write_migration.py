@@ -1,0 +1,30 @@
+"""Renew the tables in migration.md from `translate`'s rules: `python docs/write_migration.py`."""
+
+import re
+from pathlib import Path
+
+from gluonaug.pipelines.translation import TABLES
+
+PAGE = Path(__file__).with_name("migration.md")
+
+_TABLE = re.compile(r"(<!-- write_migration\.py: (\w+) -->\n\n)(?:\|.*\n)*")
+
+
+def _table(library: str) -> str:
+    """Steps for which all is the same share a row."""
+    rows: dict[tuple[str, str], list[str]] = {}
+    for name, rule in TABLES[library.lower()].items():
+        here = ", ".join(f"`{step}`" for step in rule.here.split()) or "Not needed"
+        note = f"{rule.note} Only close: {rule.close}.".strip() if rule.close else rule.note
+        rows.setdefault((here, note), []).append(name)
+    lines = [f"| {', '.join(names)} | {here} | {note} |" for (here, note), names in rows.items()]
+    lines = [f"| {library} | Here | Note |", "| --- | --- | --- |", *lines]
+    return "".join(f"{line.replace('|  |', '| |')}\n" for line in lines)
+
+
+def migration() -> str:
+    return _TABLE.sub(lambda found: found[1] + _table(found[2]), PAGE.read_text("utf-8"))
+
+
+if __name__ == "__main__":
+    PAGE.write_text(migration(), "utf-8")
