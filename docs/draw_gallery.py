@@ -36,6 +36,7 @@ _LABELLED = {
     "objects",
     "mixing",
     "views",
+    "processors",
 }
 _SCENE_OF = {"colour": 4, "tone": 1, "damage": 2, "erasing": 3, "policies": 1, "objects": 2}
 

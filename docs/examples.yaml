@@ -98,6 +98,9 @@ AugMix:
   - {severity: 6}
   - {mixture_width: 2, chain_depth: 2, alpha: 0.3, all_ops: false, interpolation: nearest, fill: 1}
 
+# processors
+DetrResize: [{size: 120, max_size: 150}, {size: [90, 300], interpolation: bicubic}]
+
 # resizes
 Resize: [{size: [192, 96]}, {size: 50, keep_ratio: true, interpolation: opencv-area}]
 ResizeToFit: [{size: 128}, {size: [90, 300], interpolation: bicubic, enlarge: false}]

@@ -35,6 +35,7 @@ TITLES = {
     "choices": "Choices",
     "compose": "Pipelines",
     "values": "Number type and layout",
+    "processors": "For pretrained models",
 }
 """The families in the order of the docs. A new one comes last, under its module's name."""
 

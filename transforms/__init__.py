@@ -28,6 +28,7 @@ from .steps.mixing import *
 from .steps.objects import *
 from .steps.pads import *
 from .steps.policies import *
+from .steps.processors import *
 from .steps.resizes import *
 from .steps.tone import *
 from .steps.turns import *

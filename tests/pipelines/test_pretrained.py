@@ -91,15 +91,17 @@ def test_an_unnamed_processor_follows_the_model_beside_it(tmp_path):
     (tmp_path / "preprocessor_config.json").write_text(json.dumps({"size": 224, **NORMALISED}))
     (tmp_path / "config.json").write_text('{"model_type": "resnet"}')
     assert pipelines.from_pretrained(tmp_path) == pipelines.from_pretrained(RESNET)
-    (tmp_path / "config.json").write_text('{"model_type": "detr"}')
-    with pytest.raises(ConfigError, match="cannot reproduce the processor 'detr'"):
+    (tmp_path / "config.json").write_text('{"model_type": "yolos"}')
+    with pytest.raises(ConfigError, match="cannot reproduce the processor 'yolos'"):
         pipelines.from_pretrained(tmp_path)
 
 
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"image_processor_type": "DetrImageProcessor"}, "processor 'DetrImageProcessor'"),
+        ({"image_processor_type": "YolosImageProcessor"}, "processor 'YolosImageProcessor'"),
+        ({"image_processor_type": "DetrImageProcessor", "size": {"width": 9}}, "size="),
+        (np.zeros(3), "ndarray states no preprocessing"),
         (VIT | {"do_pad": True}, "do_pad=True"),
         (VIT | {"do_flip_channel_order": True}, "do_flip_channel_order=True"),
         (VIT | {"resample": 0}, "resample=0"),
