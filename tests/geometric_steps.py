@@ -75,7 +75,7 @@ def _others():
     """The library's further geometric steps, as they are by default."""
     listed = {type(step) for step in MOVES + RESAMPLINGS + WINDOWS}
     for cls in T.registry.values():
-        if cls.__module__.startswith("gluonaug.") and cls not in listed:
+        if cls.__module__.startswith("gluonaug.") and cls not in (*listed, T.Normalize):
             with suppress(T.SpecError, NotImplementedError):
                 if any(isinstance(e, T.Move | T.Warp | T.Displace) for e in effects_of(cls())):
                     yield cls()

@@ -10,6 +10,8 @@ degrees, and pixel i spans [i, i + 1).
 from . import functional as functional
 from .authoring import *
 from .batch_plan import BatchPlan as BatchPlan
+from .declare.habits import missing_name as _missing_name
+from .errors import HabitWarning as HabitWarning
 from .errors import SpecError as SpecError
 from .errors import TransformError as TransformError
 from .labels.collate import collate as collate
@@ -36,3 +38,5 @@ from .steps.values import *
 from .steps.views import *
 from .steps.warps import *
 from .stitching import stitch as stitch
+
+__getattr__ = _missing_name

@@ -1,8 +1,13 @@
 """What a transform raises when it is declared or called wrongly."""
 
+import sys
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
+from typing import Any
+
+_OWN_PACKAGES = ("gluonaug.transforms.", "gluonaug.pipelines.")
 
 
 class TransformError(ValueError):
@@ -37,6 +42,40 @@ class SpecError(TransformError):
 
     def within(self, *outer: str | int) -> "SpecError":
         return SpecError(str(self), (*outer, *self.path))
+
+
+class CallError(TransformError, TypeError):
+    """A call has a keyword that no transform takes."""
+
+
+class HabitWarning(UserWarning):
+    """A value is valid, but was almost surely meant as another library takes it."""
+
+
+_SHOWN: dict[Any, Any] = {}
+"""Where Python notes the warnings about config files that it has shown."""
+
+
+def warn_caller(doubts: Iterable[str]) -> None:
+    """Warn at the line that called the caller, unless gluonaug is building a step for itself."""
+    module = sys._getframe(2).f_globals.get("__name__", "")
+    if not module.startswith(_OWN_PACKAGES) and not _is_starting_worker():
+        for doubt in doubts:
+            warnings.warn(doubt, HabitWarning, stacklevel=3)
+
+
+def warn_at(file: str, line: int, doubt: str) -> None:
+    """Warn at a line of a config."""
+    if not _is_starting_worker():
+        shown = _SHOWN.setdefault(file, {})
+        warnings.warn_explicit(doubt, HabitWarning, file, line, "gluonaug", shown)
+
+
+def _is_starting_worker() -> bool:
+    """A spawned process first runs its parent's script again, which has been warned about."""
+    from multiprocessing import current_process, parent_process
+
+    return current_process().name != "MainProcess" and parent_process() is None
 
 
 def require_opencv(subject: str) -> None:

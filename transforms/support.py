@@ -14,7 +14,10 @@ from .cpu.kernels.profiles import light_shares as light_shares
 from .cpu.kernels.profiles import recolour as recolour
 from .cpu.kernels.threads import cpu_count as cpu_count
 from .cpu.kernels.threads import opencv as opencv
+from .declare.spec import Doubts as Doubts
+from .declare.spec import read_spec as read_spec
 from .errors import suggest as suggest
+from .errors import warn_at as warn_at
 from .labels.boxes import to_corners as to_corners
 from .labels.options import checked_options as checked_options
 from .labels.sample import Sample

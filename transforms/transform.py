@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Never
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from .batch_plan import BatchPlan
 from .call.inputs import distinct_types, is_channels_first
 from .call.outputs import by_name, nested
 from .call.pipeline import Outcome, Pipeline
-from .errors import TransformError
+from .declare.habits import call_rewrite
+from .errors import CallError, TransformError
 from .plan.step import Step, setting_of
 from .plan.streams import Keys, Streams
 from .record import NO_RECORD_OF_MIXING, Record
@@ -26,12 +27,13 @@ class Transform(Step, register=False):
 
     def __call__(
         self,
-        data: Any,
+        data: Any = None,
         *extras: Any,
         key: Keys = None,
         epoch: int = 0,
         out: Any = None,
         layout: str | None = None,
+        **unknown: Never,
     ) -> Any:
         """Transform an image (HW, HWC), a batch (NHWC or a list), a `Sample` or a list of them.
 
@@ -39,6 +41,9 @@ class Transform(Step, register=False):
         result. `layout`, such as "CHW", is needed for torch tensors. `extras`, such as class
         labels, come back after the result.
         """
+        if unknown:
+            hint = call_rewrite(unknown) or " Its keywords are key, epoch, out and layout."
+            raise CallError(f"A call takes no {next(iter(unknown))}=.{hint}")
         return self._pipeline.call(data, extras, key, epoch, out, layout)
 
     def record(

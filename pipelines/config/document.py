@@ -45,11 +45,14 @@ class Document:
     lines: dict[Place, int]
 
     def error(self, place: Sequence[str | int], message: object) -> ConfigError:
-        """An error at the line of `place`, or of the nearest thing around it that was written."""
+        return ConfigError(f"{self.name}:{self.line(place)}: {message}")
+
+    def line(self, place: Sequence[str | int]) -> int:
+        """The line of `place`, or of the nearest thing around it that was written."""
         place = tuple(place)
         while place and place not in self.lines:
             place = place[:-1]
-        return ConfigError(f"{self.name}:{self.lines.get(place, 1)}: {message}")
+        return self.lines.get(place, 1)
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:

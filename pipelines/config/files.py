@@ -60,9 +60,11 @@ def loads(text: str, name: str = "<config>") -> Pipeline:
         raise document.error((), _LAYOUT)
     settings = {key: document.data[key] for m, key in keys.items() if m in T.Compose.parameters()}
     try:
-        steps = _compose(settings)
+        steps, doubts = _compose(settings)
     except T.SpecError as error:
         raise document.error(error.path[1:], error) from None
+    for place, doubt in doubts:
+        support.warn_at(name, document.line(place[1:]), doubt)
     return Pipeline(**steps.arguments(), output=_output(document, keys.get("output", "output")))
 
 
@@ -121,13 +123,13 @@ def _check_version(document: Document, key: str) -> None:
         raise document.error((key,), f"version={version!r:.60} should be the number 1.")
 
 
-def _compose(settings: dict[str, Any]) -> T.Transform:
+def _compose(settings: dict[str, Any]) -> tuple[Any, support.Doubts]:
     try:
-        return T.from_spec({"Compose": settings})
+        return support.read_spec({"Compose": settings})
     except T.SpecError:
         # Looking through the installed packages takes time, so built-in steps go without.
         import_installed_steps()
-    return T.from_spec({"Compose": settings})
+    return support.read_spec({"Compose": settings})
 
 
 def _output(document: Document, section: str) -> OutputSettings:

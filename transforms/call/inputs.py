@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ..arrays import UINT8, Array, DType, channels_last
+from ..declare.habits import call_rewrite
 from ..errors import TransformError
 from ..labels.sample import Sample
 
@@ -126,6 +127,8 @@ def _converted(value: Any) -> Any:
         if value.mode in ("P", "PA", "CMYK", "YCbCr", "HSV", "LAB"):
             return value.convert("RGBA" if value.has_transparency_data else "RGB")
         return value.convert("L") if value.mode == "1" else value
+    if isinstance(value, Mapping) and (rewrite := call_rewrite(value)):
+        raise TransformError(f"A call takes no dict.{rewrite}")
     if not hasattr(value, "__array__"):
         raise TransformError(
             f"An image is an array, a PIL image or a tensor, not {type(value).__name__}. "

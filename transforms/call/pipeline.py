@@ -65,8 +65,8 @@ class Pipeline:
             known = self._shortcut(image.shape, image.dtype, layout and str(layout))
         if known and (not extras or PLAIN_LABELS.issuperset(map(type, extras))):
             # Most calls come one image at a time from a data set, so their fixed cost matters.
-            plan, white_error = known
-            pixels, is_batch = plan.source.as_hwc(image), image.ndim == 4
+            plan, white_error, is_batch, is_hwc = known
+            pixels = image if is_hwc else plan.source.as_hwc(image)
             if white_error:
                 check_white(white_error, pixels if is_batch else pixels[None])
             if self.planner.draws:
@@ -87,7 +87,7 @@ class Pipeline:
 
     def _find_shortcut(
         self, shape: tuple[int, ...], dtype: DType, layout: str | None
-    ) -> tuple[Plan, str] | None:
+    ) -> tuple[Plan, str, bool, bool] | None:
         """Where planning starts for such an array, or the whole plan if nothing is drawn."""
         planner, is_batch = self.planner, len(shape) == 4
         is_plain = not (planner.needs_data or self.tree.mixing or self.tree.splitter)
@@ -102,7 +102,12 @@ class Pipeline:
         plan = plan if planner.draws else walk(self.tree.nodes, plan, self._cache, 0, 0)
         if is_batch and not is_one_piece(plan, shape[0], self._threads):
             return None
-        return plan, planner.white_error(source)
+        return (
+            plan,
+            planner.white_error(source),
+            is_batch,
+            len(shape) > 2 and not source.channels_first,
+        )
 
     def call_in_full(
         self, data: Any, extras: Extras, key: Keys, epoch: int, out: Any, layout: str | None

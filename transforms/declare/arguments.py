@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from enum import Enum
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -44,10 +45,17 @@ def _flat_padding(value: object) -> object:
 
 
 def _interpolation_name(value: object) -> object:
+    if isinstance(value, Enum):  # Pillow's and torchvision's go by name, as their numbers differ.
+        return value.name.lower().removesuffix("_exact")
     if isinstance(value, int | float) and value in range(len(_GLUON_CODES)):
         return _GLUON_CODES[value] if type(value) is int else str(value)
     name = _lowered(value)
     return _ALIASES.get(name, name) if isinstance(name, str) else name
+
+
+def _warp_interpolation_name(value: object) -> object:
+    name = _interpolation_name(value)
+    return name.removeprefix("opencv-") if isinstance(name, str) and type(value) is int else name
 
 
 def _lowered(value: object) -> object:
@@ -118,6 +126,7 @@ _GluonName: TypeAlias = Literal[
 _GLUON_CODES = (*get_args(_GluonName), "opencv-bilinear")
 """Code 5 is OpenCV's bit-exact bilinear."""
 _ALIASES = {
+    "nearest-exact": "nearest",
     "opencv-linear": "opencv-bilinear",
     "opencv-cubic": "opencv-bicubic",
     "opencv-lanczos4": "opencv-lanczos",
@@ -126,7 +135,9 @@ Interpolation: TypeAlias = Annotated[
     Literal["nearest", "bilinear", "bicubic", "lanczos", "box", _GluonName, 0, 1, 2, 3, 4, 5],
     BeforeValidator(_interpolation_name),
 ]
-WarpInterpolation: TypeAlias = Annotated[Literal["nearest", "bilinear", "bicubic"], AnyCase]
+WarpInterpolation: TypeAlias = Annotated[
+    Literal["nearest", "bilinear", "bicubic"], BeforeValidator(_warp_interpolation_name)
+]
 
 DTypeName: TypeAlias = Annotated[Any, BeforeValidator(_dtype_name, json_schema_input_type=str)]
 

@@ -1,11 +1,12 @@
 """A class whose annotated attributes are its arguments: checked, immutable and comparable."""
 
 import inspect
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self, dataclass_transform, get_origin
 
-from ..errors import SpecError, suggest
+from ..errors import SpecError, suggest, warn_caller
+from .habits import DOUBTS, argument_rewrite, doubts, list_rewrite, size_rewrite
 from .parameter import REQUIRED, Parameter
 
 registry: dict[str, type["Declared"]] = {}
@@ -38,28 +39,38 @@ class Declared:
         step, parameters = type(self).__name__, self._parameters
         positional = [name for name, p in parameters.items() if not p.keyword_only]
         if len(values) > len(positional):
-            raise SpecError(f"{step} takes only ({', '.join(positional)}) by position.")
+            problem = f"{step} takes only ({', '.join(positional)}) by position."
+            raise SpecError(problem + size_rewrite(step, values))
         for name in named:
             if name not in parameters:
                 raise SpecError(f"{step} has no argument {name!r}.{self._hint(name)}", (name,))
             if name in positional[: len(values)]:
-                raise SpecError(f"{step} got {name!r} twice; give it once.", (name,))
+                problem = f"{step} got {name!r} twice; give it once."
+                raise SpecError(problem + size_rewrite(step, values), (name,))
         given = dict(zip(positional, values, strict=False), **named)
+        stored = vars(self)
         for name, parameter in parameters.items():
             if name in given:
-                vars(self)[name] = parameter.checked(step, given[name])
+                try:
+                    stored[name] = parameter.checked(step, given[name])
+                except SpecError as error:
+                    hint = size_rewrite(step, values) or list_rewrite(step, name, given[name])
+                    raise SpecError(f"{error}{hint}", error.path) from None
             elif parameter.default is REQUIRED:
                 raise SpecError(f"{step} needs the argument {name!r}.")
             else:
-                vars(self)[name] = parameter.default
+                stored[name] = parameter.default
         try:
             self._check()
         except ValueError as error:
-            raise SpecError(f"{step}: {error}") from None
+            raise SpecError(f"{step}: {error}{size_rewrite(step, values)}") from None
+        if step in DOUBTS and (found := doubts_about(self, given, values)):
+            warn_caller(found)
 
     def _hint(self, unknown: str) -> str:
         names = self._parameters
-        return suggest(unknown, names) or f" It takes: {', '.join(names) or 'none'}."
+        rewrite = argument_rewrite(unknown, names) if is_built_in(type(self)) else ""
+        return rewrite or suggest(unknown, names) or f" It takes: {', '.join(names) or 'none'}."
 
     def _check(self) -> None:
         self.check()
@@ -105,6 +116,13 @@ class Declared:
 
 def is_built_in(cls: type) -> bool:
     return cls.__module__.startswith(__name__.removesuffix("declare.declared"))
+
+
+def doubts_about(step: Declared, given: Collection[str], values: tuple[Any, ...] = ()) -> list[str]:
+    """What looks like another library's habit in the `given` arguments, `values` by position."""
+    cls = type(step)
+    is_listed = cls.__name__ in DOUBTS and registry.get(cls.__name__) is cls
+    return doubts(step, values, given) if is_listed else []
 
 
 def _annotated(cls: type) -> dict[str, Parameter]:

@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from inspect import Parameter as _Signature
 from typing import Any, Literal, get_args, get_origin
 
@@ -27,9 +27,13 @@ class Parameter:
     default: Any
     keyword_only: bool
 
-    @property
+    @cached_property
     def adapter(self) -> TypeAdapter[Any]:
         return _adapter(self.annotation)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Ray pickles a script's own step classes whole, and the adapter is easily made again."""
+        return {name: value for name, value in vars(self).items() if name != "adapter"}
 
     @property
     def holds_steps(self) -> bool:
@@ -58,6 +62,8 @@ def _adapter(annotation: Any) -> TypeAdapter[Any]:
 
 def _plain(value: object) -> object:
     """Arrays, tensors and lists as tuples of Python's numbers, so that steps compare and hash."""
+    if type(value) in (float, int, str):
+        return value
     if hasattr(value, "tolist") and not isinstance(value, type):
         value = value.tolist()
     if isinstance(value, list | tuple):

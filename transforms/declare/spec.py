@@ -1,12 +1,25 @@
 """Transforms as plain data, the form that YAML files and records store."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
-from ..errors import SpecError, squashed, suggest
-from .declared import Declared, registry
+from ..errors import SpecError, squashed, suggest, warn_caller
+from .declared import Declared, doubts_about, registry
+from .habits import CLASSES, class_rewrite
 
 DEEPEST_NESTING = 32
+
+Doubts: TypeAlias = list[tuple[tuple[str | int, ...], str]]
+"""The keys and indices that lead to each suspect step, and what is suspect about it."""
+
+
+class _Position(NamedTuple):
+    doubts: Doubts
+    path: tuple[str | int, ...] = ()
+    depth: int = 0
+
+    def at(self, *path: str | int, deeper: int = 0) -> "_Position":
+        return _Position(self.doubts, self.path + path, self.depth + deeper)
 
 
 def to_spec(step: Declared) -> str | dict[str, Any]:
@@ -40,7 +53,7 @@ def _held_specs(held: Any) -> Any:
     return list(map(to_spec, held))
 
 
-def from_spec(spec: object, _depth: int = 0) -> Declared:
+def from_spec(spec: object) -> Declared:
     """Build a step from `to_spec`'s form. Names may be in any letter case or in snake_case.
 
     A value that is no mapping is the first argument.
@@ -48,10 +61,23 @@ def from_spec(spec: object, _depth: int = 0) -> Declared:
     >>> from_spec({"center_crop": 224})
     CenterCrop(224)
     """
-    if _depth > DEEPEST_NESTING:
+    step, doubts = read_spec(spec)
+    if doubts:
+        warn_caller(doubt for _, doubt in doubts)
+    return step
+
+
+def read_spec(spec: object) -> tuple[Declared, Doubts]:
+    """`from_spec` for a caller that knows better where to point a warning."""
+    start = _Position([])
+    return _read(spec, start), start.doubts
+
+
+def _read(spec: object, position: _Position) -> Declared:
+    if position.depth > DEEPEST_NESTING:
         raise SpecError(f"Steps nest more than {DEEPEST_NESTING} deep; flatten the pipeline.")
     if isinstance(spec, str):
-        return _build(_find(spec), None, _depth)
+        return _build(_find(spec), None, position)
     if not isinstance(spec, Mapping) or not spec:
         raise SpecError(f"A step is a name or `Name: {{argument: value}}`, not {spec!r:.60}.")
     (name, given), *others = spec.items()
@@ -62,7 +88,7 @@ def from_spec(spec: object, _depth: int = 0) -> Declared:
             (others[0][0],),
         )
     try:
-        return _build(_find(name), given, _depth)
+        return _build(_find(name), given, position.at(name))
     except SpecError as error:
         raise error.within(name) from None
 
@@ -73,14 +99,14 @@ def _find(name: object) -> type[Declared]:
     for known, cls in registry.items():
         if squashed(known) == squashed(str(name)):
             return cls
-    hint = suggest(name, registry) or " `gluonaug list` shows them all."
+    foreign = next((each for each in CLASSES if squashed(each) == squashed(str(name))), None)
+    hint = class_rewrite(foreign) or suggest(name, registry) or " `gluonaug list` shows them all."
     raise SpecError(f"There is no step called {name!r}.{hint}")
 
 
-def _build(cls: type[Declared], given: object, depth: int) -> Declared:
+def _build(cls: type[Declared], given: object, position: _Position) -> Declared:
     parameters = cls.parameters()
-    if given is None:
-        return cls()
+    given = {} if given is None else given
     if not isinstance(given, Mapping) or (
         {str(key).lower() for key in given} == {"width", "height"} and "width" not in parameters
     ):
@@ -89,10 +115,14 @@ def _build(cls: type[Declared], given: object, depth: int) -> Declared:
             raise SpecError(
                 f"{cls.__name__} takes no arguments by position, so write its name alone{named}."
             )
+        # The argument's name is not written, so it is taken out of the paths again.
+        inner = _Position([], (), position.depth)
         try:
-            return _build(cls, {next(iter(parameters)): given}, depth)
+            step = _build(cls, {next(iter(parameters)): given}, inner)
         except SpecError as error:
             raise SpecError(str(error), error.path[1:]) from None
+        position.doubts.extend([(position.path + path[1:], doubt) for path, doubt in inner.doubts])
+        return step
     names = {squashed(name): name for name in parameters}
     arguments, written = {}, {}
     for key, value in given.items():
@@ -100,23 +130,25 @@ def _build(cls: type[Declared], given: object, depth: int) -> Declared:
         if name in arguments:
             raise SpecError(f"{cls.__name__} got {name!r} twice; give it once.", (key,))
         if name in parameters and parameters[name].holds_branches and isinstance(value, Mapping):
-            value = {branch: _steps(specs, depth, key, branch) for branch, specs in value.items()}
+            value = {each: _steps(specs, position, key, each) for each, specs in value.items()}
         elif name in parameters and parameters[name].holds_steps:
-            value = _steps(value, depth, key)
+            value = _steps(value, position, key)
         arguments[name], written[name] = value, key
     try:
-        return cls(**arguments)
+        step = cls(**arguments)
     except SpecError as error:
         raise SpecError(str(error), tuple(written[str(name)] for name in error.path)) from None
+    position.doubts.extend([(position.path, doubt) for doubt in doubts_about(step, arguments)])
+    return step
 
 
-def _steps(specs: object, depth: int, *path: str) -> list[Declared]:
+def _steps(specs: object, position: _Position, *path: str) -> list[Declared]:
     if not isinstance(specs, list | tuple):
         raise SpecError(f"{path[-1]} is a list of steps: start each with a dash.", path)
     steps = []
     for index, spec in enumerate(specs):
         try:
-            steps.append(from_spec(spec, depth + 1))
+            steps.append(_read(spec, position.at(*path, index, deeper=1)))
         except SpecError as error:
             raise error.within(*path, index) from None
     return steps

@@ -3,12 +3,14 @@
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from types import FunctionType
 from typing import Annotated, Any, ClassVar, TypeAlias
 
 from pydantic import PlainValidator
 
 from ..declare.arguments import Probability
 from ..declare.declared import Declared, is_built_in
+from ..declare.habits import library_of
 from ..declare.parameter import HOLDS_STEPS, Parameter
 from .columns import AnyColumn
 from .draws import Draws
@@ -145,6 +147,12 @@ def as_steps(value: object) -> tuple[Step, ...]:
             raise ValueError(f"{step.__name__} is a class, so write {step.__name__}()")
         if not callable(step):
             raise ValueError(f"{step!r} is neither a transform nor a function")
+        if not isinstance(step, Step | FunctionType) and (library := library_of(step)):
+            raise ValueError(
+                f"{type(step).__name__} comes from {library}, whose transforms are not called as "
+                "steps are. Write pipelines.translate(step) in its place, or translate the whole "
+                "pipeline. To run it as it is, call it from a function of your own"
+            )
     level = steps = tuple(step if isinstance(step, Step) else Function(step) for step in given)
     for _ in range(_DEEPEST):
         if not (level := tuple(_steps_in([step.arguments() for step in level]))):
