@@ -4,7 +4,9 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from types import MappingProxyType
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+from numpy.typing import ArrayLike
 
 from ..arrays import Array
 from .boxes import BoxFormat
@@ -64,6 +66,30 @@ class Sample:
     """Indices of left and right keypoints, which a mirror exchanges. None refuses a mirror."""
     min_visibility: float = _UNSTATED
     """The share of an object's area that must stay in view. Some of it always must."""
+
+    if TYPE_CHECKING:  # The constructor takes lists too, where the fields always hold arrays.
+
+        def __init__(
+            self,
+            image: Any,
+            mask: ArrayLike | None = None,
+            boxes: ArrayLike | None = None,
+            labels: ArrayLike | None = None,
+            keypoints: ArrayLike | None = None,
+            *,
+            instance_masks: ArrayLike | None = None,
+            polygons: Sequence[ArrayLike | Sequence[ArrayLike]] | None = None,
+            columns: Mapping[str, Any] = ...,
+            images: Mapping[str, Any] = ...,
+            twins: Mapping[str, Any] = ...,
+            depth: ArrayLike | None = None,
+            flow: ArrayLike | None = None,
+            box_format: BoxFormat = "xyxy",
+            box_fit: BoxFit = ...,
+            mask_fill: float | None = ...,
+            flip_pairs: Sequence[Sequence[int]] | None = (),
+            min_visibility: float = ...,
+        ) -> None: ...
 
     def __post_init__(self) -> None:
         fields = vars(self)

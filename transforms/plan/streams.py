@@ -16,7 +16,7 @@ from ..arrays import Array
 from ..errors import TransformError
 from .draws import GAMMA, MASK, hashed, mixed
 
-Keys: TypeAlias = int | str | Sequence[int | str] | Array | None
+Keys: TypeAlias = int | np.integer[Any] | str | Sequence[int | np.integer[Any] | str] | Array | None
 
 
 class _Process:

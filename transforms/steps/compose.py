@@ -1,5 +1,6 @@
 """Compose: steps in a row, with the settings that hold for all of them."""
 
+from collections.abc import Iterator
 from dataclasses import KW_ONLY
 from typing import Annotated
 
@@ -50,6 +51,9 @@ class Compose(Series, Transform):
 
     def __len__(self) -> int:
         return len(self.transforms)
+
+    def __iter__(self) -> Iterator[Transform]:
+        yield from self.transforms
 
     def __bool__(self) -> bool:
         return True
