@@ -55,7 +55,7 @@ def _results(step: T.Transform, scenes: list[T.Sample]) -> Iterator[T.Sample]:
         result = pipe(scenes[0])
         yield (
             result.replace(image=result.image.transpose(1, 2, 0))
-            if step == T.ToTensor()
+            if isinstance(step, T.ChannelsFirst | T.ToTensor)
             else result
         )
         return
