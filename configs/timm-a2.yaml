@@ -5,8 +5,8 @@ transforms:
   - RandomResizedCrop: {size: 224, interpolation: random, fallback: ratio}
   - RandomFlipLeftRight
   - RandAugment: {policy: rand-m7-mstd0.5-inc1, interpolation: random, fill: [124, 116, 104]}
-  - ToTensor
-  - Normalize: {mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]}
-  - OneOf:
+  - OneOf:  # On bytes, as in timm's loader.
       - MixUp: {num_classes: 1000, alpha: 0.1}
       - CutMix: {num_classes: 1000}
+  - ToTensor
+  - Normalize: {mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]}

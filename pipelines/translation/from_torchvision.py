@@ -130,7 +130,7 @@ def _normalize(step: Foreign) -> T.Transform:
             values = [float(f"{value:.7g}") for value in values.reshape(-1).tolist()]
         return pixel(values)
 
-    step.progress.takes_planes = not step.progress.channels_first
+    step.progress.takes_planes |= not step.progress.channels_first
     step.progress.floats = step.progress.normalised = step.progress.channels_first = True
     return T.Normalize(numbers("mean"), numbers("std"))
 
@@ -169,8 +169,8 @@ def _random_crop(step: Foreign) -> T.Transform:
         padding = [padding[side] for side in (0, 2, 1, 3)]
     return T.RandomCrop(
         width_first(step["size"]),
-        top_bottom_left_right(padding) if padding else None,
-        _fill(step, padding or pads),
+        pad=top_bottom_left_right(padding) if padding else None,
+        pad_value=_fill(step, padding or pads),
         if_smaller="pad" if pads else "error",
         border=_border(step),
     )

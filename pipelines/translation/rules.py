@@ -73,7 +73,15 @@ class Foreign:
 
     def options(self, held: Iterable[Any], forced: bool = False) -> Steps:
         """One step for each that is held, to choose among."""
-        return [as_one(self.inner(each, forced=forced)) for each in held]
+        progress, options, outcomes = self.progress, [], set()
+        before = progress.floats, progress.normalised, progress.channels_first
+        for each in held:
+            progress.floats, progress.normalised, progress.channels_first = before
+            options.append(as_one(self.inner(each, forced=forced)))
+            outcomes.add((progress.floats, progress.normalised, progress.channels_first))
+        if len(outcomes) > 1:
+            raise Refusal("only some of its steps change the dtype or the layout")
+        return options
 
 
 class Rule(NamedTuple):

@@ -131,6 +131,8 @@ def test_seed_fills_and_box_options_become_settings(others):
 def test_normalize_takes_the_layout_that_it_took_there(others):
     planes, stats = np.ones((3, 4, 5), np.float32), ((0, 1, 2), (2, 2, 2))
     assert translate(others.v1.Normalize(*stats))(planes)[:, 0, 0].tolist() == [0.5, 0, -0.5]
+    twice = translate([others.v1.Normalize(*stats)] * 2)
+    assert twice(planes)[:, 0, 0].tolist() == [0.25, -0.5, -1.25]
     pixels = np.ones((4, 5, 3), np.float32)
     assert translate(others.A.Normalize(*stats, 1))(pixels)[0, 0].tolist() == [0.5, 0, -0.5]
 

@@ -120,6 +120,8 @@ def torchvision_cases(m):
     yield Case(m.RandomApply(torch.nn.ModuleList(steps), 0.3))
     yield Case(m.RandomChoice(steps, [1, 4]))
     yield Case(m.RandomOrder(steps))
+    yield Case(m.RandomChoice([on_tensors(m, m.RandomInvert(1)), on_tensors(m)]))
+    yield moving(m.RandomCrop(40, 20))
 
 
 def v2_cases():
@@ -190,6 +192,8 @@ def albumentations_cases():
     yield fixed(A.HueSaturationValue((20, 20), (-40, -40), (30, 30), **sure), 4)
     yield fixed(A.HueSaturationValue((-20, -20), (40, 40), (-30, -30), **sure), 4)
     yield fixed(A.RGBShift((10, 10), (-20, -20), (30, 30), **sure), 1)
+    yield fixed(A.RGBShift((0.1, 0.1), (-0.2, -0.2), (1, 1), **sure), 1)
+    yield fixed(A.Morphological((5, 1), **sure), close=True)
     yield fixed(A.RandomGamma((150, 150), **sure), 1)
     yield fixed(A.ToGray(1, **sure), 1)
     yield fixed(A.Solarize((0.4, 0.4), **sure))

@@ -11,7 +11,17 @@ from gluonaug.transforms.plan.step import SHARED_P
 
 BATCH = noise(0, (400, 8, 8, 3))
 KEYS = range(len(BATCH))
-ALWAYS = {"Cast", "ToTensor", "Normalize", "FiveCrop", "TenCrop", "Tile", "Views"}
+ALWAYS = {
+    "Cast",
+    "ChannelsFirst",
+    "ToFloat",
+    "ToTensor",
+    "Normalize",
+    "FiveCrop",
+    "TenCrop",
+    "Tile",
+    "Views",
+}
 
 
 def test_every_step_has_a_p_unless_it_changes_the_type_or_the_views():
