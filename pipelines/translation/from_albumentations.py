@@ -1,4 +1,4 @@
-"""Albumentations' transforms, read from the form in which version 2 saves them.
+"""Albumentations' transforms, read from the form in which version 2, and AlbumentationsX, save them.
 
 The meanings are those that version 2.0.8 shows in its results.
 """
@@ -46,8 +46,27 @@ _RESIZING = {
 _WARPING = {0: "nearest", 1: "bilinear", 2: "bicubic", 3: "bilinear", 4: "bicubic"}
 _BORDERS = {0: "constant", 1: "edge", 2: "reflect", 3: "wrap", 4: "reflect"}
 _BOX_FORMATS = {"coco": "xywh", "yolo": "yolo"}
-_LABEL_PLUMBING = ("format", "label_fields", "check_each_transform", "clip", "angle_in_degrees")
+_LABEL_PLUMBING = (
+    *("format", "coord_format", "label_fields", "check_each_transform", "angle_in_degrees"),
+    *("clip", "clip_bboxes_on_input", "clip_after_transform", "filter_invalid_bboxes"),
+)
 _FAINTEST_BLUR = 0.01
+
+_LATER_NAMES = {"limit": "angle_range", "ensure_safe_range": "ensure_safe_output"}
+_LATER_ARGUMENTS: dict[str, tuple[object, ...]] = {
+    **dict.fromkeys(("group_element", "group_elements", "channel_order", "clip_range"), (None,)),
+    **dict.fromkeys(("semantic_mask_label_mappings", "instance_binding", "frame_binding"), (None,)),
+    **dict.fromkeys(("blur_z_range", "sigma_z_range"), (None,)),
+    "sampling_method": ("standard",),
+    "volume_mode": ("slice",),
+    "map_resolution_range": ((1, 1), [1, 1]),
+}
+"""What AlbumentationsX has added, with the values at which a step is as it was."""
+
+
+def later_names(name: str) -> list[str]:
+    """AlbumentationsX ends the name of each range alike."""
+    return [_LATER_NAMES.get(name, name.replace("_limit", "_range")), f"{name}_range"]
 
 
 def _coded(step: Foreign, name: str, names: dict[int, str]) -> Any:
@@ -94,23 +113,30 @@ def _compose(step: Foreign) -> Steps:
     if boxes := step.get("bbox_params"):
         _box_options(step, dict(boxes))
     if points := step.get("keypoint_params"):
-        step.differs(f"keypoints are x and y, not {points['format']}", points["format"] != "xy")
+        step.differs(f"keypoints are x and y, not {_format(points)}", _format(points) != "xy")
         step.differs("keypoints that leave are kept, as invisible", points.get("remove_invisible"))
         _name_the_rest(step, points, "remove_invisible")
     if targets := step.get("additional_targets"):
         step.differs(f"pass {', '.join(targets)} in a Sample, which has `twins` and `images`")
+    step.expect("mask_interpolation", None, 0, 6, instead="is left out, as masks never blend")
     return step.in_a_row(step["transforms"])
 
 
+def _format(options: dict[str, Any]) -> Any:
+    return options.get("coord_format") or options["format"]
+
+
 def _box_options(step: Foreign, options: dict[str, Any]) -> None:
-    step.progress.has_boxes, form = True, options["format"]
+    step.progress.has_boxes, form = True, _format(options)
     if form in _BOX_FORMATS:
         step.differs(f'pass {form} boxes as Sample(..., box_format="{_BOX_FORMATS[form]}")')
     elif form != "pascal_voc":
         step.differs(f"a Sample takes no boxes in the format {form!r}, so pass corners in pixels")
     if least := options.get("min_visibility"):
         step.progress.labels["min_visibility"] = least
-    _name_the_rest(step, options, "min_visibility")
+    _name_the_rest(
+        step, options, "min_visibility", *["bbox_type"] * (options.get("bbox_type") == "hbb")
+    )
 
 
 def _name_the_rest(step: Foreign, options: dict[str, Any], *known: str) -> None:
@@ -454,13 +480,20 @@ def _just(make: Callable[[], T.Transform]) -> Callable[[Foreign], T.Transform]:
 
 def with_shared_arguments(step: Foreign, steps: Steps, forced: bool) -> Steps:
     """Apply what every step can have. A `OneOrOther` spends its `p` on the choice."""
+    for name, values in _LATER_ARGUMENTS.items():
+        if name not in step.read:
+            step.require(name, *values)
     if (seed := step.get("seed")) is not None:
         step.progress.settings["seed"] = seed  # The outermost comes last.
     is_sure = forced and step.name not in KEEP_THEIR_CHANCE
     p = 1 if step.get("always_apply") else step["p"]
+    step.differs(
+        "within OneOf it keeps its p, unlike in AlbumentationsX", forced and not is_sure and p < 1
+    )
     return steps if is_sure or step.name == "OneOrOther" else by_chance(steps, p)
 
 
+_CHECKING = ("is_check_shapes", "strict", "save_applied_params", "telemetry")
 _REMAPPING = ("keypoint_remapping_method",)
 _AS_AFFINE = (
     *("rotate", "scale", "shear", "translate_px", "translate_percent"),
@@ -473,10 +506,10 @@ RULES = {
         "Compose",
         _compose,
         "`min_visibility` and the fill of masks go into `labels`.",
-        harmless=("is_check_shapes", "strict", "save_applied_params", "telemetry"),
+        harmless=_CHECKING,
     ),
     "ReplayCompose": Rule(
-        "Compose", _compose, "Every step has `record`.", harmless=("is_check_shapes", "save_key")
+        "Compose", _compose, "Every step has `record`.", harmless=(*_CHECKING, "save_key")
     ),
     "Sequential": Rule("RandomApply", _compose),
     "OneOf": Rule("OneOf", _one_of, "The steps' `p` become `weights`."),

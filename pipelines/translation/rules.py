@@ -42,17 +42,22 @@ class Foreign:
     progress: Progress
     inner: Callable[..., Steps]
     """Translates a step that this one holds. With `forced=True`, its own chance is passed over."""
+    later_names: Callable[[str], Iterable[str]] = lambda name: ()
+    """What later versions of its library call an argument."""
     read: set[str] = field(default_factory=set)
     differences: list[str] = field(default_factory=list)
 
     def __getitem__(self, name: str) -> Any:
-        if name not in self.arguments:
+        if self._stored_as(name) not in self.arguments:
             raise Refusal(f"it lacks `{name}`, so it is from a version with other arguments")
         return self.get(name)
 
     def get(self, name: str, absent: Any = None) -> Any:
-        self.read.add(name)
+        self.read.add(name := self._stored_as(name))
         return self.arguments.get(name, absent)
+
+    def _stored_as(self, name: str) -> str:
+        return next((n for n in (name, *self.later_names(name)) if n in self.arguments), name)
 
     def differs(self, how: str, condition: object = True) -> None:
         if condition:

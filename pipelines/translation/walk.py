@@ -118,6 +118,8 @@ class _Walk:
             self.check_version(getattr(sys.modules.get(library), "__version__", ""))
         arguments = saved.arguments_of(other) if is_saved else _attributes(other)
         step = Foreign(name, arguments, self.progress, partial(self.steps, depth=depth + 1))
+        if is_saved:
+            step.later_names = from_albumentations.later_names
         made = rule.convert(step)
         steps = [made] if isinstance(made, T.Transform) else list(made)
         if is_saved:

@@ -103,6 +103,23 @@ def test_all_that_is_only_close_is_in_one_warning():
     assert pipe.labels == {"min_visibility": 0.3}
 
 
+def test_albumentationsx_has_other_names_for_the_same_arguments():
+    steps = (
+        saved("CLAHE", clip_range=[2, 3], tile_grid_size=[8, 8]),
+        saved("RandomGamma", gamma_range=[50, 150]),
+        saved("Defocus", radius_range=[1, 2], alias_blur_range=[0.5, 0.5]),
+        saved("D4", group_element=None),
+    )
+    boxes = {"coord_format": "pascal_voc", "bbox_type": "hbb", "clip_after_transform": True}
+    with pytest.warns(UserWarning, match=r"close:\n  CLAHE: [^\n]*$"):
+        pipe = translate(document(*steps, version="2.5.1", bbox_params=boxes))
+    blur = T.Defocus((1, 2)), T.GaussianBlur(3, 0.5)
+    gamma = T.RandomGamma((0.5, 1.5), log=False)
+    assert pipe == T.Compose([T.CLAHE((2, 3)), gamma, *blur, T.RandomSymmetry()])
+    with pytest.raises(ConfigError, match="group_element='r90'"):
+        translate(saved("D4", group_element="r90"))
+
+
 def test_a_step_that_never_runs_needs_no_counterpart():
     assert translate(document(saved("RandomFog", 0), FLIP)) == FLIPPED
 

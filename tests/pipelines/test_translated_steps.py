@@ -260,7 +260,7 @@ def albumentations_cases():
     yield Case(A.Compose(steps(), p=0.6))
     yield Case(A.Sequential(steps()))
     yield Case(A.OneOf(steps(), 0.7))
-    yield Case(A.OneOf([A.Compose(steps(), p=0.1), A.SomeOf(steps(), 2, p=0.3)], 1))
+    yield Case(A.OneOf([A.Compose(steps(), p=0.1), A.SomeOf(steps(), 2, p=0.3)], 1), close=True)
     yield Case(A.OneOrOther(*steps()[:2], p=0.2))
     yield Case(A.SomeOf(steps(), 2))
     yield Case(A.RandomOrder(steps(), 3))
