@@ -24,6 +24,13 @@ from .plan.planner import Motion as Motion
 from .plan.step import nested_steps as nested_steps
 from .plan.step import setting_of as setting_of
 from .record import Record
+from .record import displaces as displaces
+from .record import from_window as from_window
+from .record import is_geometry_alone as is_geometry_alone
+from .record import moved_objects as moved_objects
+from .record import only_moves as only_moves
+from .record import placement_of as placement_of
+from .record import replay_around as replay_around
 from .transform import Transform
 
 

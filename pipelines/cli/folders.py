@@ -25,7 +25,9 @@ Input = Annotated[
     str,
     typer.Argument(help="A folder, a data.yaml, a COCO file, an image, a quoted glob or a URL."),
 ]
-Output = Annotated[str, typer.Argument(help="The folder, or URL, that mirrors the input.")]
+Output = Annotated[
+    str, typer.Argument(help="The folder, or URL, that mirrors the input; or one image's new file.")
+]
 Imports = Annotated[
     list[str] | None,
     typer.Option("--import", metavar="MODULE", help="A module or .py file with your own steps."),
@@ -35,11 +37,18 @@ Format = Annotated[
     _option(IMAGES, "jpeg, png, webp, tiff, avif, npy... Default: each source's.", metavar="NAME"),
 ]
 Quality = Annotated[int | None, _option(IMAGES, "1 to 100. Default: high.", metavar="Q")]
+Lossless = Annotated[bool, _option(IMAGES, "Keep every value, or refuse the file.", "--lossless")]
+Metadata = Annotated[
+    str | None,
+    _option(
+        IMAGES, "safe (default); all adds ratings, keywords and captions; none.", metavar="WHICH"
+    ),
+]
 Background = Annotated[
     str | None,
     _option(IMAGES, "Behind alpha, where the format has none. Default: white.", metavar="COLOUR"),
 ]
-KeepLocation = Annotated[bool, _option(IMAGES, "Keep GPS tags.", "--keep-location")]
+KeepLocation = Annotated[bool, _option(IMAGES, "Keep GPS tags and place names.", "--keep-location")]
 FullDecode = Annotated[
     bool, _option(IMAGES, "Never decode JPEGs at reduced size.", "--full-decode")
 ]
@@ -93,7 +102,9 @@ def run(
     dry_run: DryRun = False,
     format: Format = None,
     quality: Quality = None,
+    lossless: Lossless = False,
     background: Background = None,
+    metadata: Metadata = None,
     keep_location: KeepLocation = False,
     full_decode: FullDecode = False,
     first_frame: FirstFrame = False,
@@ -136,10 +147,13 @@ def convert(
     output: Output,
     format: Format = None,
     max_size: Annotated[
-        int | None, _option(IMAGES, "Shrink to this longer side. Never enlarges.", metavar="N")
+        str | None,
+        _option(IMAGES, "Shrink to fit this side or box. Never enlarges.", metavar="N|WxH"),
     ] = None,
     quality: Quality = None,
+    lossless: Lossless = False,
     background: Background = None,
+    metadata: Metadata = None,
     keep_location: KeepLocation = False,
     full_decode: FullDecode = False,
     first_frame: FirstFrame = False,

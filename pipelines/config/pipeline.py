@@ -1,7 +1,7 @@
 """What a config describes: steps, and how their results are saved."""
 
 from dataclasses import KW_ONLY
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
@@ -22,8 +22,12 @@ class OutputSettings(BaseModel):
 
     format: str | None = Field(None, description="jpeg, png, webp... By default each source's.")
     quality: int | None = Field(None, ge=1, le=100, description="For lossy formats.")
+    lossless: bool | None = Field(None, description="Keep every value, or refuse the file.")
     copies: int | None = Field(None, ge=1, le=100_000, description="Results for each image.")
     background: _Colour | None = Field(None, description="Behind alpha, where a format has none.")
+    metadata: Literal["safe", "all", "none"] | None = Field(
+        None, description="all adds ratings, keywords and captions. By default safe."
+    )
     keep_location: bool | None = Field(None, description="Keep GPS tags.")
     full_decode: bool | None = Field(None, description="Never decode JPEGs at reduced size.")
     first_frame: bool | None = Field(None, description="Drop further frames and pages.")

@@ -136,7 +136,9 @@ class Dataset:
         found = self.rasters.read(image, size, mode, every) if self.rasters else []
         return Labels(size, annotation, found)
 
-    def as_sample(self, pixels: Array, labels: Labels, traced: bool, **options: Any) -> T.Sample:
+    def as_sample(
+        self, pixels: Array | None, labels: Labels, traced: bool, **options: Any
+    ) -> T.Sample:
         """If it is `traced`, an `Export` can write what a pipeline makes of it."""
         fields = rasters.sample_fields(labels.rasters, options.get("mask_fill"))
         if self.objects and labels.annotation:

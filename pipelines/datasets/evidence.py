@@ -16,6 +16,7 @@ Content = Literal["blank", "labels", "soft", "photo"]
 Verdict = Literal["mask", "depth", "unclear", "misfit", "picture"]
 
 _SAMPLED_SIDE = 192
+_MIDDLE = 4096  # the side of the part that is looked at in a much larger picture
 _MOST_VALUES = 64  # that are kept
 
 
@@ -36,7 +37,13 @@ class Probe(NamedTuple):
 
 def probe(source: Source) -> Probe:
     """Decode a file, and compare a grid of its pixels with their neighbours."""
-    image = source.decode("mask", reduction=source.reduction_for(min(source.shape()[:2]) / 64))
+    height, width, _ = source.shape()
+    if source.reads_windows and height * width > _MIDDLE**2 * 4:
+        sides = min(width, _MIDDLE), min(height, _MIDDLE)
+        corner = (width - sides[0]) // 2, (height - sides[1]) // 2
+        image = source.decode_window((*corner, *sides), "mask")
+    else:
+        image = source.decode("mask", reduction=source.reduction_for(min(height, width) / 64))
     step = max(min(image.shape[:2]) // _SAMPLED_SIDE, 1)
     padded = np.pad(image, ((0, 1), (0, 1), (0, 0)), "edge") if min(image.shape[:2]) < 2 else image
     here, right, below = (

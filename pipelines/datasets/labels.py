@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 from ... import transforms as T
 from ...transforms import support
 from ..errors import DatasetError
-from ..images import Source
+from ..images import Encoding
 from .fields import with_size, without_location
 from .names import extension, folder_of, stem
 from .objects import Catalogue, Object, Size
@@ -73,15 +73,19 @@ class Result:
     channels: int
     sample: T.Sample | None  # None if no label has moved
     record: T.Record
-    keep_location: bool
-    encode_twin: Callable[[Source, Array, bool], tuple[str, bytes]]
-    """Gives the extension and the bytes of a twin, given its pixels and if they are its own."""
+    encoding: Encoding
+    encode_twin: Callable[[Any, Array | None], tuple[str, bytes]]
+    """Gives the extension and the bytes of a twin, given its new pixels if it has moved."""
     annotation: Annotation = field(default_factory=lambda: Annotation([]))
     rasters: Sequence[Any] = ()
     remarks: Counter[str] = field(default_factory=Counter)
     """What was reduced or left out, and how often."""
     renamed: dict[str, str] = field(default_factory=dict)
     """The new path of each of the source's companions."""
+
+    @property
+    def keep_location(self) -> bool:
+        return self.encoding.keep_location
 
     @property
     def carrying(self) -> Carrying:

@@ -4,6 +4,7 @@ Nearly every RGB profile is three curves and a matrix. Those are applied here, b
 LittleCMS binding takes twice as long as decoding a JPEG does, and is limited to 8 bits.
 """
 
+import contextlib
 import io
 import struct
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import numpy as np
 from PIL import Image, ImageCms
 
 from ...transforms import support
+from .declared import hdr_light
 from .pixels import Array, bands, rounded, to_pillow, white_of
 
 # The sRGB primaries as columns, in the D50 XYZ space that profiles refer to.
@@ -28,7 +30,9 @@ def profile_fits(profile: bytes, colours: int) -> bool:
 
 
 def cmyk_to_rgb(inks: Array, profile: bytes) -> Array:
-    """Convert 8-bit inks through their profile, or without one as (1 - C)(1 - K)."""
+    """Convert 8-bit inks through their profile, or without one as (1 - C)(1 - K). Alpha stays."""
+    if inks.shape[2] > 4:
+        return np.dstack([cmyk_to_rgb(inks[..., :4], profile), inks[..., 4:]])
     image = Image.frombytes("CMYK", inks.shape[1::-1], inks.tobytes())
     transform = _littlecms(profile, "CMYK") if profile_fits(profile, 4) else None
     return np.array(transform.apply(image) if transform else image.convert("RGB"))
@@ -49,6 +53,23 @@ def convert_to_srgb(image: Array, profile: bytes) -> None:
             coarse = rounded(fine.clip(0, 255), np.uint8)
             moved = fine - coarse + np.asarray(transform.apply(to_pillow(coarse)))
             image[rows, :, :3] = rounded(moved.clip(0, 255) * level, image.dtype)
+
+
+def convert_grey_to_srgb(image: Array, profile: bytes) -> None:
+    """Give the first channel of an 8-bit or 16-bit image sRGB's curve, in place."""
+    if profile_fits(profile, 1) and image.dtype in (np.uint8, np.uint16):
+        with contextlib.suppress(struct.error, LookupError, ValueError):  # as viewers do
+            white = int(white_of(image.dtype))
+            light = _curve(_tags(profile)[b"kTRC"])[:: 65535 // white]
+            image[..., 0] = rounded(_srgb(light) * white, image.dtype)[image[..., 0]]
+
+
+def convert_hdr_to_srgb(colours: Array, hdr: bytes) -> None:
+    """Convert grey or RGB in place. Paper white becomes white, and so does all that is brighter."""
+    white = white_of(colours.dtype)
+    for rows in bands(colours):
+        light = hdr_light(colours[rows] / np.float32(white), hdr)
+        colours[rows] = rounded(_srgb(light.clip(0, 1)) * white, colours.dtype)
 
 
 @dataclass(frozen=True)
@@ -75,9 +96,7 @@ class _Shaper:
 def _shaper(profile: bytes) -> _Shaper | None:
     """Read a profile's curves and matrix, unless it is of another kind or damaged."""
     try:
-        (count,) = struct.unpack_from(">I", profile, 128)
-        rows = struct.iter_unpack(">4sII", profile[132 : 132 + 12 * count])
-        tags = {name: profile[start : start + size] for name, start, size in rows}
+        tags = _tags(profile)
         if b"A2B0" in tags:
             return None
         primaries = [_fixed_point(tags[name][8:20]) for name in (b"rXYZ", b"gXYZ", b"bXYZ")]
@@ -90,6 +109,12 @@ def _shaper(profile: bytes) -> _Shaper | None:
         _srgb(coarse), _LEVELS[::257, None], atol=1 / 255
     )
     return _Shaper(curves.astype(np.float32), matrix, support.light_shares(coarse, matrix), is_srgb)
+
+
+def _tags(profile: bytes) -> dict[bytes, bytes]:
+    (count,) = struct.unpack_from(">I", profile, 128)
+    rows = struct.iter_unpack(">4sII", profile[132 : 132 + 12 * count])
+    return {name: profile[start : start + size] for name, start, size in rows}
 
 
 @lru_cache(maxsize=4)  # a profile's three curves are usually one

@@ -17,6 +17,8 @@ class Format:
     alpha: bool = True
     profile: bool = True  # can embed an ICC profile
     dtypes: tuple[str, ...] | None = ("uint8",)  # shallowest first; None holds any array
+    animates: bool = False
+    hdr: bool = False  # can say that its values are PQ or HLG
     max_side: int = 2**31 - 1
 
     @property
@@ -35,13 +37,20 @@ FORMATS = {
             "jpeg", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), rb"\xff\xd8\xff",
             alpha=False, max_side=65500,
         ),
-        Format("png", (".png", ".apng"), rb"\x89PNG\r\n\x1a\n", dtypes=_DEEP),
-        Format("webp", (".webp",), rb"RIFF....WEBP", max_side=16383),
+        Format(
+            "png", (".png", ".apng"), rb"\x89PNG\r\n\x1a\n", dtypes=_DEEP, animates=True, hdr=True
+        ),
+        Format("webp", (".webp",), rb"RIFF....WEBP", animates=True, max_side=16383),
         Format("tiff", (".tif", ".tiff"), rb"II[*+]\0|MM\0[*+]", dtypes=None),
         Format("bmp", (".bmp",), rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0", profile=False),
-        Format("gif", (".gif",), rb"GIF8[79]a", profile=False, max_side=65535),
-        Format("avif", (".avif",), _BRANDS + rb"avi[fs]", max_side=32768),
-        Format("heic", (".heic", ".heif", ".hif"), _BRANDS + rb"he[iv][cxms]", dtypes=_DEEP),
+        Format("gif", (".gif",), rb"GIF8[79]a", profile=False, animates=True, max_side=65535),
+        Format(
+            "avif", (".avif",), _BRANDS + rb"avi[fs]",
+            dtypes=_DEEP, animates=True, hdr=True, max_side=32768,
+        ),
+        Format(
+            "heic", (".heic", ".heif", ".hif"), _BRANDS + rb"he[iv][cxms]", dtypes=_DEEP, hdr=True
+        ),
         Format(
             "ppm", (".ppm", ".pgm", ".pbm", ".pnm"), rb"P[1-6]\s+[#\d]",
             alpha=False, profile=False, dtypes=_DEEP,
@@ -75,6 +84,8 @@ def find_format(name: str) -> Format:
     >>> find_format("JPG").name
     'jpeg'
     """
+    if name in FORMATS:
+        return FORMATS[name]
     word = name.lower().removeprefix(".")
     if format := FORMATS.get(EXTENSIONS.get(f".{word}", word)):
         return format

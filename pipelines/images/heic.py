@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .metadata import Metadata
+from . import declared
+from .metadata import Metadata, Samples
 from .pixels import Array, unpremultiplied, with_channels
 from .source import Source
 
@@ -33,7 +34,12 @@ class HeicSource(Source):
         self._size, self._channels, self.alpha = picture.size[::-1], len(layout), picture.has_alpha
         self.dtype = np.dtype(np.uint16 if bits else np.uint8)
         profile, exif, xmp = (picture.info.get(k) or b"" for k in ("icc_profile", "exif", "xmp"))
-        self._metadata = Metadata(profile, exif, xmp, lossy=True)
+        hdr, samples = b"", Samples(picture.info["bit_depth"])
+        if nclx := picture.info.get("nclx_profile"):
+            code_points = nclx["color_primaries"], nclx["transfer_characteristics"]
+            profile, hdr = declared.from_code_points(*code_points)
+        self._metadata = Metadata(profile, exif, xmp, lossy=True, hdr=hdr, samples=samples)
+        self.has_extras = bool(picture.info.get("aux") or picture.info.get("depth_images"))
 
     @property
     def is_upright(self) -> bool:
@@ -51,19 +57,28 @@ class HeicSource(Source):
         return unpremultiplied(image) if picture.premultiplied_alpha else image
 
 
-def encode(image: Array, quality: int, profile: bytes, exif: bytes) -> bytes:
-    """Encode grey, RGB or RGBA. Sixteen bits are stored as ten."""
+def encode(
+    image: Array, quality: int | None, hdr: bytes, profile: bytes, exif: bytes, xmp: bytes
+) -> bytes:
+    """Encode grey, RGB or RGBA. Sixteen bits are stored as ten. No quality means lossless."""
     height, width, channels = image.shape
     mode = {1: "L", 3: "RGB", 4: "RGBA"}[channels] + (";16" if image.dtype == np.uint16 else "")
+    colours = {}
+    if hdr or quality is None:  # matrix 0 stores RGB itself, and 6 is the usual one
+        primaries, transfer = hdr or (1, 13)
+        colours = {"color_primaries": primaries, "transfer_characteristics": transfer}
+        colours["matrix_coefficients"] = 0 if quality is None and channels > 1 else 6
     file = io.BytesIO()
     _library().encode(
         mode,
         (width, height),
         image.tobytes(),
         file,
-        quality=quality,
-        chroma=444 if quality >= 90 else 420,
+        quality=-1 if quality is None else quality,
+        chroma=444 if quality is None or quality >= 90 else 420,
         icc_profile=profile or None,
         exif=b"Exif\0\0" + exif if exif else None,
+        xmp=xmp or None,
+        **colours,
     )
     return file.getvalue()

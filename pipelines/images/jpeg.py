@@ -1,7 +1,7 @@
 """JPEG, the format that has to be fast.
 
-simplejpeg decodes as fast as OpenCV does, but reports damage as an error where OpenCV prints a
-warning and pads the picture with grey. The header is read here, and a decoder that complains is
+simplejpeg drives libjpeg-turbo, and reports damage as an error where most decoders print a
+warning and pad the picture with grey. The header is read here, and a decoder that complains is
 handed only the segments that it needs, so that harmless quirks in the rest never count as damage.
 """
 
@@ -14,19 +14,22 @@ import numpy as np
 import simplejpeg
 from PIL.JpegImagePlugin import JpegImageFile
 
-from .metadata import Metadata, orientation
+from .jpeg_scans import end_of_scans
+from .metadata import Kept, Metadata, directory, implied_profile, orientation
 from .pixels import ORIENTATIONS, Array, with_channels
-from .source import TRUNCATED, Source
-from .tags import Directory
+from .resolution import Resolution
+from .source import TRUNCATED, Source, check_size
+from .tags import Directory, pack
 
 _START, _END = b"\xff\xd8", b"\xff\xd9"
 _SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)
 _SCAN, _JFIF, _EXIF, _ICC, _PHOTOSHOP, _ADOBE = 0xDA, 0xE0, 0xE1, 0xE2, 0xED, 0xEE
-_QUANTISATION, _RESTARTS = 0xDB, 0xDD
+_QUANTISATION, _RESTARTS, _COMMENT = 0xDB, 0xDD, 0xFE
 _TABLES = {0xC4, 0xCC, _QUANTISATION, _RESTARTS}
 _SEQUENTIAL = {0xC0, 0xC1, 0xC9}
 _PLAIN_JFIF = b"\xff\xe0\0\x10JFIF\0\1\1\0\0\1\0\1\0\0"
 _ICC_NAME, _ICC_CHUNK = b"ICC_PROFILE\0", 65519
+_XMP_NAME = b"http://ns.adobe.com/xap/1.0/\0"
 _PICTURE_LIST = 0xB002
 _COLOURSPACES = {1: "GRAY", 3: "RGB", 4: "CMYK"}
 
@@ -52,7 +55,7 @@ class JpegSource(Source):
         position = self._pictures()[self.frame] if self.frame else 0
         self._tables: list[bytes] = []
         self._frame_header = exif = xmp = iptc = b""
-        profile = []
+        profile, text, resolution = [], {}, None
         while match := _SEGMENT.search(data, position):
             marker, start = match[1][0], match.end()
             position = start + max(0, int.from_bytes(match[2]) - 2)
@@ -64,6 +67,7 @@ class JpegSource(Source):
                 self._frame_header = data[start - 4 : position]
             elif marker == _JFIF and data.startswith(b"JFIF", start):
                 self._tables.append(_PLAIN_JFIF)
+                resolution = Resolution.of_jfif(data[start:position])
             elif marker == _EXIF and data.startswith(b"Exif\0", start):
                 exif = exif or data[start + 6 : position]
             elif marker == _EXIF and data.startswith(b"http://ns.adobe.com/xap/", start):
@@ -74,9 +78,10 @@ class JpegSource(Source):
                 self._index = start + 4, position
             elif marker == _PHOTOSHOP:
                 iptc += data[start:position]
-        # Coded data never contains an end marker, so a file without one is cut short.
+            elif marker == _COMMENT:
+                text["Comment"] = data[start:position].rstrip(b"\0")
         self._scan, self._end = position, data.rfind(_END, position)
-        if not match or self._end < 0:
+        if not match:
             raise ValueError(TRUNCATED)
         if len(self._frame_header) < 10:
             raise ValueError("the header is damaged")
@@ -86,10 +91,34 @@ class JpegSource(Source):
         self._scan_header = data[start - 4 : position]
         if self._frame_header[1] in _SEQUENTIAL:  # some phones write zeros in these unused fields
             self._scan_header = self._scan_header[:-3] + b"\0\x3f\0"
-        self._size, self._orientation = (height, width), orientation(exif)
+        self._size, self._orientation = (height, width), orientation(directory(exif), xmp)
         self._channels, self._cmyk = min(self._components, 3), self._components == 4
-        icc = b"".join(chunk[2:] for chunk in sorted(profile))
-        self._metadata = Metadata(icc, exif, xmp, iptc, lossy=True)
+        icc = b"".join(chunk[2:] for chunk in sorted(profile)) if profile else implied_profile(exif)
+        self._metadata = Metadata(icc, exif, xmp, iptc, text, lossy=True, resolution=resolution)
+        if self._end < 0 and not self._find_unmarked_end():
+            raise ValueError(TRUNCATED)
+
+    def _find_unmarked_end(self) -> bool:
+        """Tell a whole picture that lacks the end marker from one that is cut short."""
+        kind, start = self._frame_header[1], self._scan - len(self._scan_header)
+        end = end_of_scans(self.data, start, self._components, kind not in _SEQUENTIAL)
+        # Arithmetic coding gives no sign of missing data.
+        if end is None or kind > 0xC2:
+            return False
+        self._end = end
+        check_size((*self._size, self._channels), self.dtype)
+        for _ in range(2):  # once more without the trailer, since a complaint hides later ones
+            try:
+                _decompress(self._tidied(), self._empty(8))
+                break
+            except ValueError as error:
+                stray = _STRAY_BYTES.search(str(error))
+                if not (stray and stray[2] == "d9"):
+                    return False
+                self._end -= int(stray[1])
+        self.is_suspect, self.has_unmarked_end = self._end < len(self.data), True
+        # A download that was broken off may be padded with zeros, which decode as pixels.
+        return _HOLE[:32] not in self.data[self._end - 256 : self._end]
 
     def _pictures(self) -> list[int]:
         """Find where each picture starts. Editors often keep the list but drop the pictures."""
@@ -132,11 +161,14 @@ class JpegSource(Source):
         return pixels >= _CAMERA_PIXELS and detail <= _MAX_SOFT_DETAIL
 
     def _read_pixels(self, mask: bool, reduction: int) -> Array:
-        height, width = self._size
-        shape = (-(-height // reduction), -(-width // reduction), self._components)
-        image = np.empty(shape, np.uint8)
+        image = self._empty(reduction)
         self._decode_into(image, reduction)
         return np.invert(image, out=image) if self._cmyk else image
+
+    def _empty(self, reduction: int) -> Array:
+        height, width = self._size
+        shape = (-(-height // reduction), -(-width // reduction), self._components)
+        return np.empty(shape, np.uint8)
 
     def _decode_into(self, image: Array, reduction: int) -> None:
         if not self.frame:  # most files have no quirks, and need no tidied copy
@@ -150,8 +182,18 @@ class JpegSource(Source):
                 image[:] = _decompress_with_pillow(stream, reduction)
             elif (stray := _STRAY_BYTES.search(str(error))) and self._tolerates(*stray.groups()):
                 _decompress(stream, image, strict=False)
+            elif self._ends_before_its_marker():
+                self._decode_into(image, reduction)
             else:
                 raise
+
+    def _ends_before_its_marker(self) -> bool:
+        """Whether the end marker is that of a trailer, such as a preview, and none is ours."""
+        marked, has_trailer = self._end, self.data.find(_START, self._scan, self._end) >= 0
+        if has_trailer and self._find_unmarked_end() and self._end < marked:
+            return True
+        self._end = marked
+        return False
 
     def _tolerates(self, number: str, marker: str) -> bool:
         """Tell the stray bytes that cameras and editors leave from those that damage leaves."""
@@ -194,24 +236,33 @@ def _decompress_with_pillow(stream: bytes, reduction: int) -> Array:
     return ~image if file.mode == "CMYK" else image
 
 
-def encode(image: Array, quality: int, profile: bytes, exif: bytes) -> bytes:
+def encode(image: Array, quality: int, profile: bytes, kept: Kept) -> bytes:
     """Encode a grey or RGB image. From quality 90 on, colour is kept at full resolution."""
     channels = image.shape[2]
     subsampling = "Gray" if channels == 1 else "444" if quality >= 90 else "420"
     data: bytes = simplejpeg.encode_jpeg(
         np.ascontiguousarray(image), quality, _COLOURSPACES[channels], subsampling, fastdct=False
     )
-    segments = [exif_segment(exif)] if exif else []
+    if not (profile or any(kept)):
+        return data
+    rest = memoryview(data)[len(_START + _PLAIN_JFIF) :]
+    return b"".join([_START, jfif(kept.resolution), *metadata_segments(profile, kept), rest])
+
+
+def jfif(resolution: Resolution | None) -> bytes:
+    return _PLAIN_JFIF[:11] + resolution.jfif + b"\0\0" if resolution else _PLAIN_JFIF
+
+
+def metadata_segments(profile: bytes, kept: Kept) -> list[bytes]:
+    segments = [_segment(_EXIF, b"Exif\0\0" + pack(kept.tags))] if kept.tags else []
+    segments += [_segment(_EXIF, _XMP_NAME + kept.xmp)] if kept.xmp else []
     chunks = [profile[start : start + _ICC_CHUNK] for start in range(0, len(profile), _ICC_CHUNK)]
     for number, chunk in enumerate(chunks, 1):
         segments.append(_segment(_ICC, _ICC_NAME + bytes([number, len(chunks)]) + chunk))
-    after_jfif = len(_START + _PLAIN_JFIF)
-    return b"".join([data[:after_jfif], *segments, data[after_jfif:]]) if segments else data
-
-
-def exif_segment(exif: bytes) -> bytes:
-    return _segment(_EXIF, b"Exif\0\0" + exif) if exif else b""
+    return segments + [_segment(_COMMENT, kept.text[key]) for key in kept.text.keys() & {"Comment"}]
 
 
 def _segment(marker: int, content: bytes) -> bytes:
+    if len(content) > 65533:
+        raise ValueError("its metadata is too long for a JPEG; write PNG, or use --metadata safe")
     return struct.pack(">BBH", 0xFF, marker, len(content) + 2) + content

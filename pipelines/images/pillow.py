@@ -5,15 +5,18 @@ import io
 import math
 import re
 import struct
+from collections.abc import Iterator
 from typing import Any
 
 import imagecodecs
 import numpy as np
 from PIL import Image
 
-from . import pixels
-from .metadata import Metadata, orientation
+from . import avif, declared, pixels
+from .formats import FORMATS
+from .metadata import Metadata, Samples, Timing, directory, orientation
 from .pixels import Array
+from .resolution import Resolution
 from .source import TRUNCATED, Source
 
 # Plugins are called directly: `Image.open` has a pixel limit of its own, which is a global.
@@ -32,6 +35,9 @@ class PillowSource(Source):
             plugin = _PLUGINS[self.format]
             module = importlib.import_module(f"PIL.{plugin}ImagePlugin")
             self._file = getattr(module, f"{plugin}ImageFile")(io.BytesIO(self.data))
+            self._loops = avif.loops(self.data) if plugin == "Avif" else self._file.info.get("loop")
+            self._whole, self.is_animated = self._read_metadata(), FORMATS[self.format].animates
+            self._orientation = orientation(directory(self._whole.exif), self._whole.xmp)
         file = self._file
         file.seek(self.frame)
         self._size, self._indexed = (file.height, file.width), file.mode == "P"
@@ -40,11 +46,27 @@ class PillowSource(Source):
         self._channels = (1 if file.mode in _GREY_MODES else 3) + self.alpha
         self.bits = 1 if file.mode == "1" else 8
         self._white = self._stored_white()
+        depth = self._white.bit_length() if self.format == "avif" else self.bits
+        self._metadata = self._whole._replace(samples=Samples(depth))
         self.dtype = np.dtype(np.uint16 if self._white > 255 else np.uint8)
-        profile, exif, xmp = (file.info.get(key) or b"" for key in ("icc_profile", "exif", "xmp"))
-        self._orientation = orientation(exif)
-        lossy = self.format == "avif" or (self.format == "webp" and _is_lossy_webp(self.data))
-        self._metadata = Metadata(profile, exif, xmp, lossy=lossy)
+
+    def _read_metadata(self) -> Metadata:
+        """Read what holds for all frames."""
+        data, info = self.data, self._file.info
+        profile, exif, xmp = (info.get(key) or b"" for key in ("icc_profile", "exif", "xmp"))
+        hdr, resolution = b"", None
+        if self.format == "avif" and (code_points := avif.code_points(data)):
+            profile, hdr = declared.from_code_points(*code_points, profile)
+        elif self.format == "bmp" and data[14] >= 40:
+            resolution = Resolution.of_metres(*struct.unpack_from("<ii", data, 38))
+            if data[14] == 124 and data[70:74] == b"DEBM":  # "embedded"
+                start, size = struct.unpack_from("<II", data, 126)
+                profile = data[14 + start : 14 + start + size]
+        elif self.format == "gif":
+            profile = b"".join(_gif_blocks(data, b"\x21\xff\x0bICCRGBG1012"))
+        text = {"Comment": info["comment"]} if info.get("comment") else {}
+        lossy = self.format == "avif" or (self.format == "webp" and _is_lossy_webp(data))
+        return Metadata(profile, exif, xmp, b"", text, lossy, hdr, resolution=resolution)
 
     def _stored_white(self) -> int:
         if self.format == "ppm" and (match := _PPM_MAXIMUM.match(self.data)):
@@ -73,8 +95,13 @@ class PillowSource(Source):
                 image = image[..., :1] if self._channels == 1 else pixels.to_rgb(image)
             scale = 1.0 if mask else 65535 / self._white
             return pixels.rounded(image * np.float32(scale), np.uint16)
-        self._file.seek(self.frame)
-        return pixels_of(self._file, mask, self.alpha and not (mask and self._keyed))
+        file = self._file
+        file.seek(self.frame)
+        image = pixels_of(file, mask, self.alpha and not (mask and self._keyed))
+        if self.is_animated and (self.frame or self._count_frames() > 1):
+            timing = Timing.of(file.info.get("duration") or 0, self._loops, self.format == "gif")
+            self._metadata = self._metadata._replace(timing=timing)
+        return image
 
     def _deep_pixels(self) -> Array:
         if self.format == "avif":
@@ -89,6 +116,13 @@ class PillowSource(Source):
         if len(values) < count:
             raise ValueError(TRUNCATED)
         return values.clip(max=self._white).reshape(*self._size, self._channels)
+
+
+def _gif_blocks(data: bytes, introduction: bytes) -> Iterator[bytes]:
+    if (start := data.find(introduction)) >= 0:
+        start += len(introduction)
+        while size := int.from_bytes(data[start : start + 1]):
+            yield data[start + 1 : (start := start + 1 + size)]
 
 
 def _is_lossy_webp(data: bytes) -> bool:
@@ -112,38 +146,3 @@ def save(image: Array | Image.Image, format: str, **options: Any) -> bytes:
     picture = image if isinstance(image, Image.Image) else pixels.to_pillow(image)
     picture.save(file, format, **options)
     return file.getvalue()
-
-
-def encode_gif(image: Array, background: tuple[int, ...]) -> bytes:
-    """Encode a GIF: exactly if 256 colours are enough, and with alpha either on or off."""
-    clear = image[..., -1] < 128 if image.shape[2] % 2 == 0 else None
-    colours = image if clear is None else pixels.flatten(image, background)
-    if clear is None or not clear.any():
-        return save(pixels.to_pillow(colours).convert("RGB").quantize(256), "GIF")
-    colours[clear] = colours[np.unravel_index(clear.argmin(), clear.shape)]  # spend no entry on it
-    picture = pixels.to_pillow(colours).convert("RGB").quantize(255)
-    picture.putpalette(bytes(picture.getpalette() or ()).ljust(768, b"\0"))
-    picture.paste(255, mask=Image.fromarray(clear))
-    return save(picture, "GIF", transparency=255)
-
-
-def encode_bmp(image: Array) -> bytes:
-    """Encode a BMP. Pillow's header cannot declare alpha, so that case gets a version 4 header."""
-    if image.shape[2] % 2:
-        return save(image, "BMP")
-    height, width, _ = image.shape
-    body = image[::-1, :, [2, 1, 0, 3]].tobytes()
-    masks = (0xFF0000, 0xFF00, 0xFF, 0xFF000000)
-    info = struct.pack(
-        "<IiiHHII16x4I4s48x", 108, width, height, 1, 32, 3, len(body), *masks, b"BGRs"
-    )
-    start = 14 + len(info)
-    return struct.pack("<2sI4xI", b"BM", start + len(body), start) + info + body
-
-
-def encode_ppm(image: Array) -> bytes:
-    """Encode grey or RGB of 8 or 16 bits."""
-    height, width, channels = image.shape
-    kind, white = 5 if channels == 1 else 6, pixels.white_of(image.dtype)
-    header = b"P%d\n%d %d\n%d\n" % (kind, width, height, white)
-    return header + image.astype(image.dtype.newbyteorder(">")).tobytes()

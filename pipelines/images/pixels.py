@@ -42,11 +42,12 @@ def to_pillow(image: Array) -> Image.Image:
 
 def upright(image: Array, orientation: int) -> Array:
     """Apply an EXIF orientation."""
-    return image if orientation == 1 else _turn(orientation)(image, layout="HWC")
+    return image if orientation == 1 else turn(orientation)(image, layout="HWC")
 
 
 @cache
-def _turn(orientation: int) -> T.Compose:
+def turn(orientation: int) -> T.Compose:
+    """Give the steps that make a picture upright."""
     steps = T.FlipTopBottom(), T.FlipLeftRight(), T.Transpose()
     return T.Compose(list(compress(steps, ORIENTATIONS[orientation])), threads=1)
 
@@ -126,6 +127,20 @@ def to_depth(image: Array, dtypes: Sequence[str]) -> Array:
         values = (image[rows].astype(np.float64) - low) * (top / (high - low))
         result[rows] = np.rint(np.nan_to_num(values, copy=False, posinf=top, neginf=0))
     return result
+
+
+def narrowed(image: Array, bits: int) -> tuple[Array, bool]:
+    """Give unsigned values in fewer bits, and whether that has lost nothing.
+
+    >>> narrowed(np.array([0, 85, 255], np.uint8), 2)
+    (array([0, 1, 3], dtype=uint8), True)
+    """
+    white = int(white_of(image.dtype))
+    step = white / (2**bits - 1)
+    table = np.rint(np.arange(white + 1) / step).astype(image.dtype)
+    # Decoders widen values by scaling or by repeating their bits, which can differ by one.
+    is_exact = abs(table * step - np.arange(white + 1)) < 1
+    return table[image], bool(is_exact[image].all())
 
 
 def bands(image: Array) -> list[slice]:

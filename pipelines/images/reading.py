@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from ..errors import ImageError
+from .content import Content
 from .formats import FORMATS, sniff
 from .heic import HeicSource
 from .jpeg import JpegSource
@@ -12,24 +13,25 @@ from .pillow import PillowSource
 from .pixels import Array
 from .png import PngSource
 from .source import Mode, Source
-from .tiff import TiffSource
 
 _READERS: dict[str, type[Source]] = {
     "jpeg": JpegSource,
     "png": PngSource,
-    "tiff": TiffSource,
     "heic": HeicSource,
     "npy": NpySource,
 }
 
 
-def open_image(data: bytes, name: str = "image", *, keep_profile: bool = False) -> Source:
+def open_image(data: Content, name: str = "image", *, keep_profile: bool = False) -> Source:
     """Read the header of a file's bytes. Errors call the file `name`.
 
     Colours are decoded to sRGB, unless `keep_profile` promises that the source's `metadata` goes to
     `encode_image` with them.
     """
-    format = sniff(data)
+    if not isinstance(data, bytes) or (format := sniff(data)) == "tiff":
+        from .tiff import TiffSource  # tifffile takes a while to import
+
+        return TiffSource(data, name, "tiff", keep_profile)
     if format is None:
         problem = f"not an image in a known format ({', '.join(FORMATS)})"
         raise ImageError(f"{name}: {problem if data else 'the file is empty'}")

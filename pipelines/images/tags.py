@@ -11,13 +11,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-TEXT, SHORT, LONG, OPAQUE = 2, 3, 4, 7
+from .content import Content
+
+BYTE, TEXT, SHORT, LONG, FRACTION, DOUBLE = 1, 2, 3, 4, 5, 12
 
 # For each type of tag: the bytes in a number, and the numbers in a value (two for a fraction).
 _SIZES = {
     1: (1, 1), 2: (1, 1), 3: (2, 1), 4: (4, 1), 5: (4, 2), 6: (1, 1), 7: (1, 1), 8: (2, 1),
     9: (4, 1), 10: (4, 2), 11: (4, 1), 12: (8, 1), 13: (4, 1), 16: (8, 1), 18: (8, 1),
 }  # fmt: skip
+# A pointer, a count of entries and an entry, by byte order and by whether the file is a BigTIFF.
+_STRUCTS = {
+    (order, is_big): [struct.Struct(order + code) for code in codes]
+    for order in "<>"
+    for is_big, codes in enumerate([("I", "H", "HHI4s"), ("Q", "Q", "HHQ8s")])
+}
 
 
 class Tag(IntEnum):
@@ -28,30 +36,35 @@ class Tag(IntEnum):
     HEIGHT = 257
     BITS = 258
     COMPRESSION = 259
-    PHOTOMETRIC = 262
-    FILL_ORDER = 266
+    DESCRIPTION = 270
     STRIP_OFFSETS = 273
     ORIENTATION = 274
-    SAMPLES = 277
-    ROWS_PER_STRIP = 278
     STRIP_SIZES = 279
-    PLANAR = 284
+    X_RESOLUTION = 282
+    Y_RESOLUTION = 283
+    RESOLUTION_UNIT = 296
     DATE = 306
     ARTIST = 315
-    PREDICTOR = 317
-    TILE_WIDTH = 322
-    TILE_HEIGHT = 323
-    TILE_OFFSETS = 324
-    TILE_SIZES = 325
-    EXTRA_SAMPLES = 338
-    SAMPLE_FORMAT = 339
+    WHITE_POINT = 318
+    PRIMARIES = 319
     XMP = 700
     COPYRIGHT = 33432
+    EXPOSURE_TIME = 33434
+    PIXEL_SCALE = 33550
     IPTC = 33723
+    TIE_POINTS = 33922
+    TRANSFORMATION = 34264
     EXIF = 34665
     PROFILE = 34675
+    GEO_KEYS = 34735
+    GEO_NUMBERS = 34736
+    GEO_TEXT = 34737
     GPS = 34853
     CAPTURE_DATE = 36867
+    INTEROPERABILITY = 40965
+    GDAL_METADATA = 42112
+    NO_DATA = 42113
+    SENSOR_MODEL = 50844
 
 
 class Value(NamedTuple):
@@ -62,25 +75,27 @@ class Value(NamedTuple):
 
     @classmethod
     def of(cls, type: int, *numbers: int) -> "Value":
-        """Make a SHORT or LONG value."""
+        """Make a SHORT, LONG or FRACTION value."""
         return cls(type, np.array(numbers, f"<u{_SIZES[type][0]}").tobytes())
+
+    @property
+    def length(self) -> int:
+        width, numbers = _SIZES[self.type]
+        return len(self.data) // width // numbers
 
 
 class Directory:
     """The tags at `offset` in `data`, by default the first ones. Values are read on demand."""
 
-    def __init__(self, data: bytes, offset: int | None = None) -> None:
-        self.data = data
-        self.order = order = "<" if data.startswith(b"II") else ">"
-        big = b"+" in data[2:4]
-        self._pointer = struct.Struct(order + ("Q" if big else "I"))
-        counter = struct.Struct(order + ("Q" if big else "H"))
-        entry = struct.Struct(order + ("HHQ8s" if big else "HHI4s"))
+    def __init__(self, data: Content, offset: int | None = None) -> None:
+        head = data[:16]
+        self.data, self.order = data, "<" if head.startswith(b"II") else ">"
+        self._pointer, counter, entry = _STRUCTS[self.order, b"+" in head[2:4]]
         if offset is None:
-            (offset,) = self._pointer.unpack_from(data, self._pointer.size)
+            (offset,) = self._pointer.unpack_from(head, self._pointer.size)
         self.offset = offset
         start = offset + counter.size
-        self._end = start + counter.unpack_from(data, offset)[0] * entry.size
+        self._end = start + min(counter.unpack(data[offset:start])[0], 2**16) * entry.size
         self._entries = {row[0]: row[1:] for row in entry.iter_unpack(data[start : self._end])}
 
     def __iter__(self) -> Iterator[int]:
@@ -92,7 +107,7 @@ class Directory:
     @property
     def next(self) -> int:
         """The offset of the next page's directory, or 0."""
-        return int(self._pointer.unpack_from(self.data, self._end)[0])
+        return int(self._pointer.unpack(self.data[self._end : self._end + self._pointer.size])[0])
 
     def get(self, tag: int) -> Value | None:
         """Give a tag's value, or None if it is absent or damaged."""
@@ -122,32 +137,52 @@ class Directory:
 
     def number(self, tag: int, default: int = 0) -> int:
         """Give a tag's first whole number."""
-        return next(iter(self.numbers(tag)), default)
+        return next(iter(self.numbers(tag)), default) if tag in self._entries else default
+
+    def fractions(self, tag: int) -> list[float]:
+        numbers = self.numbers(tag)
+        return [a / b if b else 0 for a, b in zip(numbers[::2], numbers[1::2], strict=False)]
+
+    def fraction(self, tag: int) -> float:
+        """Give a tag's first fraction, or 0."""
+        return next(iter(self.fractions(tag)), 0)
+
+    def below(self, pointer: int) -> "Directory | None":
+        """Open the directory that a tag points to, if it is there and sound."""
+        try:
+            return Directory(self.data, offset) if (offset := self.number(pointer)) else None
+        except struct.error:
+            return None
 
 
 Tags = Mapping[int, "Value | Tags"]
-HEADER_SIZE = 8
 
 
-def pack(tags: Tags, body: bytes | memoryview = b"") -> bytes:
-    """Make a little-endian TIFF structure, in which `body` starts at HEADER_SIZE."""
-    padding = bytes(len(body) % 2)
-    offset = HEADER_SIZE + len(body) + len(padding)
-    return b"".join([b"II*\0", struct.pack("<I", offset), body, padding, _pack_at(tags, offset)])
+def decoded(text: bytes) -> str:
+    """Read a text as UTF-8, or else as the Latin-1 that older programs wrote without saying so."""
+    try:
+        return text.decode()
+    except UnicodeDecodeError:
+        return text.decode("latin-1")
 
 
-def _pack_at(tags: Tags, offset: int) -> bytes:
+def pack(tags: Tags) -> bytes:
+    """Make a little-endian EXIF block, which is empty if there are no tags."""
+    return b"II*\0\x08\0\0\0" + pack_at(tags, 8) if tags else b""
+
+
+def pack_at(tags: Tags, offset: int) -> bytes:
+    """Make a directory that is to stand at `offset`."""
     table, heap = bytearray(struct.pack("<H", len(tags))), bytearray()
     heap_offset = offset + 2 + 12 * len(tags) + 4
     for tag, value in sorted(tags.items()):
         here = heap_offset + len(heap)
         if not isinstance(value, Value):
-            heap += _pack_at(value, here)
+            heap += pack_at(value, here)
             value = Value.of(LONG, here)
-        width, numbers = _SIZES[value.type]
         field = value.data
         if len(field) > 4:
             heap += field + bytes(len(field) % 2)
             field = struct.pack("<I", here)
-        table += struct.pack("<HHI4s", tag, value.type, len(value.data) // width // numbers, field)
+        table += struct.pack("<HHI4s", tag, value.type, value.length, field)
     return bytes(table + bytes(4) + heap)

@@ -1,23 +1,35 @@
-"""Fitting an array to what a format can hold, and writing it."""
+"""Writing a picture, an animation or a stack in any format."""
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
-from PIL import ImageColor
 
 from ..errors import ImageError
 from ..storage import LocalStorage
-from . import colour, heic, jpeg, npy, pillow, pixels, png, tags, tiff
+from . import avif, heic, jpeg, npy, pillow, pixels, png, simple, tags
+from .fitting import Background, Picture, background_rgb, checked, deep_bits, fitted, loss_in
 from .formats import Format, find_format
-from .metadata import Metadata
+from .metadata import Keep, Kept, Metadata, Samples
 from .pixels import Array
 
-Background = str | int | Sequence[int]  # a CSS colour, or 8-bit grey or RGB
-
+PALETTE_FORMATS = ("png", "tiff", "bmp")
 _DEFAULT_QUALITY = {"jpeg": 95, "webp": 95, "avif": 90, "heic": 90}
 _NO_METADATA = Metadata()
+_UNTIMED = 100  # milliseconds, for which viewers show a frame that gives none
+
+
+class Encoding(NamedTuple):
+    """What is asked of a file; see `encode_image`."""
+
+    quality: int | None = None
+    lossless: bool = False
+    background: tuple[int, ...] = pixels.WHITE
+    keep: Keep = "safe"
+    keep_location: bool = False
 
 
 def encode_image(
@@ -25,87 +37,151 @@ def encode_image(
     format: str,
     *,
     quality: int | None = None,
+    lossless: bool = False,
     background: Background | None = None,
     metadata: Metadata | None = None,
+    keep: Keep = "safe",
     keep_location: bool = False,
     alpha: bool | None = None,
 ) -> bytes:
     """Give the bytes of a file that holds an HW or HWC image.
 
-    `quality` is 1 to 100 and high by default. The last of two or four channels counts as alpha
-    unless `alpha` is False; where the format has none, it is laid over `background`, by default
-    white. `metadata` is that of the image's `Source`.
+    `quality` is 1 to 100 and high by default; `lossless` keeps every value, or refuses. The last
+    of two or four channels counts as alpha unless `alpha` is False; where the format has none, it
+    is laid over `background`, by default white. `metadata` is that of the image's `Source`, of
+    which `keep` chooses "safe", "all" or "none".
     """
-    target = find_format(format)
-    image = np.asarray(image)
-    if target.name == "npy" and not (metadata and metadata.profile):
-        return npy.encode(image)
-    metadata = metadata or _NO_METADATA
     if quality is not None and not 1 <= quality <= 100:
         raise ImageError(f"quality must be from 1 to 100, not {quality}")
-    rgb = background_rgb(background)
-    image = _checked(image, target, alpha is not False)
-    alpha = alpha is not False and image.shape[2] in (2, 4)
-    image, profile = _fitted(image, target, alpha, metadata.profile, rgb)
-    kept = metadata.tags(keep_location)
-    exif = tags.pack(kept) if kept else b""
-    lossless = quality is None and not metadata.lossy
-    quality = quality or _DEFAULT_QUALITY.get(target.name, 100)
+    if quality and lossless:
+        raise ImageError("quality and lossless are opposites; give only one")
+    if keep not in get_args(Keep):
+        raise ImageError(f"keep must be 'safe', 'all' or 'none', not {keep!r}")
+    picture = Picture(np.asarray(image), alpha is not False, metadata or _NO_METADATA)
+    asked = Encoding(quality, lossless, background_rgb(background), keep, keep_location)
+    return encode_pictures([picture], find_format(format), asked)
+
+
+def encode_pictures(pictures: Sequence[Picture], target: Format, asked: Encoding) -> bytes:
+    """Give the bytes of a file that holds one picture, a TIFF's pages or an animation's frames."""
+    if target.name == "npy" and not pictures[0].metadata.profile:
+        return npy.encode(pictures[0].values)
+    if len(pictures) > 1 and target.animates:
+        target = replace(target, dtypes=("uint8",))
+        pictures = [p._replace(metadata=p.metadata._replace(samples=Samples())) for p in pictures]
+    ready = [_ready(picture, target, asked) for picture in pictures]
     try:
-        match target.name:
-            case "jpeg":
-                return jpeg.encode(image, quality, profile, exif)
-            case "png":
-                return png.encode(image, profile, exif)
-            case "tiff":
-                return tiff.encode(image, alpha, profile, kept)
-            case "webp" if lossless:  # here `quality` is the effort
-                options = {"lossless": True, "quality": 25, "method": 2}
-                return pillow.save(image, "WEBP", icc_profile=profile, exif=exif, **options)
-            case "webp":
-                return pillow.save(image, "WEBP", icc_profile=profile, exif=exif, quality=quality)
-            case "avif":
-                options = {"quality": quality, "speed": 8, "max_threads": 1}
-                chroma = "4:0:0" if image.shape[2] == 1 else "4:4:4" if quality >= 90 else "4:2:0"
-                return pillow.save(
-                    image, "AVIF", icc_profile=profile, exif=exif, subsampling=chroma, **options
-                )
-            case "heic":
-                return heic.encode(image, quality, profile, exif)
-            case "gif":
-                return pillow.encode_gif(image, rgb)
-            case "bmp":
-                return pillow.encode_bmp(image)
-            case "ppm":
-                return pillow.encode_ppm(image)
-            case _:
-                return npy.encode(image)
+        if target.name == "tiff":
+            from . import tiff_writing  # tifffile takes a while to import
+
+            return tiff_writing.encode(ready, asked.keep, asked.keep_location)
+        metadata = ready[0].metadata
+        kept = metadata.kept(asked.keep, asked.keep_location, target.name)
+        is_lossless = asked.lossless or (
+            target.name == "webp" and not (asked.quality or metadata.lossy)
+        )
+        quality = None if is_lossless else asked.quality or _DEFAULT_QUALITY.get(target.name)
+        if len(ready) > 1:
+            return _animation(ready, target.name, quality, kept, asked.background)
+        return _still(ready[0], target.name, quality, kept, asked.background)
     except (ValueError, OSError, RuntimeError) as error:
         raise ImageError(f"cannot be written as {target.name.upper()}: {error}") from error
 
 
-def is_stretched(image: Array, format: str) -> bool:
-    """Tell whether `encode_image` scales by this image's own range, unlike that of any other."""
-    dtypes = find_format(format).dtypes
-    if not dtypes or image.dtype in (np.uint8, np.uint16):
-        return False
-    low, high = pixels.value_range(image)
-    return low < 0 or high > (1 if image.dtype.kind == "f" else np.iinfo(dtypes[-1]).max)
+def _ready(picture: Picture, target: Format, asked: Encoding) -> Picture:
+    image, alpha, metadata, palette = picture
+    image = checked(image, target, alpha)
+    picture = Picture(image, alpha and image.shape[2] in (2, 4), metadata, palette)
+    if asked.lossless and (loss := loss_in(picture, target)):
+        raise ImageError(
+            f"{target.name.upper()} would lose {loss}; choose a --format such as png or tiff, "
+            "or leave out --lossless"
+        )
+    return fitted(picture, target, asked.background)
 
 
-def encode_mask(mask: Array, format: str = "png", palette: bytes | None = None) -> bytes:
-    """Give the bytes of a PNG, TIFF or .npy file that holds exactly the values of `mask`."""
-    target = find_format(format)
-    if target.dtypes is None:
-        return encode_image(mask, format, alpha=False)
-    if target.name != "png":
-        raise ImageError(f"{target.name.upper()} may change a mask's values; use png, tiff or npy")
-    mask = _checked(mask, target, alpha=True)
-    if mask.dtype not in (np.uint8, np.uint16):
-        if mask.dtype.kind == "f" or mask.min() < 0 or mask.max() > 65535:
-            raise ImageError(f"PNG cannot hold the values of this {mask.dtype} mask; use tiff")
-        mask = mask.astype(np.uint8 if mask.max() < 256 else np.uint16)
-    return png.encode(mask, palette=palette if palette and mask.shape[2] == 1 else b"")
+def _still(
+    picture: Picture, format: str, quality: int | None, kept: Kept, background: tuple[int, ...]
+) -> bytes:
+    """Without a `quality`, nothing is lost."""
+    image, _, metadata, palette = picture
+    bits = metadata.samples.bits
+    match format:
+        case "jpeg":
+            return jpeg.encode(image, quality or 100, metadata.profile, kept)
+        case "png":
+            chunks = png.colour_chunks(metadata) + png.metadata_chunks(kept)
+            if bits < 8:
+                return png.encode_shallow(image[..., 0], bits, chunks)
+            return png.encode(image, chunks, palette)
+        case "webp":
+            return pillow.save(image, "WEBP", **_webp_options(quality), **_blocks(metadata, kept))
+        case "avif" if quality and image.dtype == np.uint8 and not metadata.hdr:
+            return pillow.save(
+                image, "AVIF", **_avif_options(image, quality), **_blocks(metadata, kept)
+            )
+        case "avif":
+            bits = 8 if image.dtype == np.uint8 else deep_bits(metadata, format)
+            values = pixels.narrowed(image, bits)[0]
+            return avif.encode(
+                values, bits, quality, metadata.hdr, *_blocks(metadata, kept).values()
+            )
+        case "heic":
+            return heic.encode(image, quality, metadata.hdr, *_blocks(metadata, kept).values())
+        case "gif":
+            return simple.encode_gif([image], background, kept.text.get("Comment", b""))
+        case "bmp":
+            return simple.encode_bmp(image, bits == 1, palette, kept.resolution)
+        case "ppm":
+            return simple.encode_ppm(image, bits == 1)
+        case _:
+            return npy.encode(image)
+
+
+def _animation(
+    pictures: Sequence[Picture],
+    format: str,
+    quality: int | None,
+    kept: Kept,
+    background: tuple[int, ...],
+) -> bytes:
+    # An animated PNG may start with a picture for viewers that cannot play it.
+    timings = [each.metadata.timing for each in pictures if each.metadata.timing]
+    frames = [each.values for each in pictures if each.metadata.timing]
+    durations, (_, plays, gif_count) = [each.milliseconds for each in timings], timings[0]
+    metadata = pictures[0].metadata
+    if format == "gif":
+        comment = kept.text.get("Comment", b"")
+        return simple.encode_gif(frames, background, comment, durations, gif_count)
+    if format == "png":
+        chunks = png.colour_chunks(metadata) + png.metadata_chunks(kept)
+        return png.encode_animation(frames, durations, plays, chunks)
+    first, *rest = map(pixels.to_pillow, frames)
+    options: dict[str, Any] = {"save_all": True, "append_images": rest, **_blocks(metadata, kept)}
+    if format == "webp":
+        options |= {"duration": durations, "loop": min(plays, 65535), **_webp_options(quality)}
+        return pillow.save(first, "WEBP", **options)
+    if quality is None:
+        raise ValueError("its animations cannot be lossless; use webp or png")
+    options |= {"duration": [round(each) or _UNTIMED for each in durations]}
+    data = pillow.save(first, "AVIF", **options, **_avif_options(frames[0], quality))
+    return avif.with_loops(data, plays, metadata.hdr)
+
+
+def _blocks(metadata: Metadata, kept: Kept) -> dict[str, bytes]:
+    exif = tags.pack(kept.tags_with_resolution)
+    return {"icc_profile": metadata.profile, "exif": exif, "xmp": kept.xmp}
+
+
+def _webp_options(quality: int | None) -> dict[str, Any]:
+    # When lossless, `quality` is the effort, and `exact` keeps colours under full transparency.
+    lossless = {"lossless": True, "exact": True, "quality": 25, "method": 2}
+    return lossless if quality is None else {"quality": quality}
+
+
+def _avif_options(image: Array, quality: int) -> dict[str, Any]:
+    chroma = "4:0:0" if image.shape[2] == 1 else "4:4:4" if quality >= 90 else "4:2:0"
+    return {"quality": quality, "subsampling": chroma, "speed": 8, "max_threads": 1}
 
 
 def write_image(
@@ -114,8 +190,10 @@ def write_image(
     *,
     format: str | None = None,
     quality: int | None = None,
+    lossless: bool = False,
     background: Background | None = None,
     metadata: Metadata | None = None,
+    keep: Keep = "safe",
     keep_location: bool = False,
     alpha: bool | None = None,
 ) -> None:
@@ -128,8 +206,10 @@ def write_image(
             image,
             format or Path(path).suffix,
             quality=quality,
+            lossless=lossless,
             background=background,
             metadata=metadata,
+            keep=keep,
             keep_location=keep_location,
             alpha=alpha,
         )
@@ -137,59 +217,3 @@ def write_image(
         raise ImageError(f"{path}: {error}") from error
     folder, name = os.path.split(os.path.realpath(Path(path).expanduser()))
     LocalStorage(folder).write(name, data)
-
-
-def _checked(image: Array, target: Format, alpha: bool) -> Array:
-    """Refuse what the format cannot hold, and give the rest as HWC."""
-    if image.ndim not in (2, 3) or not image.size or image.dtype.kind not in "biuf":
-        raise ImageError(f"{image.dtype} of shape {image.shape} is not an HW or HWC image")
-    image = pixels.with_channels(image.astype(image.dtype.newbyteorder("="), copy=False))
-    height, width, channels = image.shape
-    if target.dtypes and channels not in ((1, 2, 3, 4) if alpha else (1, 3)):
-        hint = "transpose it if it is CHW, or " if height in (1, 3, 4) else ""
-        raise ImageError(
-            f"{target.name.upper()} cannot hold the {channels} channels of an HWC image of shape "
-            f"{image.shape}; {hint}use tiff or npy"
-        )
-    if max(height, width) > target.max_side:
-        raise ImageError(
-            f"{target.name.upper()} holds at most {target.max_side} pixels a side, not "
-            f"{width}×{height}; shrink the image, or use png or tiff"
-        )
-    return image
-
-
-def _fitted(
-    image: Array, target: Format, alpha: bool, profile: bytes, background: tuple[int, ...]
-) -> tuple[Array, bytes]:
-    """Give the pixels as the format will hold them, and the profile that still describes them."""
-    if profile and not target.profile:
-        image = image.copy()
-        if image.shape[2] >= 3:
-            colour.convert_to_srgb(image, profile)
-    if target.dtypes and alpha and image.dtype.kind == "f":  # alpha has a scale of its own
-        parts = image[..., :-1], image[..., -1:].clip(0, 1)
-        image = np.dstack([pixels.to_depth(part, target.dtypes) for part in parts])
-    elif target.dtypes or image.dtype == bool:
-        image = pixels.to_depth(image, target.dtypes or ["uint8"])
-    if alpha and not target.alpha:
-        image, alpha = pixels.flatten(image, background), False
-    if image.shape[2] == 2 and target.name in ("webp", "avif", "heic", "bmp"):
-        image = image[..., [0, 0, 0, 1]]  # these have alpha only beside three colours
-    colours = 3 if image.shape[2] >= 3 or target.name == "webp" else 1
-    return image, profile if target.profile and colour.profile_fits(profile, colours) else b""
-
-
-def background_rgb(background: Background | None) -> tuple[int, ...]:
-    """Give a background as three numbers from 0 to 255."""
-    try:
-        if isinstance(background, str):
-            return ImageColor.getrgb(background)[:3]
-        if background is None:
-            return pixels.WHITE
-        return tuple(bytes(np.broadcast_to(background, 3).tolist()))
-    except (ValueError, TypeError):
-        raise ImageError(
-            f"background {background!r} is no colour; give a name such as 'white', '#rrggbb', "
-            "or one or three numbers from 0 to 255"
-        ) from None

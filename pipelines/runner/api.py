@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from functools import partial
 from typing import Any, Literal, Unpack
 
@@ -13,14 +14,16 @@ from ...transforms import support
 from ..config import OutputSettings, load
 from ..datasets import Choices, Kind, checked_choices
 from ..errors import PipelineError
-from ..images import Background
-from ..storage import Location, open_storage
+from ..images import Background, Keep
+from ..storage import Location
 from .journal import Shard
+from .one_file import split_output, with_format
 from .report import Summary, Watcher
 from .session import Engine, Session
 from .threads import run_on_threads
 
 MAX_WORKERS = 1024
+_LONGEST_SIDE = 10**6
 
 
 def run(
@@ -33,6 +36,8 @@ def run(
     workers: int | None = None,
     format: str | None = None,
     quality: int | None = None,
+    lossless: bool | None = None,
+    metadata: Keep | None = None,
     background: Background | None = None,
     keep_location: bool | None = None,
     full_decode: bool | None = None,
@@ -56,7 +61,7 @@ def run(
     `config` is a pipeline, a YAML file or the name of a ready config. The other arguments are the
     options of `gluonaug run`; those left at None come from the config. A file that cannot be done
     gives a warning and an entry in the summary's `failures`, and the others are still done.
-    Calling again does only what is missing or out of date.
+    Calling again does only what is missing or out of date. One image may go to one named file.
     """
     if not isinstance(config, T.Transform | str | os.PathLike):
         raise PipelineError(
@@ -67,6 +72,8 @@ def run(
         getattr(steps, "output", OutputSettings()),
         format=format,
         quality=quality,
+        lossless=lossless,
+        metadata=metadata,
         copies=copies,
         background=background,
         keep_location=keep_location,
@@ -80,11 +87,13 @@ def run(
         raise PipelineError("pack and unpack are opposites; give only one.")
     if not (os.fspath(input) and os.fspath(output)):  # an unset shell variable, not "here"
         raise PipelineError("The input or the output is an empty string; give a folder.")
+    folder, file = split_output(output)
     return Session(
         pipe=pipe,
         input=input,
-        output=open_storage(output),
-        settings=settings,
+        output=folder,
+        file=file,
+        settings=with_format(settings, file, format) if file else settings,
         engine=_engine(engine, workers, address),
         shard=part,
         overwrite=overwrite,
@@ -105,19 +114,32 @@ def convert(
     output: Location,
     *,
     format: str | None = None,
-    max_size: int | None = None,
+    max_size: int | str | tuple[int, int] | None = None,
     quality: int | None = None,
     workers: int | None = None,
     **options: Any,
 ) -> Summary:
-    """Convert images, shrinking those whose longer side is over `max_size`. It never enlarges.
+    """Convert images, shrinking those that do not fit in `max_size`. It never enlarges.
 
-    Takes the further `options` of `run`, and carries labels as it does.
+    `max_size` is the longer side, (width, height) or "WxH". Files keep their dates. Takes the
+    further `options` of `run`, and carries labels as it does.
     """
-    _check_count("max_size", max_size, 10**6)
-    steps = [] if max_size is None else [T.ResizeToFit(max_size, enlarge=False)]
+    steps = [] if max_size is None else [T.ResizeToFit(_box(max_size), enlarge=False)]
     options = {"format": format, "quality": quality, **options}
     return run(T.Compose(steps), input, output, workers=workers, **options)
+
+
+def _box(size: Any) -> int | tuple[int, int]:
+    """Read a size. As in "800x" and "x600", a side may be left open."""
+    if isinstance(size, str):
+        if not (found := re.fullmatch(r"(?=.*\d)(\d{0,9})(?:([x×])(\d{0,9}))?", size.lower())):
+            raise PipelineError(f"max_size must be a side or WxH, such as 800x600, not {size!r}.")
+        width, height = (int(side or _LONGEST_SIDE) for side in (found[1], found[3]))
+        size = (width, height) if found[2] else width
+    is_pair = isinstance(size, tuple | list) and len(size) == 2
+    for side in size if is_pair else [size]:
+        _check_count("max_size", 0 if side is None else side, _LONGEST_SIDE)
+    return (int(size[0]), int(size[1])) if is_pair else int(size)
 
 
 def _settings(configured: OutputSettings, **options: Any) -> OutputSettings:
@@ -126,7 +148,15 @@ def _settings(configured: OutputSettings, **options: Any) -> OutputSettings:
         for name, value in options.items()
         if value is not None
     }
-    return OutputSettings(**(configured.given() | given))
+    # An option wins over the config, also where that gives its opposite.
+    opposite = "quality" if given.get("lossless") else "lossless" if "quality" in given else ""
+    kept = {name: value for name, value in configured.given().items() if name != opposite}
+    settings = OutputSettings(**(kept | given))
+    if settings.lossless and settings.quality:
+        raise PipelineError("lossless and quality are opposites; give only one.")
+    if settings.lossless and settings.format == "jpeg":
+        raise PipelineError("JPEG is never lossless. Choose png, webp, tiff or avif.")
+    return settings
 
 
 def _pipeline(steps: T.Transform, seed: int | None, is_sharded: bool) -> T.Compose:

@@ -8,14 +8,15 @@ from collections.abc import Callable, Iterator
 from ... import transforms as T
 from ...transforms import support
 from ..errors import PipelineError
-from ..images import EXTENSIONS, open_image
+from ..images import EXTENSIONS, open_image, read_content
+from .encoding import output_suffix
 from .failures import as_failure
 from .job import Event, Job, Task
 from .labelling import Labelling
 from .naming import split_suffix
 from .pacing import Pacer
 from .placing import check_may_replace, stored_checksum
-from .rendering import Rendered, output_suffix, render, view_name
+from .rendering import Rendered, divide_frames, render, still_name, view_name
 from .report import Watcher
 from .tars import is_tar
 
@@ -34,8 +35,9 @@ def foresee(
             suffix = ".npy" if makes_arrays else own
         try:
             paths = [
-                name.with_suffix(suffix if copy >= 0 else own, view)
+                name.with_suffix(suffix if copy >= 0 else own, still + view)
                 for copy, name in task.names.items()
+                for still in _stills(job.for_copy(copy), task, suffix if copy >= 0 else own)
                 for view in _views(job, task, copy)
             ]
         except (ValueError, OSError) as error:
@@ -54,6 +56,20 @@ def foresee(
     return count
 
 
+def _stills(job: Job, task: Task, suffix: str) -> list[str]:
+    """Name the frames that become files. Only a source that can have some is read."""
+    own = split_suffix(task.source)[1].lower()
+    format, is_converted = EXTENSIONS.get(own, ""), EXTENSIONS.get(own) != EXTENSIONS.get(suffix)
+    can_split = format in ("tiff", "gif", "png", "webp", "avif") and is_converted
+    if can_split or format == "heic" or own == ".mpo":
+        with contextlib.suppress(ValueError, OSError):  # the run itself will tell
+            source = open_image(read_content(job.input, task.source))
+            is_labelled = bool(job.export and job.export.dataset.has_geometry)
+            files, _ = divide_frames(job, source, own, f"{task.source}#0", is_labelled)
+            return sorted(still_name(frames[0]) for frames in files)
+    return [""]
+
+
 def _views(job: Job, task: Task, copy: int) -> list[str]:
     """Name a source's tiles or views: from its header, unless a step has to see the pixels."""
     if (
@@ -62,14 +78,14 @@ def _views(job: Job, task: Task, copy: int) -> list[str]:
         or not isinstance(support.splitter(job.pipe), T.Tile | T.Views)
     ):
         return [""]
-    data = job.input.read(task.source)
+    data = read_content(job.input, task.source)
     source = open_image(data, job.input.describe(task.source))
     plan = job.pipe.plan_batch([source.shape()], source.dtype, key=[f"{task.source}#{copy}"])
     if plan.complete:
         return [view_name(job.pipe, plan.record(row)) for row in range(len(plan))]
     options = Labelling(job.export, task.source).for_render(job) if job.export else {}
     results = render(job, task.source, data, [copy], Pacer(1), **options)
-    return [result.part for result in results if isinstance(result, Rendered)]
+    return [each.part for each in results if isinstance(each, Rendered) and not each.frame]
 
 
 def _likely_suffix(job: Job, source: str) -> str:
@@ -82,7 +98,8 @@ def _makes_arrays(job: Job, task: Task) -> bool | None:
     """Try the pipeline on one picture. None means that this one could not tell."""
     if not task.source.lower().endswith(".npy"):
         with contextlib.suppress(ValueError, OSError):
-            for result in render(job, task.source, job.input.read(task.source), [0], Pacer(1)):
+            data = read_content(job.input, task.source)
+            for result in render(job, task.source, data, [0], Pacer(1)):
                 if isinstance(result, Rendered):
                     return result.suffix == ".npy"
     return None

@@ -15,6 +15,7 @@ from ... import transforms as T
 from ...transforms import support
 from ..config import OutputSettings
 from ..errors import PipelineError
+from ..images import Encoding, background_rgb
 from ..storage import Storage
 from .manifest import ORIGINAL, Row
 from .naming import Name
@@ -67,6 +68,21 @@ class Job:
         """Whether a file that no step changes may keep its bytes: nothing is asked of it."""
         asks_size = any(isinstance(s, T.ResizeToFit) for s in support.nested_steps(self.pipe))
         return not (self.settings.format or self.settings.quality or asks_size)
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        asked = self.settings
+        return Encoding(
+            asked.quality,
+            bool(asked.lossless),
+            background_rgb(asked.background),
+            asked.metadata or "safe",
+            bool(asked.keep_location),
+        )
+
+    @cached_property
+    def decodes_in_full(self) -> bool:
+        return bool(self.settings.full_decode or self.settings.lossless)
 
     @cached_property
     def pipe_with_alpha(self) -> T.Compose:
@@ -125,6 +141,7 @@ class Finished(NamedTuple):
     """This many more sources have been dealt with."""
 
     sources: int
+    size: int = 0  # of those that were done, in bytes
 
 
 Event = Row | Failure | Note | Tally | Finished

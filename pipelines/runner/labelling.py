@@ -10,8 +10,12 @@ import numpy as np
 from ... import transforms as T
 from ...transforms import support
 from ..datasets import Export, Result, Size
+from ..datasets.dataset import Labels
+from ..datasets.formats.rasters import Raster
+from ..images.pixels import Window
+from .encoding import encode_twin
 from .job import Event, Job, Note, Tally
-from .rendering import Rendered, encode_twin
+from .rendering import Rendered
 
 
 class Labelling:
@@ -20,6 +24,15 @@ class Labelling:
     def __init__(self, export: Export, source: str) -> None:
         self._export, self._dataset, self._source = export, export.dataset, source
         self._read = lru_cache(1)(partial(self._dataset.read, source))
+        self._window: Window | None = None
+        self._cut: list[Raster] = []
+
+    def _labels(self, size: Size, window: Window | None) -> Labels:
+        """Give the labels, with their rasters cut to a window. The latest cut is kept."""
+        labels = self._read(size)
+        if window and window != self._window:
+            self._window, self._cut = window, [raster.cut(window) for raster in labels.rasters]
+        return labels._replace(rasters=self._cut) if window else labels
 
     def for_render(self, job: Job) -> dict[str, Any]:
         """Give `render` its arguments. Without steps, labels stay exactly as they are read."""
@@ -27,9 +40,23 @@ class Labelling:
         def label(image: np.ndarray, size: Size) -> T.Sample:
             return self._dataset.as_sample(image, self._read(size), True, **job.sample_options)
 
+        @lru_cache(1)
+        def objects(size: Size) -> T.Sample:
+            labels = self._read(size)._replace(rasters=[])
+            return self._dataset.as_sample(None, labels, True, **job.sample_options)
+
+        def replay_window(image: np.ndarray, size: Size, record: T.Record) -> T.Sample:
+            window, rest = support.from_window(record)
+            rasters = self._labels(size, window)._replace(annotation=None)
+            result = rest.replay(
+                self._dataset.as_sample(image, rasters, True, **job.sample_options)
+            )
+            return support.moved_objects(record, objects(size), result)
+
         is_labelled = self._dataset.has_geometry
         return {
             "label": label if is_labelled and len(job.pipe) else None,
+            "replay_window": replay_window,
             "is_labelled": is_labelled,
         }
 
@@ -45,10 +72,10 @@ class Labelling:
             channels=made.channels,
             sample=made.sample,
             record=made.record,
-            keep_location=bool(job.settings.keep_location),
+            encoding=job.encoding,
             encode_twin=partial(encode_twin, job, made.record),
         )
-        files, entry, lost = self._export.write(result, self._read(made.source_size))
+        files, entry, lost = self._export.write(result, self._labels(made.source_size, made.window))
         lost = 0 if isinstance(support.splitter(job.pipe), T.Tile) else lost
         notes = (Note(text, times=times) for text, times in result.remarks.items())
         return files, entry, [Tally(len(result.annotation.objects), lost), *notes]

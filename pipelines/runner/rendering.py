@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -11,16 +12,15 @@ from ... import transforms as T
 from ...transforms import support
 from ..datasets import Carrying, Size
 from ..errors import ImageError
-from ..images import (
-    EXTENSIONS,
-    FORMATS,
-    Source,
-    copy_unchanged,
-    encode_image,
-    encode_mask,
-    encode_stack,
-    is_stretched,
-    open_image,
+from ..images import WINDOW_BYTES, Content, Source, check_size, open_image
+from ..images.pixels import Window
+from .encoding import (
+    Transformed,
+    choose_format,
+    encode,
+    holds_frames,
+    output_suffix,
+    profile_can_travel,
 )
 from .job import Job, Note
 from .naming import split_suffix
@@ -28,6 +28,10 @@ from .pacing import Pacer
 
 Label = Callable[[np.ndarray, Size], T.Sample]
 """Puts a decoded image, which may be reduced from this size, together with its labels."""
+ReplayWindow = Callable[[np.ndarray, Size, T.Record], T.Sample]
+"""Gives a record's result with its labels, from the pixels of its window alone."""
+
+_EXTRAS = "s whose embedded extra pictures (preview, depth, HDR) were left out"
 
 
 class Rendered(NamedTuple):
@@ -45,20 +49,34 @@ class Rendered(NamedTuple):
     channels: int
     view: str  # the end of `part` that names a tile or a view, which is an output of its own
     is_last: bool  # of its copy
+    frame: int  # of which it is a still
+    window: Window | None  # if no more of the source was decoded
 
     def carrying(self, job: Job) -> Carrying:
         return Carrying(self.source_size, self.size, self.record, bool(job.settings.keep_location))
 
 
+class _Piece(NamedTuple):
+    """What becomes one file."""
+
+    part: str
+    view: str
+    result: Any
+    record: T.Record
+    image: np.ndarray
+    window: Window | None = None
+
+
 def render(
     job: Job,
     path: str,
-    data: bytes,
+    data: Content,
     copies: Iterable[int],
     pacer: Pacer,
     *,
     key: str | None = None,
     label: Label | None = None,
+    replay_window: ReplayWindow | None = None,
     is_labelled: bool = False,
 ) -> Iterator[Rendered | Note]:
     """Transform and encode copies of the file at `path`. Draws follow from `key`, or the path.
@@ -67,86 +85,202 @@ def render(
     """
     source = open_image(data, job.input.describe(path))
     suffix = split_suffix(path)[1]
-    frames = 1 if job.settings.first_frame else source.frames
-    slices: list[Source] = []
-    if frames > 1 and is_labelled and source.format == "tiff":
-        slices, frames = [source.at(frame) for frame in range(1, frames)], 1
-    elif frames > 1 and is_labelled and source.format != "jpeg":
-        frames = 1
-        yield Note("labelled files of which only the first frame was used")
-    elif frames > 1 and source.format == "jpeg" and (is_labelled or suffix.lower() != ".mpo"):
-        frames = 1
-        yield Note("JPEGs whose embedded extra pictures (preview, depth, HDR) were left out")
     keys = {copy: f"{key or path}#{copy}" for copy in copies}
-    for frame in (*range(1, frames), 0):
-        picture = source.at(frame)
-        height, width, channels = picture.shape()
-        size = height * width * channels * picture.dtype.itemsize * (1 + len(slices))
-        yield from pacer.paced(_render_frame(job, picture, slices, suffix, keys, label), size)
+    files, note = divide_frames(job, source, suffix, next(iter(keys.values())), is_labelled)
+    if note:
+        yield Note(note)
+    for frames in files:
+        rendering = _Rendering(job, frames, suffix, keys, label, replay_window)
+        yield from pacer.paced(rendering.results(), rendering.size)
 
 
-def _render_frame(
-    job: Job,
-    source: Source,
-    slices: list[Source],
-    suffix: str,
-    keys: dict[int, str],
-    label: Label | None,
-) -> Iterator[Rendered | Note]:
-    pipe = job.pipe_with_alpha if source.alpha else job.pipe
-    frame = f"_frame{source.frame + 1:03d}" if source.frame else ""
-    decoded_as, image, whole = None, np.empty(0), Size(*source.shape()[:2])
-    for copy, key in keys.items():
-        # Planned from the header alone, to know how far the decoder may shrink. All rows are
-        # decoded whatever the crop, since damage may show only at the end.
-        plan = pipe.plan_batch([source.shape()], source.dtype, key=[key])
-        rows, reduction = range(len(plan)), 1
-        if not (job.settings.full_decode or slices):
-            reduction = source.reduction_for(min(map(plan.shrink, rows)))
-        can_travel = (_profile_can_travel(job, source, plan.record(row)) for row in rows)
-        source.keep_profile = (
-            plan.complete and source.has_profile and not slices and all(can_travel)
+def divide_frames(
+    job: Job, source: Source, suffix: str, key: str, is_labelled: bool
+) -> tuple[list[list[Source]], str]:
+    """Give the frames of each file that is to be made, the first last, and what to tell of it."""
+    if source.format == "tiff" and job.settings.format not in (None, "tiff", "npy"):
+        source = source if is_labelled else source.by_planes()
+    count = 1 if job.settings.first_frame else source.frames
+    is_photo = source.format == "jpeg" and (is_labelled or suffix.lower() != ".mpo")
+    if count == 1 or is_photo:
+        has_extras = count > 1 or source.has_extras
+        return [[source]], source.format.upper() + _EXTRAS if has_extras else ""
+    frames = [source.at(frame) for frame in range(count)]
+    if _stay_together(job, frames, key, is_labelled):
+        return [frames], ""
+    if is_labelled:
+        return [[source]], "labelled files of which only the first frame was used"
+    return [[frame] for frame in (*frames[1:], source)], "files whose frames or pages became stills"
+
+
+def still_name(source: Source) -> str:
+    return f"_frame{source.frame + 1:03d}" if source.frame else ""
+
+
+def _stay_together(job: Job, frames: list[Source], key: str, is_labelled: bool) -> bool:
+    first, is_alike = frames[0], len({frame.shape()[:2] for frame in frames}) == 1
+    if is_labelled and first.format == "tiff":
+        return True  # the labels are for all pages, so any other format is refused
+    if not is_alike and (is_labelled or support.splitter(job.pipe)):
+        return False
+    pipe = job.pipe_with_alpha if first.alpha else job.pipe
+    plan = pipe.plan_batch([first.shape()], first.dtype, key=[key])
+    if plan.complete:
+        record = plan.record(0)
+    elif is_labelled:
+        return holds_frames(job.settings.format or first.format, first)
+    else:  # only running it tells what kind of result a plain function gives
+        results, records = pipe.run_plan(plan, [first.decode()], record=True)
+        record = support.views_of(results, records, 0)[0][1]
+    return holds_frames(choose_format(job, first, record), first)
+
+
+class _Rendering:
+    """The copies of one picture, or of frames that stay together and share the first one's draw."""
+
+    def __init__(
+        self,
+        job: Job,
+        frames: list[Source],
+        suffix: str,
+        keys: dict[int, str],
+        label: Label | None,
+        replay_window: ReplayWindow | None,
+    ) -> None:
+        self._job, self._frames, self._suffix, self._keys = job, frames, suffix, keys
+        self._label, self._replay_window = label, replay_window
+        self._source = source = frames[0]
+        self._pipe = job.pipe_with_alpha if source.alpha else job.pipe
+        self._shape = shape = source.shape()
+        self._whole = Size(shape[0], shape[1])
+        self._decoded: dict[int, np.ndarray] = {}
+        self._decoded_as: tuple[int, bool] | None = None
+        self.size = math.prod(shape) * source.dtype.itemsize * len(frames)
+        """The bytes of decoded pixels that are held at most."""
+        self._is_large = (
+            self.size > WINDOW_BYTES
+            and all(frame.reads_windows and frame.shape() == shape for frame in frames)
+            and (replay_window is not None or label is None)
         )
-        if decoded_as != (reduction, source.keep_profile):
-            image = source.decode(reduction=reduction)
-            if source.is_suspect and not decoded_as:
-                yield Note("JPEGs with stray data at the end, which damage can leave", source.name)
-            decoded_as = reduction, source.keep_profile
-        subject = label(image, whole) if label else image
-        results, records = pipe.run_plan(plan, [subject], reduction=reduction, record=True)
-        pieces = _pieces(job, source, results, records)
-        for left, (part, view, piece, record) in reversed(list(enumerate(pieces))):
-            format = _choose_format(job, source, record)
-            if job.settings.format not in (None, format):
-                yield Note(f"tensors saved as .npy, since {job.settings.format} cannot hold them")
-            sample = piece if isinstance(piece, T.Sample) else None
-            pixels = piece.image if sample else piece
-            shape = (
-                np.roll(pixels.shape[-3:], -1).tolist()
-                if record.channels_first
-                else pixels.shape[-3:]
+
+    def results(self) -> Iterator[Rendered | Note]:
+        job, source, frames = self._job, self._source, self._frames
+        still = still_name(source)
+        for copy, key in self._keys.items():
+            # Planned from the header alone, to know how much the decoder may leave out.
+            plan = self._pipe.plan_batch([self._shape], source.dtype, key=[key])
+            if source.has_profile or len(frames) > 1:
+                self._settle_colours(plan)
+            pieces = self._is_large and self._by_windows(plan)
+            if not pieces:
+                is_first, pieces = not self._decoded_as, self._from_whole(plan)
+                if source.is_suspect and is_first:
+                    yield Note(
+                        "JPEGs with stray data at the end, which damage can leave", source.name
+                    )
+            for left, piece in pieces:
+                part, view, result, record, image, window = piece
+                format = choose_format(job, source, record)
+                sample = result if isinstance(result, T.Sample) else None
+                pixels = result.image if sample else result
+                made = [Transformed(source, record, image, pixels, window)]
+                if len(frames) > 1:
+                    made += self._further_frames(piece, key, format)
+                data, notes = encode(job, made, format)
+                yield from notes
+                height, width, channels = pixels.shape[-3:]
+                if record.channels_first:
+                    height, width, channels = width, channels, height
+                yield Rendered(
+                    copy, still + part, output_suffix(self._suffix, format, job.settings.format),
+                    data, key, record, sample, self._whole, Size(height, width), channels, view,
+                    not (left or still), source.frame, window,
+                )  # fmt: skip
+
+    def _settle_colours(self, plan: T.BatchPlan) -> None:
+        job, source = self._job, self._source
+        if plan.complete:
+            keeps = all(
+                profile_can_travel(job, source, plan.record(row)) for row in range(len(plan))
             )
-            is_same = reduction == 1 and _is_same(image, pixels)
-            if slices:
-                data = _encode_slices(source, slices, pixels, format, record)
+        else:  # a plain function is given sRGB, but HDR would lose by that
+            keeps = source.is_hdr and job.settings.format != "npy"
+        for frame in self._frames:
+            frame.keep_profile = keeps
+
+    def _from_whole(self, plan: T.BatchPlan) -> Iterator[tuple[int, _Piece]]:
+        """Give the pieces with their numbers, the first last. Damage anywhere is found."""
+        job, source, reduction = self._job, self._source, 1
+        if source.format == "jpeg" and not job.decodes_in_full and len(self._frames) == 1:
+            reduction = source.reduction_for(min(map(plan.shrink, range(len(plan)))))
+        if self._decoded_as != (reduction, source.keep_profile):
+            if len(self._frames) > 1:
+                self._check_size(self._shape)
+            self._decoded = {0: source.decode(reduction=reduction)}
+            self._decoded_as = reduction, source.keep_profile
+        image = self._decoded[0]
+        subject = self._label(image, self._whole) if self._label else image
+        results, records = self._pipe.run_plan(plan, [subject], reduction=reduction, record=True)
+        pieces: list[_Piece]
+        if support.splitter(job.pipe) is None:
+            return iter([(0, _Piece("", "", results[0], records[0], image))])
+        views = support.views_of(results, records, 0)
+        first = views[0][1]
+        if view_name(job.pipe, first):
+            named = ((view_name(job.pipe, record), view, record) for view, record in views)
+            pieces = [_Piece(name, name, view, record, image) for name, view, record in named]
+        elif isinstance(results[0], np.ndarray) and choose_format(job, source, first) == "npy":
+            pieces = [_Piece("", "", results[0], first, image)]  # FiveCrop's stay one array
+        else:
+            parts = ("", *(f"_crop{number + 1}" for number in range(1, len(views))))
+            pieces = [
+                _Piece(part, "", *view, image) for part, view in zip(parts, views, strict=True)
+            ]
+        return iter([*enumerate(pieces)][::-1])
+
+    def _by_windows(self, plan: T.BatchPlan) -> Iterator[tuple[int, _Piece]] | None:
+        """Decode only what each piece shows, as its turn comes, if the plan starts by cropping."""
+        has_named_views = isinstance(support.splitter(self._job.pipe), T.Tile | T.Views | None)
+        if not (plan.complete and has_named_views):
+            return None
+        if support.from_window(plan.record(0))[0][2:] == self._whole[::-1]:
+            return None
+        return ((row, self._window_piece(plan.record(row))) for row in reversed(range(len(plan))))
+
+    def _window_piece(self, record: T.Record) -> _Piece:
+        window, rest = support.from_window(record)
+        self._check_size((window[3], window[2], self._shape[2]))
+        image, name = self._source.decode_window(window), view_name(self._job.pipe, record)
+        if self._label and self._replay_window:
+            result = self._replay_window(image, self._whole, record)
+        else:
+            result = rest.replay(image)
+        return _Piece(name, name, result, record, image, window)
+
+    def _further_frames(self, piece: _Piece, key: str, format: str) -> Iterator[Transformed]:
+        source, window = self._source, piece.window
+        if not holds_frames(format, source):
+            raise ImageError(
+                f"{source.name}: its labels are for all {len(self._frames)} pages, which only TIFF "
+                f"keeps together, and not {format}. Write TIFF, or add --first-frame"
+            )
+        self._check_size(piece.record.output_shape)
+        rest = support.from_window(piece.record)[1] if window else piece.record
+        for number, frame in enumerate(self._frames[1:], 1):
+            if not (window or number in self._decoded):
+                self._decoded[number] = frame.decode()
+            image = frame.decode_window(window) if window else self._decoded[number]
+            kind = frame.shape(), frame.dtype, frame.alpha
+            is_bound = self._label or support.splitter(self._job.pipe) or window
+            if is_bound or kind == (self._shape, source.dtype, source.alpha):
+                yield Transformed(frame, piece.record, image, rest.replay(image), window)
             else:
-                data = _encode(job, source, pixels, format, record.alpha, is_same)
-            if not (is_same and format == source.format) and is_stretched(pixels, format):
-                yield Note(f"images whose values {format} cannot hold, each scaled by its range")
-            ending = output_suffix(suffix, format, job.settings.format)
-            yield Rendered(
-                copy, frame + part, ending, data, key, record, sample,
-                whole, Size(*shape[:2]), shape[-1], view, not (left or frame),
-            )  # fmt: skip
+                pipe = self._job.pipe_with_alpha if frame.alpha else self._job.pipe
+                pixels, record = pipe.record(image, key=key, layout="HWC")
+                yield Transformed(frame, record, image, pixels)
 
-
-def encode_twin(
-    job: Job, record: T.Record, source: Source, pixels: np.ndarray, is_same: bool
-) -> tuple[str, bytes]:
-    """Give the extension and the bytes of a picture that has shared another's draw."""
-    format = _choose_format(job, source, record)
-    suffix = output_suffix(split_suffix(source.name)[1], format, job.settings.format)
-    return suffix, _encode(job, source, pixels, format, source.alpha, is_same)
+    def _check_size(self, shape: tuple[int, ...]) -> None:
+        check_size((len(self._frames), *shape), self._source.dtype)
 
 
 def view_name(pipe: T.Compose, record: T.Record) -> str:
@@ -161,85 +295,3 @@ def view_name(pipe: T.Compose, record: T.Record) -> str:
         return f"_x{drawn['x']}_y{drawn['y']}"
     # With no underscore in it, a branch's name cannot be taken for the end of a source's.
     return f"_{drawn.get('branch', 'view').replace('_', '-')}_{drawn['view']}"
-
-
-def output_suffix(suffix: str, format: str, asked_for: str | None) -> str:
-    """Keep the source's own spelling of the extension, unless a format was asked for."""
-    if not asked_for and EXTENSIONS.get(suffix.lower()) == format and suffix.lower() != ".mpo":
-        return suffix
-    return FORMATS[format].extension
-
-
-def _choose_format(job: Job, source: Source, record: T.Record) -> str:
-    if record.channels_first:
-        return "npy"
-    asked_for = job.settings.format
-    if np.dtype(record.output_dtype).kind == "f":
-        is_picture = record.white == 1 or (record.white and asked_for == "tiff")
-        if not is_picture or not (asked_for or source.dtype.kind == "f"):
-            return "npy"
-    format = asked_for or source.format
-    # Cast to 16 bits keeps white at 255, which scaling back to 8 would turn black.
-    is_dim = record.output_dtype == np.uint16 and record.white == 255
-    return "npy" if is_dim and FORMATS[format].dtypes == ("uint8",) else format
-
-
-def _profile_can_travel(job: Job, source: Source, record: T.Record) -> bool:
-    same_channels = record.output_shape[-1] == source.shape()[2]
-    return same_channels and _choose_format(job, source, record) != "npy"
-
-
-def _is_same(image: np.ndarray, result: np.ndarray) -> bool:
-    if (result.shape, result.dtype) != (image.shape, image.dtype):
-        return False
-    middle = len(image) // 2  # one row tells most results apart
-    return np.array_equal(result[middle], image[middle]) and np.array_equal(result, image)
-
-
-def _pieces(
-    job: Job, source: Source, results: Any, records: Any
-) -> list[tuple[str, str, Any, T.Record]]:
-    """Give the part of the name, the view's name, the result and the record for each file."""
-    views = support.views_of(results, records, 0)
-    if support.splitter(job.pipe) is None or view_name(job.pipe, views[0][1]):
-        return [(name := view_name(job.pipe, record), name, view, record) for view, record in views]
-    if isinstance(results[0], np.ndarray) and _choose_format(job, source, views[0][1]) == "npy":
-        return [("", "", results[0], views[0][1])]  # FiveCrop's tensors stay one array
-    return [(f"_crop{n + 1}" if n else "", "", *view) for n, view in enumerate(views)]
-
-
-def _encode_slices(
-    source: Source, slices: list[Source], first: np.ndarray, format: str, record: T.Record
-) -> bytes:
-    if format != "tiff":
-        raise ImageError(
-            f"{source.name}: its labels are for all {len(slices) + 1} pages, which only TIFF "
-            f"keeps together, and not {format}. Write TIFF, or add --first-frame"
-        )
-    return encode_stack([first, *(record.replay(each.decode()) for each in slices)], record.alpha)
-
-
-def _encode(
-    job: Job, source: Source, image: np.ndarray, format: str, alpha: bool, is_same: bool
-) -> bytes:
-    """If the image `is_same` as the source's, as much as can be is kept of the file."""
-    keep_location = bool(job.settings.keep_location)
-    may_copy = is_same and job.may_copy and format == source.format
-    if may_copy and (data := copy_unchanged(source, keep_location)):
-        return data
-    has_metadata = is_same and (source.metadata.profile or source.metadata.tags(True))
-    if is_same and format == "png" and source.palette and not (source.alpha or has_metadata):
-        # Such a file may be a mask. With its palette, it keeps indices as well as colours.
-        return encode_mask(source.decode("mask"), format, source.palette)
-    try:
-        return encode_image(
-            image,
-            format,
-            quality=job.settings.quality,
-            background=job.settings.background,
-            metadata=source.metadata,
-            keep_location=keep_location,
-            alpha=alpha,
-        )
-    except ImageError as error:
-        raise ImageError(f"{source.name}: {error}") from error

@@ -14,8 +14,10 @@ class Summary:
     """The outcome of a run. In a dry run, `written` counts what would be written."""
 
     seed: int | None = None  # None if the pipeline draws nothing
-    written: int = 0  # images, arrays or tars; their labels and further frames are not counted
+    written: int = 0  # images, arrays or tars; their labels are not counted
     up_to_date: int = 0
+    bytes_before: int = 0  # of the sources that were done
+    bytes_after: int = 0  # of what was written for them, without labels
     passed: int = 0  # of those written, the ones whose split passed through unchanged
     objects: int = 0  # in the images written
     lost: int = 0  # objects that a step took out of such an image; not counted for tiles

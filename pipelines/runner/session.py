@@ -18,12 +18,13 @@ from ..datasets import Choices, Dataset, Export, Kind, Written, labels_outside
 from ..datasets.tree import some_of
 from ..errors import PipelineError
 from ..images import EXTENSIONS
-from ..storage import REQUESTS_IN_FLIGHT, Location, Storage
+from ..storage import REQUESTS_IN_FLIGHT, Location, Storage, open_storage
 from .dry_run import foresee
 from .job import Event, Failure, Finished, Job, Note, Tally, Task, check_space
 from .journal import Journal, Shard, hold
 from .manifest import PASSED, Header, Manifest, is_result
 from .naming import split_suffix
+from .one_file import task_for, without_own_format
 from .packing import class_list, group
 from .placing import place
 from .planning import Planner
@@ -44,6 +45,7 @@ class Session:
     pipe: T.Compose
     input: Location
     output: Storage
+    file: str  # the name of the one output, if it was given
     settings: OutputSettings
     engine: Engine
     shard: Shard
@@ -63,7 +65,10 @@ class Session:
     def run(self) -> Summary:
         started = time.perf_counter()
         try:
-            self._run()
+            if self.file:
+                self._run_one_file()
+            else:
+                self._run()
         except OSError as error:
             check_space(error, self.output)
             raise PipelineError(f"{error.filename or self.output.name}: {error.strerror}") from None
@@ -74,6 +79,25 @@ class Session:
             ) from None
         self._summary.seconds = time.perf_counter() - started
         return self._summary
+
+    def _run_one_file(self) -> None:
+        sources = Sources(self.input, open_storage(self.output.describe(self.file)))
+        source = sources.named
+        if not source or is_tar(source) or self.pack or self.originals or self.shard.total > 1:
+            raise _no_folder(self.output.describe(self.file))
+        dataset = sources.survey(self.dataset_kind, self.choices)
+        if not len(self.pipe):
+            self.settings = without_own_format(self.settings, sources.storage, source)
+        self._announce(sources, dataset, set())
+        job = self._job(sources, Export(dataset, self.to, False), [source])
+        self._summary.seed = settle_seed(self.pipe, None, self.watcher)
+        job = replace(job, pipe=self.pipe.replace(seed=self._summary.seed))
+        tasks = iter([task_for(job, source, self.file)])
+        if self.dry_run:
+            self._summary.written = foresee(job, tasks, self.watcher, self._report)
+        else:
+            self.watcher.start(1)
+            self.engine(job, tasks, 1, self._report)
 
     def _run(self) -> None:
         _check_is_folder(self.output)
@@ -257,7 +281,8 @@ class Session:
 
     def _report(self, event: Event) -> None:
         match event:
-            case Finished(sources):
+            case Finished(sources, size):
+                self._summary.bytes_before += size
                 self.watcher.advance(sources)
             case Tally(objects, lost):
                 self._summary.objects += objects
@@ -270,8 +295,9 @@ class Session:
                 self._summary.failures.append(event)
                 self.watcher.fail(event)
             case _:
-                assert self._journal
-                self._journal.add(event)
+                if self._journal:
+                    self._journal.add(event)
+                self._summary.bytes_after += event["size"] * ("copy" in event)
                 self._summary.written += is_result(event)
                 self._summary.passed += is_result(event) and event.get("copy") == PASSED
 
@@ -279,10 +305,13 @@ class Session:
 def _check_is_folder(output: Storage) -> None:
     if not output.is_remote and output.exists(""):
         raise PipelineError(f"{output.name} is a file, but the output must be a folder.")
-    suffix = split_suffix(output.name)[1].lower()
-    if (suffix in EXTENSIONS or is_tar(output.name)) and not output.is_folder():
-        option = "--pack N" if is_tar(output.name) else f"--format {EXTENSIONS[suffix]}"
-        raise PipelineError(
-            f"{output.name} looks like a file, but the output is a folder. "
-            f"Name a folder and add {option}."
-        )
+    if is_tar(output.name) and not output.is_folder():
+        raise _no_folder(output.name)
+
+
+def _no_folder(name: str) -> PipelineError:
+    option = "--pack N" if is_tar(name) else f"--format {EXTENSIONS[split_suffix(name)[1].lower()]}"
+    return PipelineError(
+        f"{name} looks like a file, but the output is a folder unless one image makes one. "
+        f"Name a folder and add {option}."
+    )

@@ -23,13 +23,14 @@ from ..datasets.names import split_of
 from ..errors import PipelineError
 from ..images import Source, open_image
 from ..storage import LocalStorage, fingerprint
+from .encoding import encode_twin
 from .failures import as_failure
 from .job import Event, Failure, Job, Note, Task
 from .manifest import PASSED, Row
 from .naming import copy_tag, fold
 from .pacing import Pacer
 from .placing import place
-from .rendering import Rendered, encode_twin, render
+from .rendering import Rendered, render
 from .tar_fields import Divided, Fields
 from .tars import DamagedTar, Refused, TarSample, add_member, read_samples
 
@@ -129,7 +130,7 @@ def _transform_sample(
 
     whole = Size(*opened(divided.pictures[0]).shape()[:2]) if divided.rasters else Size(0, 0)
     roles = divided.rasters.items()
-    rasters = [Raster.decode(role, field, opened(field), whole, "keep") for field, role in roles]
+    rasters = [Raster(role, field, opened(field), whole, "keep") for field, role in roles]
     labels = sample_fields(rasters, divided.options.get("mask_fill")) | divided.options
     is_moved = bool(rasters and len(job.pipe))
 
@@ -149,7 +150,7 @@ def _transform_sample(
             yield _Made(result, field, result.suffix, result.data, facts)
             if field == divided.pictures[0]:
                 twin = partial(encode_twin, job, result.record)
-                encoded = encode_rasters(rasters, result.sample, keep_location, twin)
+                encoded = encode_rasters(rasters, result.sample, result.record, job.encoding, twin)
                 for raster, (suffix, data) in zip(rasters, encoded, strict=True):
                     yield _Made(result, raster.name, suffix, data)
                 for other in divided.others:

@@ -136,3 +136,32 @@ def test_no_reduction_that_would_shift_the_picture():
 
     assert [reduction(1026, 1), reduction(1026, 6), reduction(1025, 3)] == [8, 2, 1]
     assert open_image(saved(smooth(512, 512), "PNG")).reduction_for(50) == 1
+
+
+TRAILERS = [
+    b"",
+    b"\0\0SEFH" + bytes(range(256)) + b"SEFT",
+    b"maker",
+    b"\xff\xd8" + photo("444")[2:],
+]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("trailer", TRAILERS, ids=["nothing", "markers", "text", "a preview"])
+def test_a_whole_picture_needs_no_end_marker(kind, trailer, capfd):
+    assert_array_equal(read_image(photo(kind)[:-2] + trailer), read_image(photo(kind)))
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("kind", ["420", "progressive", "restarts"])
+@given(missing=st.integers(4, 6000), is_padded=st.booleans())
+def test_a_picture_that_lacks_data_is_not_taken_for_one_without_a_marker(kind, missing, is_padded):
+    with pytest.raises(ImageError, match="truncated"):
+        read_image(photo(kind)[:-missing] + bytes(missing * is_padded * (missing > 64)))
+
+
+def test_a_progressive_picture_that_ends_between_scans_is_truncated():
+    data = photo("progressive")
+    for marker in (b"\xff\xda", b"\xff\xc4"):
+        with pytest.raises(ImageError, match="truncated"):
+            read_image(data[: data.rindex(marker)])

@@ -212,7 +212,7 @@ def test_every_page_is_written_unless_told_otherwise(src, tmp_path):
     for name, page in zip(names, pages, strict=True):
         np.testing.assert_array_equal(decoded(contents(tmp_path / "all")[name]), page)
     (tmp_path / "all" / names[2]).unlink()
-    assert convert(src, tmp_path / "all", format="png").written == 1
+    assert convert(src, tmp_path / "all", format="png").written == 3
     assert sorted(contents(tmp_path / "all")) == names
     convert(src, tmp_path / "first", first_frame=True)
     assert list(contents(tmp_path / "first")) == ["scan.tif"]
@@ -379,7 +379,7 @@ def test_wrong_places_are_explained(src, out):
         convert(src, out)
     make_images(src, ["a.png"])
     with pytest.raises(PipelineError, match="--format webp"):
-        convert(src / "a.png", src / "a.webp")
+        convert(src, src / "a.webp")
     with pytest.raises(PipelineError, match="must be a folder"):
         convert(src, src / "a.png")
     with pytest.raises(PipelineError, match="Not a directory"):
@@ -390,8 +390,8 @@ def test_frames_make_way_for_a_source_of_their_name(src, out):
     first, second = (Image.fromarray(noise(seed)) for seed in (5, 6))
     first.save(src / "a.tif", save_all=True, append_images=[second])
     make_images(src, ["a_frame002.tif"])
-    assert convert(src, out, overwrite=True).ok
-    expected = {"a.tif": 5, "a.tif_frame002.tif": 6, "a_frame002.tif": 0}
+    assert convert(src, out, format="png", overwrite=True).ok
+    expected = {"a.png": 5, "a.png_frame002.png": 6, "a_frame002.png": 0}
     assert contents(out).keys() == expected.keys()
     for name, data in contents(out).items():
         np.testing.assert_array_equal(decoded(data), noise(expected[name]))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from ...errors import DatasetError, ImageError
-from ...images import EXTENSIONS, open_image
+from ...images import EXTENSIONS, open_image, read_content
 from ..evidence import Probe, are_two_valued, judge, probe
 from ..names import (
     depth_words,
@@ -138,7 +138,7 @@ class RasterFinder:
     def _probe(self, path: str) -> Probe | None:
         if path not in self._probes:
             try:
-                self._probes[path] = probe(open_image(self._tree.storage.read(path)))
+                self._probes[path] = probe(open_image(read_content(self._tree.storage, path)))
             except (ImageError, OSError):  # it is reported when its turn comes
                 self._probes[path] = None
         return self._probes[path]
@@ -290,7 +290,7 @@ class RasterFinder:
             return
         self._has_noted_twins = True  # or has looked
         try:
-            headers = (open_image(self._tree.storage.read(path)) for path in match[:2])
+            headers = (open_image(read_content(self._tree.storage, path)) for path in match[:2])
             small, large = sorted(header.shape()[:2] for header in headers)
         except (ImageError, OSError):
             return

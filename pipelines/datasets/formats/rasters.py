@@ -1,7 +1,8 @@
 """Masks, depth maps and twins: images that belong to a picture, and share its geometry."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,14 +11,17 @@ from ...errors import DatasetError
 from ...images import (
     EXTENSIONS,
     FORMATS,
+    Encoding,
     Mode,
     Source,
     copy_unchanged,
     decode_mask,
     encode_mask_like,
+    large_file,
     mask_format,
     open_image,
 )
+from ...images.pixels import Window
 from ...storage import Storage
 from ..labels import Reader, Result, Writer
 from ..names import extension, fold, stem
@@ -32,22 +36,15 @@ _FIELDS = {"masks": "mask", "depth": "depth"}
 _LIMIT = 2**33
 
 
-EncodeTwin = Callable[[Source, Array, bool], tuple[str, bytes]]
+class Raster:
+    """A file that belongs to a picture of `size`. A twin goes by its `name`, and has a `mode`."""
 
-
-class Raster(NamedTuple):
-    """One decoded file. A twin goes by its `name`."""
-
-    role: Role
-    name: str
-    source: Source
-    values: Array
-
-    @classmethod
-    def decode(cls, role: Role, name: str, source: Source, size: Size, mode: Mode) -> "Raster":
-        """Decode a file that belongs to a picture of this size. Twins are decoded in `mode`."""
+    def __init__(self, role: Role, name: str, source: Source, size: Size, mode: Mode) -> None:
+        self.role, self.name, self.source, self._mode = role, name, source, mode
+        self.window: Window | None = None
+        self._values: Array | None = None
         found = Size(*source.shape()[:2])
-        scale = max(found.height // size.height, 1) if role == "twins" else 1
+        self.scale = scale = max(found.height // size.height, 1) if role == "twins" else 1
         if found != (size.height * scale, size.width * scale):
             what = {"masks": "mask", "depth": "depth map", "twins": "twin"}[role]
             hint = "; a twin may be a whole multiple of its image, so give the smaller as --images"
@@ -55,9 +52,31 @@ class Raster(NamedTuple):
                 f"{source.name}: the {what} is {found}, but its image, turned upright, is {size}"
                 + hint * (role == "twins")
             )
-        return cls(
-            role, name, source, source.decode(mode) if role == "twins" else decode_mask(source)
+
+    @property
+    def values(self) -> Array:
+        """Decoded on first use, since of a large picture only windows may be wanted."""
+        if self._values is None:
+            source, window = self.source, self.window
+            if self.role != "twins":
+                self._values = decode_mask(source, window)
+            else:
+                mode = self._mode
+                self._values = source.decode_window(window, mode) if window else source.decode(mode)
+        return self._values
+
+    def cut(self, window: Window) -> "Raster":
+        """Give the part that lies in a window of the picture."""
+        part = copy.copy(self)
+        x, y, width, height = (side * self.scale for side in window)
+        part.window = x, y, width, height
+        part._values = (
+            None if self.source.reads_windows else self.values[y : y + height, x : x + width]
         )
+        return part
+
+
+EncodeTwin = Callable[[Raster, Array | None], tuple[str, bytes]]
 
 
 class Rasters(Reader, Writer):
@@ -99,9 +118,11 @@ class Rasters(Reader, Writer):
         rasters = []
         for layer in (layer for layer in self.layers if layer.is_named or not is_chosen):
             if file := layer.series.pairs.get(image):
-                data = read(self._storage, file.path, _LIMIT)
+                data = large_file(self._storage, file.path) or read(
+                    self._storage, file.path, _LIMIT
+                )
                 source = open_image(data, self._storage.describe(file.path))
-                rasters.append(Raster.decode(layer.role, layer.series.name, source, size, mode))
+                rasters.append(Raster(layer.role, layer.series.name, source, size, mode))
             elif layer.role == "twins":
                 raise DatasetError(
                     f"{self._storage.describe(image)}: it has no twin in {layer.series.name}"
@@ -114,7 +135,7 @@ class Rasters(Reader, Writer):
     def write(self, result: Result) -> tuple[Files, None]:
         layers = [layer for layer in self.layers if result.source in layer.series.pairs]
         encoded = encode_rasters(
-            result.rasters, result.sample, result.keep_location, result.encode_twin
+            result.rasters, result.sample, result.record, result.encoding, result.encode_twin
         )
         return {
             result.path_for(
@@ -143,20 +164,25 @@ def sample_fields(rasters: Sequence[Raster], fill: float | None) -> dict[str, An
 
 
 def encode_rasters(
-    rasters: Sequence[Raster], sample: T.Sample | None, keep_location: bool, encode_twin: EncodeTwin
+    rasters: Sequence[Raster],
+    sample: T.Sample | None,
+    record: T.Record,
+    asked: Encoding,
+    encode_twin: EncodeTwin,
 ) -> Iterator[tuple[str, bytes]]:
     """Yield each raster's extension and bytes, as `sample` has it or else as it was."""
     starts = dict.fromkeys(_FIELDS, 0)
-    for role, name, source, values in rasters:
+    for raster in rasters:
+        role, source, values = raster.role, raster.source, raster.values
         if role == "twins":
-            yield encode_twin(source, sample.twins[name] if sample else values, sample is None)
+            yield encode_twin(raster, sample.twins[raster.name] if sample else None)
             continue
         format, start = mask_format(source), starts[role]
         starts[role] += values.shape[2]
         if sample:
             values = np.atleast_3d(getattr(sample, _FIELDS[role]))[..., start : starts[role]]
         is_kept = not sample and format == source.format
-        data = copy_unchanged(source, keep_location) if is_kept else None
+        data = copy_unchanged(source, asked) if is_kept else None
         ending = extension(source.name)
         ending = ending if EXTENSIONS.get(ending) == format else FORMATS[format].extension
-        yield ending, data or encode_mask_like(values, source)
+        yield ending, data or encode_mask_like(values, source, source.metadata.after(record), asked)
