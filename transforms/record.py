@@ -29,13 +29,14 @@ from .plan.effects import (
     Geometric,
     Move,
     PlacedEffect,
-    Projective,
+    Resample,
     Shade,
     Warp,
 )
 from .plan.folding import folded
 from .plan.folding.moves import is_crop
 from .plan.frame import UNKNOWN, Frame
+from .plan.matrices import IDENTITY, Matrix, product, scaling
 from .plan.operations import Operation
 from .plan.plan import Plan
 from .plan.schedule import Output
@@ -315,23 +316,23 @@ class Placement(NamedTuple):
 
 def placement_of(record: Record, scale: int = 1) -> Placement:
     """With `scale`, it is that of a twin so many times as large."""
-    matrix, obstacle = np.eye(3), ""
-    for placed in record._plan.chain:
+    plan, matrix, obstacle = record._plan, IDENTITY, ""
+    for placed in plan.chain:
         effect, before, after = placed.effect, placed.before, placed.after
         if not (isinstance(effect, Geometric) or placed.scrambles):
             continue
-        back = np.zeros((3, 3))
-        if isinstance(effect, Projective) and not (
-            effect.border == "wrap" and type(effect) is Move
+        back: Matrix = (0,) * 9
+        if isinstance(effect, Resample | Warp) or (
+            type(effect) is Move and effect.border != "wrap"
         ):
-            back = np.array(effect.matrix_from(before), float).reshape(3, 3)
-        if not back[2, 2] or abs(back[2, :2]).max() > 1e-12 * abs(back[2, 2]):
-            back = np.diag([before.width / after.width, before.height / after.height, 1])
+            back = effect.matrix_from(before)
+        if max(abs(back[6]), abs(back[7])) >= 1e-12 * abs(back[8]):
+            back = scaling(before.width / after.width, before.height / after.height)
             obstacle = obstacle or type(placed.step).__name__
-        matrix = matrix @ (back / back[2, 2])
-    matrix[:2, 2] *= scale
-    frame = record._plan.frame
-    return Placement(matrix, obstacle, (frame.height * scale, frame.width * scale))
+        matrix = product(matrix, back)
+    a, b, x, c, d, y, _, _, depth = matrix
+    affine = np.array([[a, b, x * scale], [c, d, y * scale], [0, 0, depth]]) / depth
+    return Placement(affine, obstacle, (plan.frame.height * scale, plan.frame.width * scale))
 
 
 def displaces(record: Record) -> bool:

@@ -8,6 +8,7 @@ from .arrays import DType, as_stored
 from .call.extras import holds_positions as holds_positions
 from .call.inputs import unpack
 from .call.tv_tensors import has_tv_tensors as has_tv_tensors
+from .cpu.executor import run_one
 from .cpu.kernels.compiling import on_compile as on_compile
 from .cpu.kernels.memory import empty as empty
 from .cpu.kernels.profiles import light_shares as light_shares
@@ -23,6 +24,7 @@ from .plan.inference import mirrors
 from .plan.planner import Motion as Motion
 from .plan.step import nested_steps as nested_steps
 from .plan.step import setting_of as setting_of
+from .plan.walk import walk
 from .record import Record
 from .record import displaces as displaces
 from .record import from_window as from_window
@@ -104,3 +106,20 @@ def views_of(results: Any, records: Any, sample: int) -> list[tuple[Any, Record]
     if isinstance(record, list):
         return list(zip(result, record, strict=True))
     return [(result, record)]
+
+
+def draw_one(pipe: Transform, shape: tuple[int, ...], dtype: DType, key: str) -> Record | None:
+    """`draw_ahead` without a batch's fixed cost. None for floats, whose white has to be checked."""
+    pipeline = pipe._pipeline
+    planner, tree = pipeline.planner, pipeline.tree
+    if planner.needs_data or tree.mixing or tree.splitter or dtype.kind == "f":
+        return None
+    stream = pipe._streams.one(key, 0) if planner.draws else 0
+    start = planner.cache.root(planner.source(shape, dtype, False))
+    plan = walk(tree.nodes, start, planner.cache, stream, stream)
+    return Record(plan, label_options=pipeline.label_options)
+
+
+def run_record(record: Record, image: np.ndarray, reduction: int) -> np.ndarray:
+    """`replay`, for the very HWC array that `draw_one` was told of."""
+    return run_one(record._plan.reduced(reduction) if reduction > 1 else record._plan, image)

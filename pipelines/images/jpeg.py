@@ -12,7 +12,6 @@ import struct
 
 import numpy as np
 import simplejpeg
-from PIL.JpegImagePlugin import JpegImageFile
 
 from .jpeg_scans import end_of_scans
 from .metadata import Kept, Metadata, directory, implied_profile, orientation
@@ -230,6 +229,8 @@ def _decompress(stream: bytes, image: Array, strict: bool = True) -> None:
 
 
 def _decompress_with_pillow(stream: bytes, reduction: int) -> Array:
+    from PIL.JpegImagePlugin import JpegImageFile  # it would slow down every start
+
     file = JpegImageFile(io.BytesIO(stream))
     file.draft(None, (file.width // reduction, file.height // reduction))
     image = with_channels(np.asarray(file))

@@ -53,6 +53,7 @@ class TiffSource(Source):
             photometric = BLACK_IS_ZERO  # the palette only tints the values
         self._is_for_pillow = (
             photometric not in _COLOURS
+            or (photometric in (RGB, _CMYK) and page.bitspersample in range(8))
             or page.compression in (*_FAX, _OLD_JPEG)
             or (photometric == _YCBCR and (page.compression != _JPEG or page.planarconfig == 2))
         )

@@ -77,8 +77,11 @@ class TiffFile:
             raise ValueError(
                 "it shows only a thumbnail, as a camera's raw files do; develop it first"
             )
-        frames = self._declared_frames(joins_channels) if self.is_declared else []
-        # A description may be left over from a file with other pages.
+        # A description may be damaged, or left over from a file with other pages.
+        try:
+            frames = self._declared_frames(joins_channels) if self.is_declared else []
+        except (ValueError, LookupError, TypeError, RuntimeError, SyntaxError):
+            frames = []
         if frames and sum(len(frame.pages) for frame in frames) >= kinds.count(0):
             return frames
         masks = [at + 1 if kind == _MASK else None for at, kind in enumerate([*kinds[1:], 0])]
@@ -95,7 +98,7 @@ class TiffFile:
             series = Series.of(found, number, self._file, joins_channels)
             pages, key = np.array([page.index for page in found.pages]), found.keyframe
             if series.frames > _MAX_PAGES:
-                raise ValueError(f"it has more than {_MAX_PAGES} pages")
+                raise OverflowError(f"it has more than {_MAX_PAGES} pages")
             plane = "".join(axis for axis in series.axes if axis in "YXS")
             is_paged = (key.imagedepth, key.imagelength, key.imagewidth, key.axes) == (
                 1, *series.frame_shape[:2], plane,

@@ -124,10 +124,11 @@ class Planner:
             files = [file for each in files for file in (each, *export.dataset.label_files(each))]
             files += export.dataset.tables_in_tars if self._packs else []
         stamp = self._sources.stamp(files)
-        is_transformed_tar = is_tar(source) and self._copies(source) != [PASSED]
+        if not is_tar(source) or self._copies(source) == [PASSED]:
+            return stamp
         count = f"x{self._job.settings.copies or 1}{'o' * self._job.keeps_originals}"
         count += "a" * (self._job.pipe.is_random and not self._job.spares_held_out)
-        return stamp + count * is_transformed_tar
+        return stamp + count
 
     def _current(self, source: str, rows: Rows) -> list[Row]:
         """Give the last row of each copy that this very job made of the source as it is."""
@@ -208,7 +209,11 @@ class Planner:
     def _task(self, source: str) -> Task:
         stamp, copies = self._stamp(source), self._copies(source)
         rows = self._manifest.rows_of(source)
-        done = self._done(source, rows) if rows else {}
+        members, split = tuple(map(self._task, self._packs.get(source, ()))), self._split_of(source)
+        if not rows:  # as for every source of a first run
+            names = {copy: self._name(source, copy, copies, {}) for copy in copies}
+            return Task(source, stamp, names, {}, members, split)
+        done = self._done(source, rows)
         earlier: dict[int, list[str]] = {}
         for row, _ in rows:
             if "stamp" in row and not is_tar(source) and self._is_in_its_split(row):
@@ -220,7 +225,6 @@ class Planner:
         jobs = {row["job"] for row, _ in rows if row.get("stamp") == stamp or self._same_input(row)}
         jobs -= self._foreign
         ours = {row["output"]: row["crc32"] for row, _ in rows if row["job"] in jobs}
-        members = tuple(map(self._task, self._packs.get(source, ())))
         labelled = tuple(
             (
                 {r["output"] for r, _ in parts if "copy" in r},
@@ -228,14 +232,16 @@ class Planner:
             )
             for _, parts in self._whole_copies([] if is_tar(source) else rows)
         )
-        return Task(source, stamp, names, ours, members, self._split_of(source), labelled)
+        return Task(source, stamp, names, ours, members, split, labelled)
 
     def _name(
         self, source: str, copy: int, copies: list[int], earlier: dict[int, list[str]]
     ) -> Name:
         name = self._namer.name(source, copy_tag(copy, copies), earlier.get(copy, ()))
+        if copy != ORIGINAL:
+            return name
         stems = {split_suffix(n)[0] for other in earlier if other >= 0 for n in earlier[other]}
-        if copy == ORIGINAL and name.stem + name.ending in stems:  # a lone copy took it
+        if name.stem + name.ending in stems:  # a lone copy took it
             return self._namer.name(source, "_original")
         return name
 

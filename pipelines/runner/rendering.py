@@ -167,17 +167,9 @@ class _Rendering:
         job, source, frames = self._job, self._source, self._frames
         still = still_name(source)
         for copy, key in self._keys.items():
-            # Planned from the header alone, to know how much the decoder may leave out.
-            plan = self._pipe.plan_batch([self._shape], source.dtype, key=[key])
-            if source.has_profile or len(frames) > 1:
-                self._settle_colours(plan)
-            pieces = self._is_large and self._by_windows(plan)
-            if not pieces:
-                is_first, pieces = not self._decoded_as, self._from_whole(plan)
-                if source.is_suspect and is_first:
-                    yield Note(
-                        "JPEGs with stray data at the end, which damage can leave", source.name
-                    )
+            is_first, pieces = not self._decoded_as, self._pieces(key)
+            if source.is_suspect and is_first:
+                yield Note("JPEGs with stray data at the end, which damage can leave", source.name)
             for left, piece in pieces:
                 part, view, result, record, image, window = piece
                 format = choose_format(job, source, record)
@@ -197,33 +189,53 @@ class _Rendering:
                     not (left or still), source.frame, window,
                 )  # fmt: skip
 
-    def _settle_colours(self, plan: T.BatchPlan) -> None:
+    def _pieces(self, key: str) -> Iterable[tuple[int, _Piece]]:
+        """Give the pieces of one copy with their numbers, the first last."""
+        # Planned from the header alone, to know how much the decoder may leave out.
+        pipe, shape, dtype = self._pipe, self._shape, self._source.dtype
+        is_plain = not (self._label or self._is_large)
+        if is_plain and (record := support.draw_one(pipe, shape, dtype, key)):
+            self._settle_colours([record])
+            image, reduction = self._decode(record.shrink)
+            return [
+                (0, _Piece("", "", support.run_record(record, image, reduction), record, image))
+            ]
+        plan = pipe.plan_batch([shape], dtype, key=[key])
+        self._settle_colours(map(plan.record, range(len(plan))) if plan.complete else None)
+        return (self._is_large and self._by_windows(plan)) or self._from_whole(plan)
+
+    def _settle_colours(self, records: Iterable[T.Record] | None) -> None:
+        """Without `records`, a plain function is to see the pixels. It gets sRGB, unless HDR."""
         job, source = self._job, self._source
-        if plan.complete:
-            keeps = all(
-                profile_can_travel(job, source, plan.record(row)) for row in range(len(plan))
-            )
-        else:  # a plain function is given sRGB, but HDR would lose by that
-            keeps = source.is_hdr and job.settings.format != "npy"
+        if not (source.has_profile or len(self._frames) > 1):
+            return
+        keeps = source.is_hdr and job.settings.format != "npy"
+        if records is not None:
+            keeps = all(profile_can_travel(job, source, record) for record in records)
         for frame in self._frames:
             frame.keep_profile = keeps
 
-    def _from_whole(self, plan: T.BatchPlan) -> Iterator[tuple[int, _Piece]]:
-        """Give the pieces with their numbers, the first last. Damage anywhere is found."""
-        job, source, reduction = self._job, self._source, 1
-        if source.format == "jpeg" and not job.decodes_in_full and len(self._frames) == 1:
-            reduction = source.reduction_for(min(map(plan.shrink, range(len(plan)))))
+    def _decode(self, shrink: float) -> tuple[np.ndarray, int]:
+        """Give the first frame and its reduction. All rows are decoded, so that damage shows."""
+        source, is_alone = self._source, len(self._frames) == 1
+        reduction = (
+            source.reduction_for(shrink) if is_alone and not self._job.decodes_in_full else 1
+        )
         if self._decoded_as != (reduction, source.keep_profile):
-            if len(self._frames) > 1:
+            if not is_alone:
                 self._check_size(self._shape)
             self._decoded = {0: source.decode(reduction=reduction)}
             self._decoded_as = reduction, source.keep_profile
-        image = self._decoded[0]
+        return self._decoded[0], reduction
+
+    def _from_whole(self, plan: T.BatchPlan) -> Iterable[tuple[int, _Piece]]:
+        job, source = self._job, self._source
+        image, reduction = self._decode(min(map(plan.shrink, range(len(plan)))))
         subject = self._label(image, self._whole) if self._label else image
         results, records = self._pipe.run_plan(plan, [subject], reduction=reduction, record=True)
         pieces: list[_Piece]
         if support.splitter(job.pipe) is None:
-            return iter([(0, _Piece("", "", results[0], records[0], image))])
+            return [(0, _Piece("", "", results[0], records[0], image))]
         views = support.views_of(results, records, 0)
         first = views[0][1]
         if view_name(job.pipe, first):
@@ -236,7 +248,7 @@ class _Rendering:
             pieces = [
                 _Piece(part, "", *view, image) for part, view in zip(parts, views, strict=True)
             ]
-        return iter([*enumerate(pieces)][::-1])
+        return [*enumerate(pieces)][::-1]
 
     def _by_windows(self, plan: T.BatchPlan) -> Iterator[tuple[int, _Piece]] | None:
         """Decode only what each piece shows, as its turn comes, if the plan starts by cropping."""
