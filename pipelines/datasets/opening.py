@@ -17,6 +17,7 @@ from .formats.foreign import unread_labels
 from .formats.raster_finding import Folders, RasterFinder
 from .formats.rasters import Rasters
 from .formats.tables import Tables
+from .formats.world_files import WorldFiles
 from .formats.yolo_description import load_description
 from .labels import ObjectReader, Reader
 from .names import extension, words
@@ -138,6 +139,9 @@ def _readers(tree: Tree, kind: str, folders: Folders) -> list[Reader]:
     if (lists := ClassLists(tree)).files and (readers or lists.splits):
         readers.append(lists)
         tree.claimed |= lists.files
+    if (maps := WorldFiles(tree)).files:
+        readers.append(maps)
+        tree.claimed |= maps.files
     for files, what in unread_labels(tree):
         if kind == "auto":
             raise DatasetError(_unread(tree, files, what, [each for each in readers if each.title]))

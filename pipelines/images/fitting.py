@@ -96,9 +96,9 @@ def _stored(image: Array, samples: Samples, target: Format) -> tuple[Array, Samp
     return image, Samples(are_bands=samples.are_bands)
 
 
-def deep_bits(metadata: Metadata, format: str) -> int:
+def deep_bits(metadata: Metadata) -> int:
     """Give the bits in which an AVIF or a HEIC stores 16."""
-    return 12 if format == "avif" and metadata.samples.bits == 12 else 10
+    return 12 if metadata.samples.bits == 12 else 10
 
 
 def loss_in(picture: Picture, target: Format) -> str:
@@ -114,7 +114,7 @@ def loss_in(picture: Picture, target: Format) -> str:
     if deep.dtype != image.dtype and image.dtype != bool and not np.array_equal(deep, image):
         return f"the depth of {image.dtype}"
     is_narrowed = target.name in ("avif", "heic") and deep.dtype == np.uint16
-    if is_narrowed and not pixels.narrowed(deep, deep_bits(metadata, target.name))[1]:
+    if is_narrowed and not pixels.narrowed(deep, deep_bits(metadata))[1]:
         return "the depth of uint16"
     held = (pixels.white_of(deep.dtype), *[0] * (target.name == "gif"))
     if (

@@ -58,9 +58,15 @@ class HeicSource(Source):
 
 
 def encode(
-    image: Array, quality: int | None, hdr: bytes, profile: bytes, exif: bytes, xmp: bytes
+    image: Array,
+    bits: int,
+    quality: int | None,
+    hdr: bytes,
+    profile: bytes,
+    exif: bytes,
+    xmp: bytes,
 ) -> bytes:
-    """Encode grey, RGB or RGBA. Sixteen bits are stored as ten. No quality means lossless."""
+    """Encode grey, RGB or RGBA. Sixteen bits are stored as `bits`. No quality means lossless."""
     height, width, channels = image.shape
     mode = {1: "L", 3: "RGB", 4: "RGBA"}[channels] + (";16" if image.dtype == np.uint16 else "")
     colours = {}
@@ -75,6 +81,7 @@ def encode(
         image.tobytes(),
         file,
         quality=-1 if quality is None else quality,
+        bit_depth=bits,
         chroma=444 if quality is None or quality >= 90 else 420,
         icc_profile=profile or None,
         exif=b"Exif\0\0" + exif if exif else None,

@@ -47,6 +47,8 @@ class PillowSource(Source):
         self.bits = 1 if file.mode == "1" else 8
         self._white = self._stored_white()
         depth = self._white.bit_length() if self.format == "avif" else self.bits
+        if self.format == "avif" and self._count_frames() > 1:
+            self._white = 255  # as Pillow decodes and encodes animations
         self._metadata = self._whole._replace(samples=Samples(depth))
         self.dtype = np.dtype(np.uint16 if self._white > 255 else np.uint8)
 
@@ -71,7 +73,7 @@ class PillowSource(Source):
     def _stored_white(self) -> int:
         if self.format == "ppm" and (match := _PPM_MAXIMUM.match(self.data)):
             return int(match[1])
-        if self.format == "avif" and self._count_frames() == 1:
+        if self.format == "avif":
             flags = int.from_bytes(self.data[:4096].partition(b"av1C")[2][2:3])
             if flags & 0x40:
                 return 4095 if flags & 0x20 else 1023

@@ -14,6 +14,7 @@ from . import declared
 from .metadata import Kept, Metadata, Samples, Timing, directory, orientation
 from .pillow import pixels_of, save
 from .pixels import Array, to_pillow, white_of, with_channels
+from .quiet import quietly
 from .resolution import NO_UNIT, Resolution
 from .source import TRUNCATED, Source
 from .tags import decoded, pack
@@ -117,7 +118,7 @@ class PngSource(Source):
         if self._bits < 16:
             file = self._opened()
             file.seek(self.frame)
-            is_in_animation = self.is_animated and (self.frame or not file.default_image)
+            is_in_animation = file.is_animated and (self.frame or not file.default_image)
             timing = (
                 Timing.of(file.info["duration"], file.info["loop"]) if is_in_animation else None
             )
@@ -129,7 +130,8 @@ class PngSource(Source):
             raise ValueError("animations of 16 bits are not supported")
         else:
             still = (c for c in self._essential if bytes(c[4:8]) in (b"IHDR", b"IDAT", b"IEND"))
-            image = with_channels(imagecodecs.png_decode(b"".join([_SIGNATURE, *still])))
+            with quietly():
+                image = with_channels(imagecodecs.png_decode(b"".join([_SIGNATURE, *still])))
         return self._with_key(image) if self._keyed and not mask else image
 
     def _with_key(self, image: Array) -> Array:

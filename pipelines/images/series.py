@@ -9,8 +9,6 @@ import numpy as np
 from .pixels import Array
 from .resolution import pixel_sides
 
-# Names, notes, stage positions and regions of interest are left out: they are free text, or
-# positions that would go stale.
 _IMAGEJ = {
     *("hyperstack", "mode", "loop", "finterval", "fps", "spacing", "min", "max", "LUTs", "Ranges"),
     *("unit", "yunit", "zunit", "tunit", "vunit", "xorigin", "yorigin", "zorigin"),
@@ -19,7 +17,8 @@ _IMAGEJ = {
 _IMAGEJ_TEXT = {"Labels", "Info"}
 _OME_TEXT = {"Name", "Description"}
 _OME_PIXELS = ("PhysicalSize", "TimeIncrement")
-_OME_PLANE = ("DeltaT", "ExposureTime", "PositionZ")
+_OME_PLANE = ("DeltaT", "ExposureTime", "Position")
+_STAGE = ("PositionX", "PositionY")
 _MOST_PLAIN_BANDS = 32
 
 
@@ -32,6 +31,7 @@ class Series(NamedTuple):
     shape: tuple[int, ...]
     channel: str  # "S", "C" or ""
     fields: Mapping[str, Any]  # as tifffile's writer takes them
+    loses_positions: bool = False  # regions of interest, or stage positions that no longer hold
 
     @classmethod
     def of(cls, found: Any, number: int, file: Any, joins_channels: bool) -> "Series":
@@ -41,13 +41,15 @@ class Series(NamedTuple):
             axes = "YXS"
         joins_channels |= axes.endswith("C") or found.keyframe.samplesperpixel > 1
         channel = "S" if "S" in axes else "C" if "C" in axes and joins_channels else ""
-        fields = {}
+        fields, has_regions = {}, False
         if found.kind == "imagej":
+            has_regions = bool(file.imagej_metadata.keys() & {"ROI", "Overlays"})
             fields = {k: v for k, v in file.imagej_metadata.items() if k in _IMAGEJ | _IMAGEJ_TEXT}
             fields |= {"colormap": found.keyframe.colormap}
         elif found.kind == "ome":
             fields = _ome_fields(file.ome_metadata, number)
-        return cls(found.kind, number, axes, shape, channel, fields)
+            has_regions = "ROIRef" in file.ome_metadata
+        return cls(found.kind, number, axes, shape, channel, fields, has_regions)
 
     @property
     def _frame_axes(self) -> list[int]:
@@ -110,6 +112,11 @@ class Series(NamedTuple):
                 1,
             )
             fields["xorigin"], fields["yorigin"] = origin[:2].tolist()
+        is_resize = np.count_nonzero(matrix) == np.count_nonzero(matrix.diagonal() > 0)
+        planes = fields.get("Plane", {})
+        if not is_resize and any(name.startswith(_STAGE) for name in planes):
+            fields["Plane"] = {k: v for k, v in planes.items() if not k.startswith(_STAGE)}
+            return self._replace(fields=fields, loses_positions=True)
         return self._replace(fields=fields)
 
     def kept_fields(self, with_text: bool) -> dict[str, Any]:

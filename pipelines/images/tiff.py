@@ -16,10 +16,11 @@ from .content import Content
 from .metadata import Keep, Metadata, Samples, exif_of_page, holds_only_kept, orientation
 from .pillow import pixels_of
 from .pixels import Array, Window
+from .quiet import quietly
 from .resolution import NO_UNIT, Resolution
 from .source import Source
 from .tags import Directory, Tag, pack
-from .tiff_file import TiffFile, quietly
+from .tiff_file import TiffFile
 
 WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE, _CMYK, _YCBCR = 0, 1, 2, 3, 5, 6
 _PREMULTIPLIED, STRAIGHT = 1, 2

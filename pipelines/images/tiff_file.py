@@ -1,13 +1,9 @@
 """A TIFF file's pages and frames, and their samples, which tifffile decodes."""
 
-import contextlib
 import io
-import logging
 import math
 import struct
 from collections import OrderedDict
-from collections.abc import Iterator
-from contextvars import ContextVar
 from itertools import product
 from typing import IO, Any, NamedTuple
 
@@ -23,19 +19,6 @@ from .tags import Directory, Tag
 _THUMBNAIL, _MASK = 1, 4
 _MAX_PAGES = 100_000
 _ROWS = 64  # in which a page that is one uncompressed strip is read
-
-# tifffile logs each flaw that it passes over. Those that matter are errors here.
-_is_quiet = ContextVar("_is_quiet", default=False)
-logging.getLogger("tifffile").addFilter(lambda record: not _is_quiet.get())
-
-
-@contextlib.contextmanager
-def quietly() -> Iterator[None]:
-    token = _is_quiet.set(True)
-    try:
-        yield
-    finally:
-        _is_quiet.reset(token)
 
 
 class Frame(NamedTuple):

@@ -16,10 +16,10 @@ from . import geo, pillow, png
 from .fitting import Picture
 from .metadata import Keep, Kept
 from .pixels import Array
+from .quiet import quietly
 from .series import Series
 from .tags import BYTE, LONG, TEXT, Directory, Tag, Tags, Value, pack_at
 from .tiff import BLACK_IS_ZERO, PALETTE, RGB, STRAIGHT, WHITE_IS_ZERO
-from .tiff_file import quietly
 
 _DEFLATE, _GROUP_4 = 8, 4
 _LEVEL = 3
@@ -33,7 +33,7 @@ _SOFTWARE = 305
 def encode(pages: Sequence[Picture], keep: Keep, keep_location: bool) -> bytes:
     """Encode values as they are to be stored. The pages of a series become its array again."""
     file, series = io.BytesIO(), pages[0].metadata.series
-    kind = series.kind if series and all(map(_fits_its_series, pages)) else ""
+    kind = series.kind if series and all(map(_fit_their_series, _groups(pages))) else ""
     is_big = sum(page.values.nbytes for page in pages) > _CLASSIC_BYTES
     firsts: dict[int, tuple[Picture, Kept]] = {}
     count = 0
@@ -57,9 +57,10 @@ def encode(pages: Sequence[Picture], keep: Keep, keep_location: bool) -> bytes:
     return file.getvalue()
 
 
-def _fits_its_series(page: Picture) -> bool:
-    series, (*_, channels), dtype = page.metadata.series, page.values.shape, page.values.dtype
-    if not series or page.palette or _is_packed(page):
+def _fit_their_series(pages: Sequence[Picture]) -> bool:
+    page = pages[0]
+    series, channels, dtype = page.metadata.series, page.values.shape[2], page.values.dtype
+    if not series or len(pages) not in (1, series.frames) or page.palette or _is_packed(page):
         return False
     if series.kind == "imagej":
         has_samples = channels > 1 and series.channel != "C"
@@ -161,11 +162,17 @@ def _write_series(
         options |= {"photometric": PALETTE, "colormap": colours}
     if series.kind == "imagej":
         options |= {"predictor": False}  # which ImageJ undoes only for some compressions
+        fields |= {name: _escaped(text) for name, text in fields.items() if name.endswith("unit")}
     if series.kind == "ome":  # by default it is random, and names the machine
         content = f"{array.shape} {zlib.crc32(np.ascontiguousarray(array).data)}"
         fields["UUID"] = uuid.uuid5(uuid.NAMESPACE_OID, content).urn
     writer.write(array, metadata=fields, **options | {"description": None})
     return series.frames * (1 if is_in_page else series.frame_shape[2])
+
+
+def _escaped(text: object) -> str:
+    """Spell "µm" as ImageJ does, in ASCII."""
+    return "".join(c if c.isascii() else f"\\u{ord(c):04X}" for c in str(text))
 
 
 def _amend(file: io.BytesIO, pages: Mapping[int, tuple[Picture, Kept]]) -> None:

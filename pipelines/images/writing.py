@@ -64,7 +64,7 @@ def encode_image(
 
 def encode_pictures(pictures: Sequence[Picture], target: Format, asked: Encoding) -> bytes:
     """Give the bytes of a file that holds one picture, a TIFF's pages or an animation's frames."""
-    if target.name == "npy" and not pictures[0].metadata.profile:
+    if target.name == "npy" and not (pictures[0].metadata.profile or pictures[0].metadata.hdr):
         return npy.encode(pictures[0].values)
     if len(pictures) > 1 and target.animates:
         target = replace(target, dtypes=("uint8",))
@@ -121,13 +121,15 @@ def _still(
                 image, "AVIF", **_avif_options(image, quality), **_blocks(metadata, kept)
             )
         case "avif":
-            bits = 8 if image.dtype == np.uint8 else deep_bits(metadata, format)
+            bits = 8 if image.dtype == np.uint8 else deep_bits(metadata)
             values = pixels.narrowed(image, bits)[0]
             return avif.encode(
                 values, bits, quality, metadata.hdr, *_blocks(metadata, kept).values()
             )
         case "heic":
-            return heic.encode(image, quality, metadata.hdr, *_blocks(metadata, kept).values())
+            return heic.encode(
+                image, deep_bits(metadata), quality, metadata.hdr, *_blocks(metadata, kept).values()
+            )
         case "gif":
             return simple.encode_gif([image], background, kept.text.get("Comment", b""))
         case "bmp":

@@ -101,6 +101,8 @@ def encode(job: Job, frames: Sequence[Transformed], format: str) -> tuple[bytes,
         may_index = format in PALETTE_FORMATS and (len(frames) == 1 or format == "tiff")
         may_index &= not source.has_profile or (source.keep_profile and FORMATS[format].profile)
         pictures = [_picture(each, may_index) for each in frames]
+        if FORMATS[format].dtypes and not job.settings.lossless:
+            pictures = list(map(_without_mark, pictures))
         data = encode_pictures(pictures, FORMATS[format], job.encoding)
     except ValueError as error:
         raise ImageError(f"{source.name}: {str(error).removeprefix(f'{source.name}: ')}") from error
@@ -145,6 +147,14 @@ def _picture(made: Transformed, may_index: bool) -> Picture:
     return Picture(pixels, alpha, metadata)
 
 
+def _without_mark(picture: Picture) -> Picture:
+    """Make missing measurements black, or a mark of -9999 would set the scale for all the rest."""
+    values, mark = picture.values, picture.metadata.no_data
+    if mark is None or values.dtype in (np.uint8, np.uint16):
+        return picture
+    return picture._replace(values=np.where(values == values.dtype.type(mark), 0, values))
+
+
 def _indices(made: Transformed, metadata: Metadata) -> np.ndarray:
     source, window = made.source, made.window
     indices = source.decode_window(window, "mask") if window else source.decode("mask")
@@ -166,6 +176,10 @@ def _losses(job: Job, source: Source, picture: Picture, format: str) -> Iterator
         yield f"georeferences and no-data values left out, since {format} holds none"
     if format != "tiff" and metadata.series and metadata.series.kind != "shaped":
         yield f"pictures without their stack's axes and pixel size, since {format} holds none"
+    if metadata.series and metadata.series.loses_positions:
+        yield "stacks whose regions of interest or stage positions were left out"
+    if metadata.timing and metadata.samples.bits > 8:
+        yield "deep animations written in 8 bits"
     if format == "tiff" and metadata.timing:
         yield "animations without their timing, since tiff holds none"
     if metadata.gamma and format not in ("png", "npy"):

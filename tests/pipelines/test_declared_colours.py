@@ -190,3 +190,12 @@ def test_a_deep_avif_stays_deep_with_its_metadata(tmp_path, bits):
     result = opened((tmp_path / "c.avif").read_bytes())
     assert (result.getexif()[315], result.info["icc_profile"]) == ("An artist", rgb_profile())
     assert_array_equal(result, noise(channels=4))
+
+
+@pytest.mark.parametrize("bits", [10, 12])
+def test_a_deep_heic_stays_deep(tmp_path, bits):
+    pytest.importorskip("pillow_heif")
+    values = noise(dtype=np.uint16) >> 16 - bits
+    source = make(tmp_path, {"a.avif": imagecodecs.avif_encode(values, 100, bitspersample=bits)})
+    assert convert(source / "a.avif", tmp_path / "b.heic", lossless=True).ok
+    assert_array_equal(read_image(tmp_path / "b.heic") >> 16 - bits, values)

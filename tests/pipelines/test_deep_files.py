@@ -1,9 +1,12 @@
 """Files of more than 8 bits, which Pillow would round."""
 
+import struct
+
 import cv2
 import imagecodecs
 import numpy as np
 import pytest
+from image_files import png
 from numpy.testing import assert_array_equal
 
 from gluonaug.pipelines import ImageError, read_image
@@ -41,3 +44,8 @@ def test_ppm_in_text_and_in_binary(kind, channels):
     assert np.abs(read_image(data) - image * 65.535).max() <= 0.51
     with pytest.raises(ImageError, match="truncated"):
         read_image(data[:-40])
+
+
+def test_an_interlaced_png_is_read_without_a_remark(caplog):
+    data = png(1, [b"\1\2"], 16, 0, IHDR=struct.pack(">IIBB2xB", 1, 1, 16, 0, 1))
+    assert read_image(data).tolist() == [[[258]]] and not caplog.records

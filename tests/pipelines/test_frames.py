@@ -259,3 +259,32 @@ def test_a_stack_that_is_cut_short_is_an_error(options, capfd):
     with pytest.raises(ImageError, match="truncated"):
         read_image(data[: len(data) * 2 // 3])
     assert capfd.readouterr() == ("", "")
+
+
+def test_positions_that_cannot_follow_are_named(tmp_path):
+    fields = {"axes": "ZYX", "Plane": {"PositionX": [7, 7]}}
+    source = make(
+        tmp_path / "in", {"a.tif": tiff_of(stack((2, 20, 30)), ome=True, metadata=fields)}
+    )
+    assert not convert(source, tmp_path / "small", max_size=15).notes
+    assert 'PositionX="7"' in tifffile.TiffFile(tmp_path / "small/a.tif").ome_metadata
+    assert "stage positions" in "".join(run(T.CenterCrop(9), source, tmp_path / "crop").notes)
+    assert "PositionX" not in tifffile.TiffFile(tmp_path / "crop/a.tif").ome_metadata
+
+
+def test_odd_descriptions_stop_nothing(tmp_path):
+    array, options = stack((2, 20, 30)), {"metadata": None, "photometric": "minisblack"}
+    texts = {
+        "unit": "ImageJ=1.54\nimages=2\nslices=2\nunit=µm\n".encode("latin-1"),
+        "stale": b"ImageJ=1.54\nimages=50\nslices=50\n",
+        "shape": b'{"shape": [9, 9, 9]}',
+        "broken": b'<?xml version="1.0"?><OME><Image></OME>',
+        "caption": "héron".encode(),
+    }
+    files = {
+        f"{name}.tif": tiff_of(array, description=text, **options) for name, text in texts.items()
+    }
+    source = make(tmp_path / "in", files)
+    assert run(T.FlipLeftRight(), source, tmp_path / "out", metadata="all").written == len(files)
+    for name in files:
+        assert_array_equal(tifffile.imread(tmp_path / "out" / name, key=slice(2)), array[..., ::-1])

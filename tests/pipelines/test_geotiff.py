@@ -5,6 +5,7 @@ import pytest
 import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from labelled import make
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gluonaug import transforms as T
@@ -258,3 +259,23 @@ def test_metadata_must_follow_a_crop_that_is_encoded_by_hand(tmp_path):
     data = encode_image(crop, "tiff", metadata=source.metadata.after(record), alpha=False)
     (tmp_path / "b.tif").write_bytes(data)
     assert_in_place(tmp_path / "b.tif")
+
+
+def test_a_world_file_follows_into_any_format(tmp_path):
+    ids = np.arange(48 * 64, dtype=np.uint16).reshape(48, 64)
+    source = make(tmp_path / "in", {"a.png": ids, "a.prj": b"LOCAL"})
+    (source / "a.pgw").write_text("9\n3\n2\n-18\n500005.5\n3999992.5\n")
+    assert rasterio.open(source / "a.png").transform == TILTED
+    assert run(T.Compose([T.Tile(32), T.Rot90()]), source, tmp_path / "out", format="tiff").ok
+    with rasterio.open(tmp_path / "out/a_x32_y16.tif") as file:
+        expected = centres(TILTED).reshape(2, -1)[:, file.read(1)]
+        assert_allclose(centres(file.transform, 32, 32), expected, atol=1e-6, rtol=0)
+    assert (tmp_path / "out/a_x32_y16.prj").read_bytes() == b"LOCAL"
+    (failure,) = run(T.RandomPerspective(0.5, p=1), source, tmp_path / "bent", seed=0).failures
+    assert "a.pgw" in failure.message and "--metadata none" in failure.message
+
+
+def test_the_mark_does_not_set_the_scale_of_a_picture(tmp_path):
+    path = write(tmp_path / "a.tif", np.array([[[-9999, 100, 500]]], np.float32), nodata=-9999)
+    convert(path, tmp_path / "a.bmp")
+    assert read_image(tmp_path / "a.bmp").ravel().tolist() == [0, 51, 255]
