@@ -42,11 +42,11 @@ class TiffSource(Source):
             self._frames = self._file.frames(joins_channels=True)
         self._frame = frame = self._frames[self.frame]
         self._page = page = self._file.page(frame.pages[0])
-        self._size = page.imagelength, page.imagewidth
+        self._size = int(page.imagelength), int(page.imagewidth)
         stored = page.samplesperpixel * len(frame.pages)
         if frame.series:
             self._size, stored = frame.series.frame_shape[:2], frame.series.frame_shape[2]
-        photometric = page.photometric if 262 in page.tags else BLACK_IS_ZERO
+        photometric = page.photometric if Tag.PHOTOMETRIC in page.tags else BLACK_IS_ZERO
         is_measured = (
             frame.series and frame.series.kind == "imagej" and len(self._file.directories) > 1
         )
@@ -74,6 +74,8 @@ class TiffSource(Source):
         page, colours = self._page, _COLOURS[photometric]
         if page.dtype is None or page.dtype.kind not in "biuf":
             raise ValueError(f"samples of {page.bitspersample} bits in this form are not supported")
+        if stored < colours:
+            raise ValueError(f"its colours need {colours} channels, but it has {stored}")
         self._indexed, self._cmyk = photometric == PALETTE, photometric == _CMYK
         self.dtype = np.dtype(np.uint8 if page.dtype.kind == "b" or self._cmyk else page.dtype)
         # OpenCV writes RGBA without saying what the fourth channel is.

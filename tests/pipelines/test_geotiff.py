@@ -13,7 +13,7 @@ from gluonaug.pipelines import ImageError, convert, read_image, run
 from gluonaug.pipelines.images import encode_image, open_image
 
 rasterio = pytest.importorskip("rasterio")
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::PendingDeprecationWarning")
 
 NORTH_UP = rasterio.Affine(10, 0, 500_000, 0, -20, 4_000_000)
 TILTED = rasterio.Affine(9, 2, 500_000, 3, -18, 4_000_000)

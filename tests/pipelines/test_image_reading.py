@@ -215,3 +215,20 @@ def test_the_pixel_limit_is_checked_on_the_header():
     assert open_image(png(20000, [b""], 8, 0, height=20000)).shape() == (20000, 20000, 1)
     with pytest.raises(ImageError, match="40000×40000 pixels are over the limit"):
         open_image(png(40000, [b""], 8, 0, height=40000))
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "RGBA", "I;16", "F"])
+@pytest.mark.parametrize("bit_order", [1, 2])
+def test_lzw_in_several_strips(mode, bit_order):
+    picture = Image.fromarray(noise()[..., 0]).convert(mode)
+    data = saved(picture, "TIFF", compression="tiff_lzw", strip_size=90, tiffinfo={266: bit_order})
+    assert_array_equal(read_image(data, "mask").squeeze(), picture)
+
+
+def test_damaged_lzw_is_an_error_and_no_crash(capfd):
+    data = bytearray(saved(noise(), "TIFF", compression="tiff_lzw"))
+    for byte in range(0x42, 0x80):  # the first code is then one that is not yet in the table
+        data[9] = byte
+        with pytest.raises(ImageError, match="cannot be read as TIFF"):
+            read_image(bytes(data))
+    assert capfd.readouterr() == ("", "")
