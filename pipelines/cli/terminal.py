@@ -60,10 +60,14 @@ def say(text: str, *, label: str = "", style: str = "", stderr: bool = True) -> 
 
 def show_summary(summary: Summary, output: str, dry_run: bool) -> None:
     """Print the outcome on standard output."""
+    from rich.filesize import decimal
+
     count = f"{summary.written:,} file{'s' * (summary.written != 1)}"
     parts = [
         f"{count} to {printable(output)}" + ("" if dry_run else f" in {_span(summary.seconds)}")
     ]
+    if summary.bytes_before and summary.bytes_after:
+        parts.append(f"{decimal(summary.bytes_before)} became {decimal(summary.bytes_after)}")
     if summary.passed:
         parts.append(f"{summary.passed:,} of them passed through")
     if summary.objects or summary.lost:

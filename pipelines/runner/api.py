@@ -42,6 +42,7 @@ def run(
     keep_location: bool | None = None,
     full_decode: bool | None = None,
     first_frame: bool | None = None,
+    keep_dates: bool = False,
     overwrite: bool = False,
     dry_run: bool = False,
     dataset: Kind = "auto",
@@ -103,6 +104,7 @@ def run(
         dataset_kind=dataset,
         split=split,
         originals=originals,
+        keep_dates=keep_dates,
         to=to,
         choices=checked_choices(choices),
         watcher=watcher or Watcher(),
@@ -125,7 +127,7 @@ def convert(
     further `options` of `run`, and carries labels as it does.
     """
     steps = [] if max_size is None else [T.ResizeToFit(_box(max_size), enlarge=False)]
-    options = {"format": format, "quality": quality, **options}
+    options = {"format": format, "quality": quality, "keep_dates": True, **options}
     return run(T.Compose(steps), input, output, workers=workers, **options)
 
 

@@ -39,6 +39,7 @@ class Job:
     classes: Mapping[str, tuple[str, int]]  # each folder's class and its number, for packing
     keeps_originals: bool
     spares_held_out: bool  # whether samples in a tar's `val` and `test` folders pass through
+    keeps_dates: bool
     overwrite: bool
     unpack: bool
     identities: np.ndarray  # of the input files, sorted
@@ -108,6 +109,7 @@ class Task(NamedTuple):
     split: str = ""
     labelled: tuple[tuple[set[str], set[str]], ...] = ()
     """For each earlier copy, its pictures and their label files, which are wrong for any others."""
+    file: tuple[int, int] = (0, 0)  # the source's size in bytes, and its modification time
 
     @property
     def size(self) -> int:

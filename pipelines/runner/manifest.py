@@ -55,14 +55,15 @@ class Row(TypedDict):
     stamp: NotRequired[str]  # of the source and its labels
     companions: NotRequired[list[str]]  # its label files, further frames or unpacked members
     view: NotRequired[str]  # what a tile or a view adds to its name
+    frame: NotRequired[int]  # of which it is a further still
     split: NotRequired[str]  # that its source was in
     entry: NotRequired[Any]  # its part of a dataset's annotation file
     members: NotRequired[list[dict[str, Any]]]  # of a tar
 
 
 def is_result(row: Row) -> bool:
-    """Tell the outputs that a summary counts from their labels and further frames."""
-    return "stamp" in row or "view" in row
+    """Tell the outputs that a summary counts from their labels and further crops."""
+    return "stamp" in row or "view" in row or "frame" in row
 
 
 def base_name(row: Row) -> str:

@@ -7,18 +7,19 @@ import os
 from ..config import OutputSettings
 from ..errors import PipelineError
 from ..images import EXTENSIONS, sniff
-from ..storage import Location, Storage, open_storage
+from ..storage import Location, Storage, open_storage, split_location
 from .job import Job, Task
 from .naming import Name, copy_tag, split_suffix
+from .sources import Sources
 
 
 def split_output(output: Location) -> tuple[Storage, str]:
     """Give the folder to write in, and the name of the file if the output is called like one."""
-    folder, name = os.path.split(os.fspath(output))
+    folder, name = split_location(os.fspath(output))
     whole = open_storage(output)
     if split_suffix(name)[1].lower() not in EXTENSIONS or whole.is_folder():
         return whole, ""
-    return open_storage(folder or "."), name
+    return open_storage(folder), name
 
 
 def with_format(settings: OutputSettings, name: str, asked_for: str | None) -> OutputSettings:
@@ -45,9 +46,9 @@ class _FileName(Name):
         return self.stem + part + (given if is_alike else suffix)
 
 
-def task_for(job: Job, source: str, name: str) -> Task:
-    stem, suffix = split_suffix(name)
+def task_for(job: Job, sources: Sources, name: str) -> Task:
+    (source,), (stem, suffix) = sources.paths, split_suffix(name)
     names: dict[int, Name] = {
         copy: _FileName(stem + copy_tag(copy, job.copies), (suffix,)) for copy in job.copies
     }
-    return Task(source, "", names, {})
+    return Task(source, "", names, {}, file=sources.size_and_date([source]))

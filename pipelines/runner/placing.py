@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
 from ..errors import PipelineError
-from ..storage import Storage
+from ..storage import LocalStorage, Storage
 from .job import Job, Task, check_space
 from .manifest import Row
 from .naming import fold
@@ -56,6 +58,13 @@ def place(job: Job, task: Task, files: Mapping[str, bytes | Path]) -> list[Row]:
         check_space(error, job.output)
         raise PipelineError(f"cannot write {job.output.describe(path)}: {error.strerror}") from None
     return rows
+
+
+def give_date(output: Storage, path: str, modified: int) -> None:
+    assert isinstance(output, LocalStorage)
+    # Some mounted drives keep no dates, which is no reason to fail a file.
+    with contextlib.suppress(OSError):
+        os.utime(output.locate(path), ns=(modified, modified))
 
 
 def discard(job: Job, task: Task, path: str) -> None:

@@ -18,6 +18,8 @@ from .tars import is_tar
 
 Rows = list[tuple[Row, int]]  # each with the time by which it had been recorded
 
+_AHEAD = 32
+
 
 class Planner:
     """Holds names only. Tasks are made as the engine asks for them."""
@@ -77,7 +79,10 @@ class Planner:
         return len(self._todo)
 
     def tasks(self) -> Iterator[Task]:
-        return map(self._task, self._todo)
+        # Made between two pictures, a task takes twice as long: decoding empties the CPU's caches.
+        step = 1 if self._packs or self._sources.tars else _AHEAD
+        for first in range(0, len(self._todo), step):
+            yield from list(map(self._task, self._todo[first : first + step]))
 
     def described_rows(self) -> Iterator[Row]:
         """Yield the pictures, from whichever run or shard, whose labels hold for this dataset."""
@@ -210,9 +215,10 @@ class Planner:
         stamp, copies = self._stamp(source), self._copies(source)
         rows = self._manifest.rows_of(source)
         members, split = tuple(map(self._task, self._packs.get(source, ()))), self._split_of(source)
+        file = self._sources.size_and_date(self._packs.get(source) or [source])
         if not rows:  # as for every source of a first run
             names = {copy: self._name(source, copy, copies, {}) for copy in copies}
-            return Task(source, stamp, names, {}, members, split)
+            return Task(source, stamp, names, {}, members, split, (), file)
         done = self._done(source, rows)
         earlier: dict[int, list[str]] = {}
         for row, _ in rows:
@@ -232,7 +238,7 @@ class Planner:
             )
             for _, parts in self._whole_copies([] if is_tar(source) else rows)
         )
-        return Task(source, stamp, names, ours, members, split, labelled)
+        return Task(source, stamp, names, ours, members, split, labelled, file)
 
     def _name(
         self, source: str, copy: int, copies: list[int], earlier: dict[int, list[str]]

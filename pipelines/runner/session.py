@@ -18,7 +18,7 @@ from ..datasets import Choices, Dataset, Export, Kind, Written, labels_outside
 from ..datasets.tree import some_of
 from ..errors import PipelineError
 from ..images import EXTENSIONS
-from ..storage import REQUESTS_IN_FLIGHT, Location, Storage, open_storage
+from ..storage import REQUESTS_IN_FLIGHT, LocalStorage, Location, Storage, open_storage
 from .dry_run import foresee
 from .job import Event, Failure, Finished, Job, Note, Tally, Task, check_space
 from .journal import Journal, Shard, hold
@@ -56,6 +56,7 @@ class Session:
     dataset_kind: Kind
     split: str | None
     originals: bool
+    keep_dates: bool
     to: str | None
     choices: Choices
     watcher: Watcher
@@ -92,7 +93,7 @@ class Session:
         job = self._job(sources, Export(dataset, self.to, False), [source])
         self._summary.seed = settle_seed(self.pipe, None, self.watcher)
         job = replace(job, pipe=self.pipe.replace(seed=self._summary.seed))
-        tasks = iter([task_for(job, source, self.file)])
+        tasks = iter([task_for(job, sources, self.file)])
         if self.dry_run:
             self._summary.written = foresee(job, tasks, self.watcher, self._report)
         else:
@@ -191,6 +192,7 @@ class Session:
             classes=export.dataset.class_numbers() if self.pack else {},
             keeps_originals=self.originals and sources.storage.address != self.output.address,
             spares_held_out=self.pipe.is_random and self.split is None,
+            keeps_dates=self.keep_dates and isinstance(self.output, LocalStorage),
             overwrite=self.overwrite,
             unpack=self.unpack,
             identities=np.sort(sources.identities(sources.paths if has_labels else paths)),
@@ -297,7 +299,10 @@ class Session:
             case _:
                 if self._journal:
                     self._journal.add(event)
-                self._summary.bytes_after += event["size"] * ("copy" in event)
+                # The row that closes an unpacked tar repeats that of its last member.
+                is_repeat = self.unpack and "stamp" in event and is_tar(event["source"])
+                if ("key" in event or "members" in event) and not is_repeat:
+                    self._summary.bytes_after += event["size"]
                 self._summary.written += is_result(event)
                 self._summary.passed += is_result(event) and event.get("copy") == PASSED
 
@@ -312,6 +317,6 @@ def _check_is_folder(output: Storage) -> None:
 def _no_folder(name: str) -> PipelineError:
     option = "--pack N" if is_tar(name) else f"--format {EXTENSIONS[split_suffix(name)[1].lower()]}"
     return PipelineError(
-        f"{name} looks like a file, but the output is a folder unless one image makes one. "
+        f"{name} looks like a file, but the output must be a folder unless it is one image. "
         f"Name a folder and add {option}."
     )

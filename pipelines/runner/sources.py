@@ -26,7 +26,7 @@ _WILDCARD = re.compile(r"[*?[]")
 
 
 class Sources:
-    """The listing of an input: sorted `paths`, and eight bytes each of stamp and identity."""
+    """The listing of an input: sorted `paths`, and eight bytes each of four facts about them."""
 
     def __init__(self, location: Location, output: Storage) -> None:
         self.skipped: Counter[str] = Counter()
@@ -34,19 +34,18 @@ class Sources:
         self.named: str | None = None  # the file, if the input is just one
         self.is_folder = False
         self.tars: list[str] = []
-        paths, stamps, identities = [], array("q"), array("q")
+        paths, facts = [], array("q")
         for file in self._find(os.fspath(location), output):
             paths.append(file.path)
-            stamps.append(file.stamp)
-            identities.append(file.identity)
+            facts.extend(file[1:])
         if output.is_at(self.storage.address):  # `photos` may be `Photos`, or mounted twice
             self.storage.address = output.address
         order = np.argsort(np.array(paths, object))
         if earlier := self._earlier_outputs(paths):
             order = order[[paths[place] not in earlier for place in order]]
         self.paths = [paths[place] for place in order]
-        self._stamps = np.asarray(stamps)[order]
-        self._identities = np.asarray(identities)[order]
+        columns = np.asarray(facts).reshape(-1, 4)[order].T
+        self._sizes, self._dates, self._stamps, self._identities = columns
 
     def _find(self, text: str, output: Storage) -> Iterable[File]:
         self.storage, self._description = find_root(text)
@@ -105,6 +104,11 @@ class Sources:
 
     def identities(self, paths: Iterable[str]) -> np.ndarray:
         return self._identities[np.fromiter((bisect_left(self.paths, p) for p in paths), np.intp)]
+
+    def size_and_date(self, paths: Sequence[str]) -> tuple[int, int]:
+        """Give the bytes of some files together, and the first one's modification time."""
+        places = [bisect_left(self.paths, path) for path in paths]
+        return sum(map(self._sizes.item, places)), self._dates.item(places[0])
 
     def stamp(self, paths: Sequence[str]) -> str:
         """Return a text that changes when any of these files does, or comes or goes."""

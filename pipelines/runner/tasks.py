@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ..images import read_content
 from .failures import as_failure
 from .job import Event, Finished, Job, Note, Task
 from .labelling import Labelling
 from .pacing import Pacer, Stopped
 from .packing import pack_images
-from .placing import discard, place
+from .placing import discard, give_date, place
 from .rendering import render
 from .tars import is_tar
 from .webdataset import transform_tar
@@ -25,11 +26,13 @@ def perform(job: Job, task: Task, pacer: Pacer) -> Iterator[Event]:
         return
     except Exception as error:
         yield as_failure(job, task.source, error)
-    yield Finished(task.size)
+        yield Finished(task.size)
+    else:
+        yield Finished(task.size, task.file[0])
 
 
 def _one_image(whole: Job, task: Task, pacer: Pacer) -> Iterator[Event]:
-    data = whole.input.read(task.source)
+    data = read_content(whole.input, task.source)
     labelling = Labelling(whole.export, task.source) if whole.export else None
     written: set[str] = set()
     for job, copies in whole.shares(task.names):
@@ -42,6 +45,8 @@ def _one_image(whole: Job, task: Task, pacer: Pacer) -> Iterator[Event]:
             path = task.names[result.copy].with_suffix(result.suffix, result.part)
             files, entry, events = labelling.write(job, result, path) if labelling else ({}, {}, [])
             *labels, row = place(job, task, {**files, path: result.data})
+            if job.keeps_dates and task.file[1]:
+                give_date(job.output, path, task.file[1])
             yield from (*labels, *events)
             written.update(files, [path])
             row.update({"copy": result.copy, "key": result.key, "drawn": result.record.drawn})
@@ -50,6 +55,8 @@ def _one_image(whole: Job, task: Task, pacer: Pacer) -> Iterator[Event]:
             companions[result.copy] += files
             if result.view:
                 row["view"] = result.view
+            if result.frame:
+                row["frame"] = result.frame
             if not result.is_last:
                 companions[result.copy].append(path)
             else:

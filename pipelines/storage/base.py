@@ -39,9 +39,13 @@ def is_hidden(path: str) -> bool:
     return any(part.startswith(".") or part in _SYSTEM_FOLDERS for part in path.split("/"))
 
 
+_LEAVING = frozenset(["", ".", ".."])
+
+
 def check_inside(path: str) -> None:
     """Refuse a relative path that could lead out of its folder."""
-    if any(part in ("", ".", "..") for part in path.split("/")) or Path(path).anchor:
+    has_anchor = (":" in path or "\\" in path) and Path(path).anchor  # as only Windows' can
+    if has_anchor or not _LEAVING.isdisjoint(path.split("/")):
         raise OSError(errno.EINVAL, "this name does not stay inside the folder", path)
 
 
