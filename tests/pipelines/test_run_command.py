@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from folders import contents, make_images
+from PIL import Image
 
 from gluonaug.pipelines.cli import main
 
@@ -100,3 +101,11 @@ finally:
 def test_version(gluonaug):
     status, said = gluonaug("--version")
     assert status == 0 and said.startswith("gluonaug ")
+
+
+def test_what_a_user_of_mogrify_types(gluonaug):
+    options = "--max-size", "16x6", "--lossless", "--metadata", "none"
+    status, said = gluonaug("convert", "in/a.png", "small.webp", *options)
+    before, after = (Path(name).stat().st_size for name in ("in/a.png", "small.webp"))
+    assert status == 0 and f"{before / 1000:.1f} kB became {after} bytes" in said
+    assert Image.open("small.webp").size == (8, 6)
