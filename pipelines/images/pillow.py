@@ -36,8 +36,8 @@ class PillowSource(Source):
             module = importlib.import_module(f"PIL.{plugin}ImagePlugin")
             self._file = getattr(module, f"{plugin}ImageFile")(io.BytesIO(self.data))
             self._loops = avif.loops(self.data) if plugin == "Avif" else self._file.info.get("loop")
-            self._whole, self.is_animated = self._read_metadata(), FORMATS[self.format].animates
-            self._orientation = orientation(directory(self._whole.exif), self._whole.xmp)
+            self._metadata, self.is_animated = self._read_metadata(), FORMATS[self.format].animates
+            self._orientation = orientation(directory(self._metadata.exif), self._metadata.xmp)
         file = self._file
         file.seek(self.frame)
         self._size, self._indexed = (file.height, file.width), file.mode == "P"
@@ -46,10 +46,8 @@ class PillowSource(Source):
         self._channels = (1 if file.mode in _GREY_MODES else 3) + self.alpha
         self.bits = 1 if file.mode == "1" else 8
         self._white = self._stored_white()
-        depth = self._white.bit_length() if self.format == "avif" else self.bits
         if self.format == "avif" and self._count_frames() > 1:
             self._white = 255  # as Pillow decodes and encodes animations
-        self._metadata = self._whole._replace(samples=Samples(depth))
         self.dtype = np.dtype(np.uint16 if self._white > 255 else np.uint8)
 
     def _read_metadata(self) -> Metadata:
@@ -68,7 +66,9 @@ class PillowSource(Source):
             profile = b"".join(_gif_blocks(data, b"\x21\xff\x0bICCRGBG1012"))
         text = {"Comment": info["comment"]} if info.get("comment") else {}
         lossy = self.format == "avif" or (self.format == "webp" and _is_lossy_webp(data))
-        return Metadata(profile, exif, xmp, b"", text, lossy, hdr, resolution=resolution)
+        bits = self._stored_white().bit_length() if self.format == "avif" else 8
+        samples = Samples(1 if self._file.mode == "1" else bits)
+        return Metadata(profile, exif, xmp, b"", text, lossy, hdr, b"", resolution, samples)
 
     def _stored_white(self) -> int:
         if self.format == "ppm" and (match := _PPM_MAXIMUM.match(self.data)):

@@ -45,7 +45,8 @@ class Sources:
             order = order[[paths[place] not in earlier for place in order]]
         self.paths = [paths[place] for place in order]
         columns = np.asarray(facts).reshape(-1, 4)[order].T
-        self._sizes, self._dates, self._stamps, self._identities = columns
+        self._sizes, self._dates, self._stamps = columns[:3]
+        self._identities: np.ndarray = columns[3]
 
     def _find(self, text: str, output: Storage) -> Iterable[File]:
         self.storage, self._description = find_root(text)

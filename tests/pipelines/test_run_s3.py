@@ -6,7 +6,10 @@ import pytest
 from folders import MANIFEST, contents, encoded, make_images, noise, random_pipe, write_tar
 from servers import SECRET, s3, s3_server  # noqa: F401
 
+from gluonaug import transforms as T
 from gluonaug.pipelines import PipelineError, convert, run
+from gluonaug.pipelines.images import content
+from gluonaug.pipelines.runner import rendering
 from gluonaug.pipelines.storage import RemoteStorage, open_storage
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -120,3 +123,18 @@ def test_any_fsspec_file_system_will_do(tmp_path):
     convert(f"memory://{tmp_path.name}", tmp_path / "back")
     convert(src, tmp_path / "direct")
     assert contents(tmp_path / "back") == contents(tmp_path / "direct")
+
+
+def test_a_large_tiff_is_read_in_parts_and_one_file_keeps_its_date(s3, tmp_path, monkeypatch):
+    source = make_images(tmp_path / "in", ["a.tif"], shape=(90, 100, 3))
+    run(T.Tile(40), source, tmp_path / "whole")
+    s3.upload(source, "in")
+    monkeypatch.setattr(content, "LARGE_FILE", 0)
+    monkeypatch.setattr(rendering, "WINDOW_BYTES", 0)
+    assert run(T.Tile(40), s3.url("in"), tmp_path / "parts").written == 9
+    assert contents(tmp_path / "parts") == contents(tmp_path / "whole")
+    assert convert(s3.url("in/a.tif"), s3.url("one/b.png")).ok
+    assert convert(s3.url("one/b.png"), tmp_path / "c.webp").ok
+    stored = s3.client.head_object(Bucket=s3.bucket, Key="one/b.png")["LastModified"]
+    assert (tmp_path / "c.webp").stat().st_mtime == stored.timestamp()
+    assert list(s3.contents("one")) == ["b.png"]
