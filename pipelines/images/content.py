@@ -1,23 +1,46 @@
 """A file's content: its bytes, or for a large TIFF a stream from which parts are read."""
 
-import contextlib
-import weakref
-from typing import TypeAlias
+import io
+from typing import Any, TypeAlias
 
 from ..storage import Storage
 from .formats import FORMATS, sniff
 
 LARGE_FILE = 1 << 26
+_LARGEST_PART = 1 << 26
 _TIFF = FORMATS["tiff"].extensions
 
 
-class LargeFile:
-    """Gives slices as bytes do. The file stays open for as long as this object lives."""
+class _Parts(io.RawIOBase):
+    """Reads each part by itself, so that no file is left open."""
 
     def __init__(self, storage: Storage, path: str, size: int) -> None:
-        stack = contextlib.ExitStack()
-        self.stream, self._size = stack.enter_context(storage.open(path)), size
-        weakref.finalize(self, stack.close)
+        self._storage, self._path, self._size, self._position = storage, path, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        size = min(len(buffer), self._size - self._position, _LARGEST_PART)
+        data = self._storage.read_part(self._path, self._position, size) if size > 0 else b""
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+
+class LargeFile:
+    """Gives slices as bytes do."""
+
+    def __init__(self, storage: Storage, path: str, size: int) -> None:
+        least = 1 << (20 if storage.is_remote else 16)
+        self.stream, self._size = io.BufferedReader(_Parts(storage, path, size), least), size
 
     def __len__(self) -> int:
         return self._size
@@ -33,7 +56,8 @@ Content: TypeAlias = bytes | LargeFile
 
 def large_file(storage: Storage, path: str) -> LargeFile | None:
     """Open a file, if it is a TIFF that is better not held in memory."""
-    if path.lower().endswith(_TIFF) and (file := storage.stat(path)) and file.size > LARGE_FILE:
+    may_be = path.lower().endswith(_TIFF) and storage.has_parts
+    if may_be and (file := storage.stat(path)) and file.size > LARGE_FILE:
         large = LargeFile(storage, path, file.size)
         return large if sniff(large[:64]) == "tiff" else None
     return None

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
-from ..errors import ImageError
+from ..errors import ImageError, PipelineError, StorageError
 from . import colour, pixels
 from .metadata import Keep, Metadata, directory
 from .pixels import Array, Window
@@ -219,7 +219,9 @@ class Source(ABC):
             height, width = self._size
             raise ImageError(f"{self.name}: the picture is empty ({width}×{height} pixels)")
 
-    def _unreadable(self, error: Exception) -> ImageError:
+    def _unreadable(self, error: Exception) -> PipelineError:
+        if isinstance(error, StorageError):  # from reading a large file in parts
+            return StorageError(*error.args)
         if isinstance(error, ImageError):
             return ImageError(f"{self.name}: {error}")
         return ImageError(f"{self.name}: cannot be read as {self.format.upper()}: {error}")

@@ -10,7 +10,7 @@ import numpy as np
 from ... import transforms as T
 from ...transforms import support
 from ..datasets.formats.rasters import Raster
-from ..errors import ImageError
+from ..errors import ImageError, StorageError
 from ..images import (
     EXTENSIONS,
     FORMATS,
@@ -104,6 +104,8 @@ def encode(job: Job, frames: Sequence[Transformed], format: str) -> tuple[bytes,
         if FORMATS[format].dtypes and not job.settings.lossless:
             pictures = list(map(_without_mark, pictures))
         data = encode_pictures(pictures, FORMATS[format], job.encoding)
+    except StorageError:
+        raise
     except ValueError as error:
         raise ImageError(f"{source.name}: {str(error).removeprefix(f'{source.name}: ')}") from error
     return data, list(map(Note, _losses(job, source, pictures[0], format)))

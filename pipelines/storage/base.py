@@ -59,6 +59,7 @@ class Storage(ABC):
     name: str  # the root as messages show it; never holds credentials
     address: str  # the same, but absolute
     is_remote: bool
+    has_parts = True  # whether part of a file can be read without the rest
     excluded: str | None = None  # the `address` of a folder that walks leave out
 
     def describe(self, path: str) -> str:
@@ -101,6 +102,12 @@ class Storage(ABC):
     @abstractmethod
     def read(self, path: str) -> bytes:
         """Return a file's content."""
+
+    def read_part(self, path: str, start: int, size: int) -> bytes:
+        """Return so many bytes of a file, if this storage `has_parts`."""
+        with self.open(path) as stream:
+            stream.seek(start)
+            return stream.read(size)
 
     @abstractmethod
     def open(self, path: str) -> AbstractContextManager[IO[bytes]]:

@@ -145,6 +145,10 @@ class RemoteStorage(Storage):
     def read(self, path: str) -> bytes:
         return bytes(self._get(path, lambda system, full: system.cat_file(full)))
 
+    def read_part(self, path: str, start: int, size: int) -> bytes:
+        span = {"start": start, "end": start + size}
+        return bytes(self._get(path, lambda system, full: system.cat_file(full, **span)))
+
     def open(self, path: str) -> IO[bytes]:
         stream = self._get(path, lambda system, full: system.open(full))
         return io.BufferedReader(_Download(self, path, stream), 1 << 20)

@@ -22,6 +22,8 @@ _SIGNING = re.compile(
 class WebStorage(RemoteStorage):
     """The URL's query goes with each request, and into no name, message or manifest."""
 
+    has_parts = False  # many servers ignore a range
+
     def __init__(self, url: str) -> None:
         super().__init__(url)
         self._driver_url, self._query = split_query(url)
