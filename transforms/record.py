@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,29 +14,12 @@ from .call.execution import execute
 from .call.inputs import Inputs, unpack
 from .call.outputs import Stacking, as_tensors, pack
 from .cpu.backward import backward
-from .cpu.executor import run_one
 from .cpu.kernels.scan import plainly_exceeds_one
 from .errors import TransformError
-from .labels.follow import follow_one
 from .labels.inverse import Inverse
-from .labels.sample import RASTERS, Sample
-from .labels.twins import twin_chain
-from .plan.effects import (
-    Chain,
-    Displace,
-    Filter,
-    Geometric,
-    Move,
-    PlacedEffect,
-    Resample,
-    Shade,
-    Warp,
-)
+from .labels.sample import Sample
 from .plan.folding import folded
-from .plan.folding.moves import is_crop
 from .plan.frame import UNKNOWN, Frame
-from .plan.matrices import IDENTITY, Matrix, product, scaling
-from .plan.operations import Operation
 from .plan.plan import Plan
 from .plan.schedule import Output
 from .plan.step import Function
@@ -282,145 +264,3 @@ def _brief(value: object) -> str:
     if isinstance(value, tuple):
         return f"({', '.join(map(_brief, value))})"
     return f"{value:.4g}" if isinstance(value, float) else str(value)
-
-
-def from_window(record: Record) -> tuple[tuple[int, int, int, int], Record]:
-    """What the first steps leave of the source if they only crop, and the record of the others."""
-    whole = record._plan
-    later = (placed.position for placed in whole.chain if not is_crop(placed))
-    count = next(later, len(whole.steps))
-    x, y, width, height = record.head(count).window
-    plan = Plan.of(whole.source.sized(width, height), (), whole.fuse)
-    for step, drawn, _ in whole.steps[count:]:
-        plan = plan.then(step, drawn)
-    return (x, y, width, height), Record(plan, 0, record._checks_white, record._label_options)
-
-
-def moved_objects(record: Record, objects: Sample, result: Sample) -> Sample:
-    """Give a result the objects of its source, which need no pixels to follow the record."""
-    moved = follow_one(objects.with_defaults(record._label_options), record._plan, result.image)
-    vars(moved).update({name: value for name, value in vars(result).items() if name in RASTERS})
-    return moved
-
-
-class Placement(NamedTuple):
-    """Where a result lies in its source."""
-
-    matrix: Array
-    """From positions in the result to those in the source."""
-    obstacle: str
-    """A step that no affine matrix describes, which `matrix` takes for a resize; or ""."""
-    size: tuple[int, int]
-    """The result's height and width."""
-
-
-def placement_of(record: Record, scale: int = 1) -> Placement:
-    """With `scale`, it is that of a twin so many times as large."""
-    plan, matrix, obstacle = record._plan, IDENTITY, ""
-    for placed in plan.chain:
-        effect, before, after = placed.effect, placed.before, placed.after
-        if not (isinstance(effect, Geometric) or placed.scrambles):
-            continue
-        back: Matrix = (0,) * 9
-        if isinstance(effect, Resample | Warp) or (
-            type(effect) is Move and effect.border != "wrap"
-        ):
-            back = effect.matrix_from(before)
-        if max(abs(back[6]), abs(back[7])) >= 1e-12 * abs(back[8]):
-            back = scaling(before.width / after.width, before.height / after.height)
-            obstacle = obstacle or type(placed.step).__name__
-        matrix = product(matrix, back)
-    a, b, x, c, d, y, _, _, depth = matrix
-    affine = np.array([[a, b, x * scale], [c, d, y * scale], [0, 0, depth]]) / depth
-    return Placement(affine, obstacle, (plan.frame.height * scale, plan.frame.width * scale))
-
-
-def displaces(record: Record) -> bool:
-    """Whether any pixel of the result stands elsewhere than in the source."""
-    matrix, obstacle, _ = placement_of(record)
-    return bool(obstacle) or not np.array_equal(matrix, np.eye(3))
-
-
-def only_moves(record: Record) -> bool:
-    """Whether each pixel of the result is one of the source's."""
-    effects = (placed.effect for placed in record._plan.chain)
-    return all(isinstance(effect, Move) and effect.border != "constant" for effect in effects)
-
-
-def is_geometry_alone(record: Record) -> bool:
-    return all(isinstance(placed.effect, Geometric) for placed in record._plan.chain)
-
-
-def replay_around(
-    record: Record, image: Array, no_data: float, is_twin: bool = False
-) -> tuple[Array, float]:
-    """Replay on an HWC image in which one value marks missing pixels, and give the result's mark.
-
-    Missing pixels have no weight in a blend, and stay missing. Constant borders are missing too.
-    """
-    plan = record._plan
-    source = plan.source.holding(image, False)
-    chain = plan.chain
-    if is_twin:
-        scale = source.width // plan.source.width
-        chain = twin_chain(plan, source.sized(*plan.source.size), scale)
-    mark = np.full((1, 1, source.channels), no_data, image.dtype)
-    valid = _any_colour(~np.isnan(image) if np.isnan(no_data) else image != mark, image.dtype)
-    for is_geometry, group in groupby(chain, lambda placed: isinstance(placed.effect, Geometric)):
-        for run in [list(group)] if is_geometry else ([placed] for placed in group):
-            effect, before, after = run[0].effect, run[0].before, run[-1].after
-            if is_geometry or (isinstance(effect, Operation | Filter) and effect.blends):
-                image, valid = _weighted(run, image, valid, plan.fuse)
-                continue
-            if not valid.all():  # The mean changes no statistic that a step may take.
-                total = np.where(valid, image, 0).sum((0, 1), float)
-                mean = total / np.maximum(valid.sum((0, 1)), 1)
-                image = np.where(valid, image, mean.astype(image.dtype))
-            image = _run(run, image, plan.fuse)
-            if after.channels != before.channels:
-                valid = np.broadcast_to(valid.any(axis=2, keepdims=True), image.shape)
-                mark = mark[..., [0] * after.channels]
-            if isinstance(effect, Shade) and effect.result:  # The mark takes the new range too.
-                mark = _run([PlacedEffect(effect, before.sized(1, 1), after.sized(1, 1))], mark)
-            mark = mark.astype(after.dtype)
-    if image.dtype.kind in "iu":  # A value that a step has made must not pass for the mark.
-        clashes = valid & ~_any_colour(image != mark, image.dtype)
-        image = np.where(clashes, np.where(mark > 0, mark - 1, mark + 1), image)
-    frame = chain[-1].after if chain else source
-    result = as_stored(np.where(valid, image, mark), frame.channels_first, False)
-    return np.ascontiguousarray(result), float(mark.flat[0])
-
-
-def _any_colour(valid: Array, dtype: DType) -> Array:
-    """Pure red is no missing green: a pixel of a colour picture is missing only as a whole."""
-    if dtype != np.uint8 or valid.shape[2] < 3:
-        return valid
-    return np.broadcast_to(valid.any(axis=2, keepdims=True), valid.shape)
-
-
-def _weighted(chain: Chain, image: Array, valid: Array, fuse: bool) -> tuple[Array, Array]:
-    """Blend the valid values alone. A pixel is valid if at least half of what it shows was."""
-    work, plain = working_type(image.dtype), []
-    for placed in chain:
-        effect = placed.effect
-        if isinstance(effect, Move | Warp | Displace) and effect.fill:
-            effect = effect._replace(fill=(0,) * image.shape[2])
-        frames = (f._replace(dtype=work, alpha=False) for f in (placed.before, placed.after))
-        plain.append(PlacedEffect(effect, next(frames), next(frames), placed.step, placed.position))
-    # Taken from one valid value, an even area stays exactly even.
-    base = image[np.unravel_index(valid.argmax(), valid.shape)] if valid.any() else 0
-    is_exact = all(isinstance(placed.effect, Move) for placed in chain)
-    base = work.type(0 if is_exact or not np.isfinite(base) else base)
-    values = _run(plain, np.where(valid, image - base, 0).astype(work, copy=False), fuse)
-    weights = _run(plain, valid.astype(work), fuse)
-    valid = weights >= 0.5
-    values = values / np.where(valid, weights, 1) + base
-    if image.dtype.kind in "iu":
-        limits = np.iinfo(image.dtype)
-        values = np.rint(values).clip(limits.min, limits.max)
-    return values.astype(image.dtype), valid
-
-
-def _run(chain: Chain, image: Array, fuse: bool = True) -> Array:
-    plan = Plan.of(chain[0].before, chain, fuse)
-    return plan.frame.as_hwc(run_one(plan, image))

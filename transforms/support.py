@@ -9,6 +9,7 @@ from .call.extras import holds_positions as holds_positions
 from .call.inputs import unpack
 from .call.tv_tensors import has_tv_tensors as has_tv_tensors
 from .cpu.executor import run_one
+from .cpu.kernels.channels import pick_channels as pick_channels
 from .cpu.kernels.compiling import on_compile as on_compile
 from .cpu.kernels.huffman import Scan as Scan
 from .cpu.kernels.huffman import repack as repack
@@ -25,6 +26,13 @@ from .errors import warn_at as warn_at
 from .labels.boxes import to_corners as to_corners
 from .labels.options import checked_options as checked_options
 from .labels.sample import Sample
+from .no_data import replay_around as replay_around
+from .placement import displaces as displaces
+from .placement import from_window as from_window
+from .placement import is_geometry_alone as is_geometry_alone
+from .placement import moved_objects as moved_objects
+from .placement import only_moves as only_moves
+from .placement import placement_of as placement_of
 from .plan.effects import Displace
 from .plan.inference import mirrors
 from .plan.planner import Motion as Motion
@@ -32,13 +40,6 @@ from .plan.step import nested_steps as nested_steps
 from .plan.step import setting_of as setting_of
 from .plan.walk import walk
 from .record import Record
-from .record import displaces as displaces
-from .record import from_window as from_window
-from .record import is_geometry_alone as is_geometry_alone
-from .record import moved_objects as moved_objects
-from .record import only_moves as only_moves
-from .record import placement_of as placement_of
-from .record import replay_around as replay_around
 from .transform import Transform
 
 

@@ -81,7 +81,8 @@ MaskFill = Annotated[int | None, _option(LABELS, "Masks' value on added borders.
 Shard = Annotated[str | None, _option(SCALE, "Do slice I (from 0) of N.", metavar="I/N")]
 Engine = Annotated[str, _option(SCALE, "threads (default) or ray.", metavar="NAME")]
 Address = Annotated[
-    str | None, _option(SCALE, "A Ray cluster. Default: a local Ray.", metavar="HOST:PORT")
+    str | None,
+    _option(SCALE, "A Ray cluster. Default: RAY_ADDRESS, or a local Ray.", metavar="HOST:PORT"),
 ]
 Pack = Annotated[int | None, _option(SCALE, "Write tars of N source images each.", metavar="N")]
 Unpack = Annotated[bool, _option(SCALE, "Write the members of tars as files.", "--unpack")]

@@ -61,7 +61,7 @@ def preview(
     config: Config,
     input: Input,
     output: Annotated[
-        Path | None,
+        str | None,
         typer.Option("--output", "-o", help="Default: a new preview.jpg.", metavar="FILE"),
     ] = None,
     images: Annotated[int, _count("Rows: images, spread over the input.", 100)] = 4,
@@ -87,7 +87,9 @@ def preview(
 
     pipe = _load(options.pop("config"), options.pop("imports"))
     names = (Path(f"preview{f'-{n}' * (n > 1)}.jpg") for n in itertools.count(1))
-    output = options["output"] = output or next(n for n in names if overwrite or not n.exists())
+    output = options["output"] = output or str(
+        next(n for n in names if overwrite or not n.exists())
+    )
     shown = show(pipe, title=Path(config).name, **options)
     parts = [f"{output}: {shown.images} image{'s' * (shown.images != 1)}"]
     if shown.objects:

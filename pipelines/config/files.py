@@ -7,7 +7,7 @@ from typing import Any
 from ... import transforms as T
 from ...transforms import support
 from ..errors import ConfigError
-from ..storage import LocalStorage
+from ..storage import open_file
 from .document import Document, parse, read_text, write
 from .pipeline import OutputSettings, Pipeline
 from .plugins import import_installed_steps
@@ -87,8 +87,8 @@ def dump(pipe: T.Transform, path: str | os.PathLike[str] | None = None) -> str:
         data["output"] = pipe.output.model_dump(mode="json", exclude_none=True)
     text = write({"version": VERSION, **data})
     if path is not None:
-        file = Path(path).expanduser().resolve()
-        LocalStorage(str(file.parent)).write(file.name, text.encode())
+        storage, name = open_file(path)
+        storage.write(name, text.encode())
     return text
 
 

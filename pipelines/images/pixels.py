@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from PIL import Image
 
 from ... import transforms as T
+from ...transforms import support
 
 Array = NDArray[Any]
 Window = tuple[int, int, int, int]  # x, y, width, height
@@ -71,7 +72,9 @@ def to_gray(image: Array) -> Array:
 
 def to_rgb(image: Array) -> Array:
     """Repeat the channel of a grey image."""
-    return np.concatenate([image] * 3, axis=2)
+    result = np.empty((*image.shape[:2], 3), image.dtype)
+    support.pick_channels(np.ascontiguousarray(image), result, (0, 0, 0))
+    return result
 
 
 def flatten(image: Array, background: Sequence[int] = WHITE) -> Array:

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from ..errors import ImageError
+from ..storage import open_storage
 from .content import Content
 from .formats import FORMATS, sniff
 from .heic import HeicSource
@@ -41,15 +42,16 @@ def open_image(data: Content, name: str = "image", *, keep_profile: bool = False
 def read_image(
     source: str | os.PathLike[str] | bytes, mode: Mode = "keep", *, frame: int = 0
 ) -> Array:
-    """Read a file, or its bytes, as an upright HWC array in sRGB.
+    """Read a file, a URL or a file's bytes as an upright HWC array in sRGB.
 
     `mode` is "keep" for the file's own channels, "rgb" or "gray" for three or one (with alpha laid
     over white), or "mask" for the stored values, such as palette indices. Depth is always kept.
     """
     if isinstance(source, bytes | bytearray | memoryview):
         return open_image(bytes(source)).decode(mode, frame=frame)
+    file = open_storage(source)
     try:
-        data = Path(source).read_bytes()
+        data = file.read("") if file.is_remote else Path(source).read_bytes()  # which may be a pipe
     except OSError as error:
-        raise ImageError(f"{source}: {error.strerror}") from error
-    return open_image(data, str(source)).decode(mode, frame=frame)
+        raise ImageError(f"{file.name}: {error.strerror}") from error
+    return open_image(data, file.name).decode(mode, frame=frame)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 
 from ..errors import ImageError
-from ..storage import LocalStorage
+from ..storage import open_file
 from . import avif, heic, jpeg, npy, pillow, pixels, png, simple, tags
 from .fitting import Background, Picture, background_rgb, checked, deep_bits, fitted, loss_in
 from .formats import Format, find_format
@@ -217,5 +217,5 @@ def write_image(
         )
     except ImageError as error:
         raise ImageError(f"{path}: {error}") from error
-    folder, name = os.path.split(os.path.realpath(Path(path).expanduser()))
-    LocalStorage(folder).write(name, data)
+    storage, name = open_file(path)
+    storage.write(name, data)

@@ -20,7 +20,8 @@ def pick_channels(
     All are contiguous HWC images of one size and dtype.
     """
     counts = image.shape[2], 0 if more is None else more.shape[2], len(order)
-    if max(counts) > _MOST_CHANNELS or out.shape[0] * out.shape[1] < _FEWEST_PIXELS:
+    suits = max(counts) <= _MOST_CHANNELS and image.itemsize <= 8
+    if not suits or out.shape[0] * out.shape[1] < _FEWEST_PIXELS:
         np.take(image if more is None else np.dstack([image, more]), order, axis=2, out=out)
         return
     bits = np.dtype(f"u{image.itemsize}")
