@@ -7,6 +7,11 @@ from typing import Any
 import numpy as np
 
 from ... import transforms as T
+from ..images import encode_image, open_image
+from ..images.colour import convert_to_srgb
+from ..images.declared import adobe_rgb
+from ..images.pixels import to_rgb, upright
+from ..images.repacking import repack
 
 _DRAWS, _BATCH = 384, 16
 """Enough draws to meet each operation of a policy, both first and last."""
@@ -30,6 +35,18 @@ def compile_kernels(pipe: T.Compose, shape: tuple[int, int, int], dtype: Any = n
     _run(pipe, np.zeros(shape, dtype), 1)
     for sample in _labelled(size, shape[2], dtype):
         _run(pipe, sample, _DRAWS // 8)
+    _read_files()
+
+
+def _read_files() -> None:
+    """Turning upright, applying a profile and re-packing a JPEG have kernels too."""
+    for channels in 1, 3, 4:
+        upright(np.zeros((*_ICON, channels), np.uint8), 6)
+    to_rgb(np.zeros((*_ICON, 1), np.uint8))
+    image = np.zeros((*_ICON, 3), np.uint8)
+    convert_to_srgb(image, adobe_rgb())
+    source = open_image(encode_image(image, "jpeg"))
+    repack(source, "rgb", source.decode("rgb"))
 
 
 def _with_even_chances(value: Any) -> Any:
