@@ -15,6 +15,7 @@ from ... import transforms as T
 from ...transforms import support
 from ..config import OutputSettings
 from ..errors import PipelineError
+from ..images import Encoding, background_rgb
 from ..storage import Storage
 from .manifest import ORIGINAL, Row
 from .naming import Name
@@ -38,6 +39,7 @@ class Job:
     classes: Mapping[str, tuple[str, int]]  # each folder's class and its number, for packing
     keeps_originals: bool
     spares_held_out: bool  # whether samples in a tar's `val` and `test` folders pass through
+    keeps_dates: bool
     overwrite: bool
     unpack: bool
     identities: np.ndarray  # of the input files, sorted
@@ -69,6 +71,21 @@ class Job:
         return not (self.settings.format or self.settings.quality or asks_size)
 
     @cached_property
+    def encoding(self) -> Encoding:
+        asked = self.settings
+        return Encoding(
+            asked.quality,
+            bool(asked.lossless),
+            background_rgb(asked.background),
+            asked.metadata or "safe",
+            bool(asked.keep_location),
+        )
+
+    @cached_property
+    def decodes_in_full(self) -> bool:
+        return bool(self.settings.full_decode or self.settings.lossless)
+
+    @cached_property
     def pipe_with_alpha(self) -> T.Compose:
         return self.pipe.replace(alpha=True)
 
@@ -92,6 +109,7 @@ class Task(NamedTuple):
     split: str = ""
     labelled: tuple[tuple[set[str], set[str]], ...] = ()
     """For each earlier copy, its pictures and their label files, which are wrong for any others."""
+    file: tuple[int, int] = (0, 0)  # the source's size in bytes, and its modification time
 
     @property
     def size(self) -> int:
@@ -125,6 +143,7 @@ class Finished(NamedTuple):
     """This many more sources have been dealt with."""
 
     sources: int
+    size: int = 0  # of those that were done, in bytes
 
 
 Event = Row | Failure | Note | Tally | Finished
