@@ -1,4 +1,4 @@
-"""Albumentations' transforms, read from the form in which version 2, and AlbumentationsX, save them.
+"""Albumentations' transforms, read from the form in which it and AlbumentationsX save them.
 
 The meanings are those that version 2.0.8 shows in its results.
 """
