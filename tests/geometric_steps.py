@@ -39,12 +39,18 @@ RESAMPLINGS = [
     T.Rotate(15, zoom_out=True, interpolation="bicubic"),
     T.RandomRotation(180, expand=True),
     T.RandomAffine(40, 0.08, (0.8, 1.2), 12),
+    T.RandomAffine(10, 4, 1, 5, scale_y=(0.9, 1.2), shear_y=10, in_pixels=True),
+    T.Affine(12, 0.03, 1.1, -8, translate_y=-0.02, scale_y=0.9, shear_y=5),
     T.RandomPerspective(0.3, p=1),
+    T.RandomPerspective(0.2, p=1, zoom_in=True),
+    T.RandomShortSide((85, 120)),
 ]
 WINDOWS = [
     T.Crop(7, 3, 70, 72),
     T.CropResize(5, 8, 72, 70, (100, 90)),
     T.RandomCropWithConstraints(p=1, min_scale=0.8),
+    T.RandomIoUCrop((0.8, 1)),
+    T.RandomSizeCrop((80, 100)),
     T.RandomCropAroundBoxes(margin=30),
     T.RandomCropAroundMask((100, 90), if_smaller="pad"),
 ]

@@ -230,9 +230,9 @@ def warps(form: Form) -> Iterator[Entry]:
         v2.RandomAffine(15, (0.1, 0.1), (0.8, 1.2), 5, BILINEAR),
     )
     yield Entry(
-        T.Affine(15, 0.1, 1.1, 5),
-        A.Affine((1.1, 1.1), (0.1, 0.1), rotate=(15, 15), shear=(5, 5), p=1),
-        v2.RandomAffine((15, 15), (0.1, 0.1), (1.1, 1.1), (5, 5), BILINEAR),
+        T.Affine(15, scale=1.1, shear=5),
+        A.Affine((1.1, 1.1), rotate=(15, 15), shear={"x": (5, 5), "y": (0, 0)}, p=1),
+        v2.RandomAffine((-15, -15), None, (1.1, 1.1), (5, 5), BILINEAR),
     )
     yield Entry(T.RandomPerspective(0.2, 1), A.Perspective(p=1), v2.RandomPerspective(0.2, 1))
     # torchvision's elastic blurs a field of noise, which is far more work than a coarse grid.
