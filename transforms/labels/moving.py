@@ -68,9 +68,12 @@ class ObjectMover:
                     raise error.in_sample(samples[0]) from None
                 spans = list(map(slice, [0, *stops], stops))
                 for key, values in moved.items():
-                    own = results[key]
-                    for slot, span in zip(slots, spans, strict=True):
-                        own[slot] = values[span]
+                    own, parts = results[key], [values[span] for span in spans]
+                    if type(slots) is range:
+                        own[slots.start : slots.stop : slots.step] = parts
+                        continue
+                    for slot, part in zip(slots, parts, strict=True):
+                        own[slot] = part
         return results
 
     def moved_together(

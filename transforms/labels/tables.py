@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 from .sample import RASTERS, Sample
@@ -70,7 +71,7 @@ def columns_of(samples: Sequence[Sample]) -> dict[Key, Sequence[Any]] | None:
     columns: dict[Key, Sequence[Any]] = {}
     for key in first:
         try:
-            values = [fields[key.field] for fields in given]
+            values = list(map(itemgetter(key.field), given))
             columns[key] = values if key.name is None else [each[key.name] for each in values]
         except KeyError:
             return None
@@ -89,13 +90,14 @@ def _agree(key: Key, values: Sequence[Any], has_objects: bool) -> bool:
         first_axis = 1
     else:
         return True  # These are never joined into one array.
-    shapes = () if key.field == "boxes" else {value.shape for value in values}
-    return len({s[first_axis:] for s in shapes}) <= 1 == len({value.dtype for value in values})
+    shapes = () if key.field == "boxes" else set(map(attrgetter("shape"), values))
+    dtypes = list(map(attrgetter("dtype"), values))  # Counting them is quicker than hashing.
+    return len({s[first_axis:] for s in shapes}) <= 1 and dtypes.count(dtypes[0]) == len(dtypes)
 
 
 def samples_of(columns: Mapping[Key, Iterable[Any]], cls: type[Sample], count: int) -> list[Sample]:
     """The reverse of `columns_of`. Nothing is checked."""
-    samples = [object.__new__(cls) for _ in range(count)]
+    samples = list(map(object.__new__, [cls] * count))
     given = [sample.__dict__ for sample in samples]
     for (field, name), values in columns.items():
         owners = given if name is None else [fields.setdefault(field, {}) for fields in given]

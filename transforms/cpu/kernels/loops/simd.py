@@ -26,8 +26,8 @@ Constant: TypeAlias = Any
 
 
 def helper(function: Function) -> Function:
-    """Make a function callable from the loops."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    """Make a function callable from the loops. It makes no arrays, and so counts no references."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 
