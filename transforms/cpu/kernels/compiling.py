@@ -88,7 +88,9 @@ def _compiled(function: FunctionType, signature: tuple[object, ...]) -> Callable
     """Load or compile a function. Trouble with the cache only ever costs time."""
     import numba
 
-    jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    from .loops.options import OPTIONS
+
+    jit = numba.njit(nogil=True, **OPTIONS)
     dispatcher = jit(function)
     try:
         _enable_caching(dispatcher)

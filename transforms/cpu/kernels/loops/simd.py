@@ -18,6 +18,7 @@ from numba.core import cgutils
 
 from .emitter import LANES as LANES
 from .emitter import Emitter, VectorType, first_vector, implement, nothing, primitive
+from .options import OPTIONS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Pointer: TypeAlias = Any
@@ -27,8 +28,7 @@ Constant: TypeAlias = Any
 
 def helper(function: Function) -> Function:
     """Make a function callable from the loops. It makes no arrays, and so counts no references."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **OPTIONS)(function))
 
 
 def _arithmetic(function: Any, instruction: str) -> None:
