@@ -19,6 +19,8 @@ class Batch:
 
     def __init__(self, indices: Array, epoch: int, keyed: bool, stack: bool) -> None:
         self.indices, self.epoch, self.keyed, self._stack = indices, epoch, keyed, stack
+        self.copies: Array | None = None
+        """How often each sample has come before in its epoch. Each copy gets a draw of its own."""
         self.labels: Any = [None] * len(indices)
         self.failures: dict[int, str] = {}
         self.abandoned = False

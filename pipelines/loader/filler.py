@@ -60,9 +60,21 @@ class Filler:
     def __len__(self) -> int:
         return len(self._tiles.images if self._tiles else self._reader.source)
 
-    def batch(self, indices: Array, epoch: int, keyed: bool = True) -> Batch:
+    @property
+    def rows(self) -> Array:
+        """The source's row for each sample. The tiles of an image share one."""
+        return self._tiles.images if self._tiles else np.arange(len(self))
+
+    @property
+    def takes_whole_batches(self) -> bool:
+        return self._at_once
+
+    def batch(
+        self, indices: Array, epoch: int, keyed: bool = True, copies: Array | None = None
+    ) -> Batch:
         """Begin a batch. If it is not `keyed`, its draws are counted instead."""
         batch, labels = Batch(indices, epoch, keyed, self.stack), self._reader.source.labels
+        batch.copies = copies
         if self._array is not None and labels is not None:
             stacked = isinstance(labels, np.ndarray)
             batch.labels = labels[indices] if stacked else [labels[i] for i in indices.tolist()]
@@ -150,6 +162,9 @@ class Filler:
         indices, views, pipe = batch.indices[list(rows)], None, self._pipe
         if self._tiles:
             indices, views = self._tiles.images[indices], self._tiles.views[indices].tolist()
+        keys = indices
+        if batch.copies is not None:
+            keys = indices + batch.copies[list(rows)] * len(self._reader.source)
         are_files = any(item.decode for item in items)
 
         def name(number: int) -> str:
@@ -159,7 +174,7 @@ class Filler:
             plan = pipe.plan_batch(
                 [item.shape for item in items],
                 [item.dtype for item in items],
-                key=indices if batch.keyed else None,
+                key=keys if batch.keyed else None,
                 epoch=batch.epoch,
                 layout="HWC" if are_files else self._reader.layout or "HWC",
                 views=views,
