@@ -12,6 +12,7 @@ from .cpu.kernels.compiling import on_compile as on_compile
 from .cpu.kernels.huffman import Scan as Scan
 from .cpu.kernels.huffman import repack as repack
 from .cpu.kernels.huffman import splice as splice
+from .cpu.kernels.limits import memory_limits as memory_limits
 from .cpu.kernels.memory import empty as empty
 from .cpu.kernels.profiles import light_shares as light_shares
 from .cpu.kernels.profiles import recolour as recolour
@@ -23,6 +24,12 @@ from .labels.options import checked_options as checked_options
 from .labels.sample import Sample
 from .plan.effects import Displace
 from .plan.inference import mirrors
+from .plan.launch import Launch as Launch
+from .plan.launch import doubt_about_ranks as doubt_about_ranks
+from .plan.launch import has_own_cores as has_own_cores
+from .plan.launch import launched as launched
+from .plan.launch import process_group as process_group
+from .plan.launch import ranks_here as ranks_here
 from .plan.planner import Motion as Motion
 from .plan.step import nested_steps as nested_steps
 from .plan.step import setting_of as setting_of

@@ -12,7 +12,6 @@ import threading
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
 from math import prod
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
@@ -21,10 +20,10 @@ import numpy as np
 from filelock import FileLock
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
+from ...transforms import support
 from ..errors import PipelineError
 from ..images.pixels import Array
 from ..storage import LocalStorage
-from .order import ranks_here
 from .sources import ImageFile
 
 Form: TypeAlias = Literal["pixels", "jpeg"]
@@ -84,6 +83,9 @@ class Cache(ABC):
     def has_room(self, size: int) -> bool:
         return self.used + size <= self.budget
 
+    def settle(self) -> None:  # noqa: B027 (most caches have nothing to do)
+        """Take note of ranks that have been started since the cache was made."""
+
     @abstractmethod
     def get(self, key: Key) -> Array | None:
         """Give the array, if it is kept and the file has not changed since."""
@@ -121,6 +123,23 @@ class MemoryCache(Cache):
     def _forget(self, key: Key) -> None:
         if kept := self._images.pop(key.file, None):
             self.used -= kept[1].nbytes
+
+
+class _ShareOfMemory(MemoryCache):
+    """A quarter of the memory, divided among the ranks on this machine."""
+
+    def __init__(self, form: Form | Literal["auto"], form_for: Callable[[int], Form]) -> None:
+        self._wanted, self._form_for, self._ranks = form, form_for, 0
+        self.settle()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _ShareOfMemory, (self._wanted, self._form_for)
+
+    def settle(self) -> None:
+        if self._ranks < (ranks := support.ranks_here()):
+            self._ranks, budget = ranks, _memory() // (4 * ranks)
+            form = self._form_for(budget) if self._wanted == "auto" else self._wanted
+            super().__init__(form, budget)
 
 
 class FolderCache(Cache):
@@ -282,7 +301,8 @@ def open_cache(
     if cache is None or cache is False:
         return None
     if cache is True or (isinstance(cache, str) and cache.lower() in ("memory", "ram")):
-        budget = _memory() // (4 * ranks_here()) if budget is None else budget
+        if budget is None:
+            return _ShareOfMemory(form, form_for)
         return MemoryCache(form_for(budget) if form == "auto" else form, budget)
     if not isinstance(cache, str | os.PathLike) or not cache or "://" in os.fspath(cache):
         raise PipelineError(f'cache={cache!r} is not valid: give "memory" or a local folder.')
@@ -309,11 +329,9 @@ def _share_of_disk(folder: Path, used: int) -> int:
 
 
 def _memory() -> int:
-    """The bytes that this machine or container has."""
-    limits = []
-    with suppress(AttributeError, ValueError):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    for name in ("memory.max", "memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):
-            limits.append(int(Path("/sys/fs/cgroup", name).read_text()))
-    return min(limits, default=8 << 30)
+    """The bytes that this machine, container or job has."""
+    try:
+        installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    except (AttributeError, ValueError):
+        installed = 8 << 30
+    return min([installed, *support.memory_limits()])

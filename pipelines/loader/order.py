@@ -1,14 +1,14 @@
 """Which samples a rank gets in an epoch, and in what order."""
 
+import hashlib
 import operator
-import os
-import sys
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ... import transforms as T
+from ...transforms.support import Launch
 from ..errors import PipelineError
 from ..images.pixels import Array
 from ..storage import fingerprint
@@ -24,55 +24,105 @@ def whole_number(name: str, value: Any, least: int = 0, most: int | None = None)
     raise PipelineError(f"{name}={value!r} is not valid: give a whole number {span}.")
 
 
-def place(rank: int | None, world_size: int | None) -> tuple[int, int]:
-    """Give the rank and world size: as stated, or as torch.distributed or its launcher has them."""
-    found = _launched()
-    size = whole_number("world_size", found[1] if world_size is None else world_size, 1)
-    if rank is None and size not in (1, found[1]):
-        raise PipelineError(f"world_size={size} needs rank=, from 0 to {size - 1}.")
-    if rank and size == 1 and world_size is None:
-        raise PipelineError(f"rank={rank} needs world_size=, the number of ranks.")
-    return whole_number("rank", found[0] % size if rank is None else rank, 0, size - 1), size
+class Turns(NamedTuple):
+    indices: Array
+    copies: Array
+    """How often the same sample has come before in the epoch, on any rank."""
 
 
-def _launched() -> tuple[int, int]:
-    distributed = sys.modules.get("torch.distributed")
-    if distributed and distributed.is_available() and distributed.is_initialized():
-        return distributed.get_rank(), distributed.get_world_size()
-    if "RANK" in os.environ and "WORLD_SIZE" in os.environ:
-        return int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
-    return 0, 1
-
-
-def ranks_here() -> int:
-    """Count the ranks that share this machine's cores and memory."""
-    return int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Order:
-    """Ranks take turns along one shuffle. With `pad`, it wraps round until all have as many.
+    """Ranks take turns along one sequence. With `pad`, it wraps round until all have as many.
 
-    >>> [Order(5, False, 0, rank, 2, True).of(0).tolist() for rank in (0, 1)]
+    >>> [Order(5, False, 0, True).of(0, Launch(rank, 2)).indices.tolist() for rank in (0, 1)]
     [[0, 2, 4], [1, 3, 0]]
     """
 
     samples: int
     shuffle: bool
     seed: int
-    rank: int
-    world_size: int
     pad: bool
+    subset: Array | None = None
+    weights: Array | None = None
+    """One for each member."""
+    repeats: int = 1
+    keys: Array | None = None
+    """What each sample's draw goes by, if not by its index."""
 
-    def __len__(self) -> int:
-        return len(range(0 if self.pad else self.rank, self.samples, self.world_size))
+    @property
+    def members(self) -> Array:
+        return np.arange(self.samples) if self.subset is None else self.subset
 
-    def of(self, epoch: int) -> Array:
-        """Give this rank's indices."""
-        indices = np.arange(self.samples)
-        if self.shuffle:
-            # Unlike NumPy's shuffles, this one stays the same from version to version.
-            draws = T.Draws(indices.astype(np.uint64), fingerprint("shuffle", self.seed, epoch))
-            indices = np.argsort(draws.unit(), kind="stable")
-        turns = self.rank + self.world_size * np.arange(len(self))
-        return indices.take(turns, mode="wrap")
+    @property
+    def total(self) -> int:
+        """The length of an epoch, over all ranks and before padding."""
+        count = self.samples if self.subset is None else len(self.subset)
+        # Without a shuffle, an epoch that was cut to its usual length would never reach the end.
+        return count if self.shuffle else count * self.repeats
+
+    @property
+    def has_copies(self) -> bool:
+        """Whether an epoch can hold a sample twice, apart from padding."""
+        if self.weights is not None or self.repeats > 1:
+            return True
+        if self.subset is None and self.keys is None:
+            return False
+        return bool(np.bincount(self._keys_of(self.members)).max(initial=0) > 1)
+
+    def count(self, launch: Launch) -> int:
+        return len(range(0 if self.pad else launch.rank, self.total, launch.size))
+
+    def of(self, epoch: int, launch: Launch) -> Turns:
+        indices = self._sequence(epoch)
+        copies = _earlier(self._keys_of(indices)) if self.has_copies else np.zeros_like(indices)
+        turns = launch.rank + launch.size * np.arange(self.count(launch))
+        return Turns(indices.take(turns, mode="wrap"), copies.take(turns, mode="wrap"))
+
+    def stand_ins(self, index: int) -> Array:
+        """Give every sample that an epoch may hold, beginning after this one."""
+        possible = np.unique(
+            self.members if self.weights is None else self.members[self.weights > 0]
+        )
+        return np.roll(possible, -np.searchsorted(possible, index, "right"))
+
+    def settings(self) -> dict[str, Any]:
+        """Plain values that tell this order from others. None stands for an unused option."""
+        plain = {name: getattr(self, name) for name in ("samples", "shuffle", "seed", "pad")}
+        digests = {"subset": _digest(self.subset, "<i8"), "weights": _digest(self.weights, "<f8")}
+        return {**plain, **digests, "repeats": self.repeats if self.repeats > 1 else None}
+
+    def _sequence(self, epoch: int) -> Array:
+        members = self.members
+        if self.weights is not None:
+            ends = self.weights.cumsum()
+            drawn = np.searchsorted(ends / ends[-1], self._chances("weights", epoch), "right")
+            members = members[drawn if self.shuffle else np.sort(drawn)]
+        elif self.shuffle:
+            members = members[np.argsort(self._chances("shuffle", epoch), kind="stable")]
+        return members if self.repeats == 1 else members[np.arange(self.total) // self.repeats]
+
+    def _chances(self, purpose: str, epoch: int) -> Array:
+        """A number in [0, 1) for each member. Unlike NumPy's, they outlast its versions."""
+        places = np.arange(len(self.members), dtype=np.uint64)
+        return np.asarray(T.Draws(places, fingerprint(purpose, self.seed, epoch)).unit())
+
+    def _keys_of(self, indices: Array) -> Array:
+        return indices if self.keys is None else self.keys[indices]
+
+
+def _earlier(values: Array) -> Array:
+    """Count the equal values before each.
+
+    >>> _earlier(np.array([7, 3, 7, 7, 3])).tolist()
+    [0, 0, 1, 2, 1]
+    """
+    order, counts = np.argsort(values, kind="stable"), np.empty_like(values)
+    ranked = values[order]
+    counts[order] = np.arange(len(values)) - np.searchsorted(ranked, ranked)
+    return counts
+
+
+def _digest(values: Array | None, dtype: str) -> str | None:
+    if values is None:
+        return None
+    return hashlib.blake2b(values.astype(dtype).tobytes(), digest_size=8).hexdigest()

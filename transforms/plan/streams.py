@@ -4,10 +4,10 @@ import multiprocessing
 import operator
 import os
 import secrets
-import sys
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
+from multiprocessing.context import get_spawning_popen
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,29 +15,29 @@ import numpy as np
 from ..arrays import Array
 from ..errors import TransformError
 from .draws import GAMMA, MASK, hashed, mixed
+from .launch import any_rank, process_group
 
 Keys: TypeAlias = int | str | Sequence[int | str] | Array | None
+Name: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]
 
 
 class _Process:
     """What tells this process from its parent, its siblings and its own earlier lives."""
 
-    def __init__(self, ancestry: tuple[int, ...]) -> None:
+    def __init__(self, ancestry: tuple[int, ...], forebears: tuple[Name, ...]) -> None:
         self.token = secrets.randbits(64)
-        self.ancestry, self.forks = ancestry, 0
+        self.ancestry, self.forebears, self.forks = ancestry, forebears, 0
         self.lock = threading.Lock()
-        self.count = 0
+        self.counts: dict[int, list[int]] = {}
+        """Of the pipelines sent here, since a pool may send a fresh copy with every task."""
+
+    @property
+    def name(self) -> Name:
+        # multiprocessing numbers its children, even where they are not forked.
+        return self.ancestry, getattr(multiprocessing.current_process(), "_identity", ())
 
 
-def _rank() -> int:
-    distributed = sys.modules.get("torch.distributed")
-    if distributed and distributed.is_available() and distributed.is_initialized():
-        return int(distributed.get_rank())
-    names = ("RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "LOCAL_RANK")
-    return next((int(os.environ[name]) for name in names if os.environ.get(name, "").isdigit()), 0)
-
-
-_process = _Process(())
+_process = _Process((), ())
 
 
 def _count_fork() -> None:
@@ -46,7 +46,7 @@ def _count_fork() -> None:
 
 def _begin_child() -> None:
     global _process
-    _process = _Process((*_process.ancestry, _process.forks))
+    _process = _Process((*_process.ancestry, _process.forks), (*_process.forebears, _process.name))
 
 
 if hasattr(os, "register_at_fork"):
@@ -54,17 +54,52 @@ if hasattr(os, "register_at_fork"):
 
 
 class Streams:
-    """Turns keys into streams for one pipeline. A copy in another process never repeats it."""
+    """Turns keys into streams for one pipeline. A copy in another process never repeats it.
+
+    Without a key, a stream follows from the seed, the rank, a count of the calls, and the route by
+    which the pipeline came into this process. A route numbers the workers from the pipeline's own
+    making on. So each epoch's workers draw anew, and yet a pipeline that is built again, or one
+    that is built beside it with the same seed, draws alike.
+    """
 
     def __init__(self, seed: int | None) -> None:
         self.seed = secrets.randbits(64) if seed is None else seed
-        self._home = _process.token
-        self._count = 0
-        self._place = (0, 0)
+        self._is_seeded, self._identity = seed is not None, secrets.randbits(64)
+        self._count, self._spawns = [0], 0
+        self._settle(None)
+
+    def _settle(self, route: tuple[Any, ...] | None) -> None:
+        """Make this process the home. Without a route, its own name stands for one."""
+        self._route, self._home = route, _process.token
+        self._depth, self._forks = len(_process.ancestry), _process.forks
+        self._place: tuple[object, int] = (None, 0)
+
+    def _route_here(self) -> tuple[Any, ...]:
+        if _process.token == self._home:
+            return self._route or _process.name
+        first, *later = _process.ancestry[self._depth :]
+        home = self._route or _process.forebears[self._depth]
+        return (home, ("fork", first - self._forks, *later))
 
     def __getstate__(self) -> dict[str, Any]:
+        spawning = get_spawning_popen() is not None
+        self._spawns += spawning
         # A spawned worker has no process group to ask for its rank.
-        return {**vars(self), "_sender": _rank(), "_place": (0, 0)}
+        sent = (_process.token, (self._route_here(), any_rank()), spawning)
+        return {**vars(self), "_count": self._count.copy(), "_place": (None, 0), "_sent": sent}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        sender, route, spawned = vars(self).pop("_sent")
+        if not self._is_seeded:
+            self._settle((secrets.randbits(64),))
+        elif spawned:
+            self._settle((route, "spawn", self._spawns))
+        elif sender == _process.token:
+            self._identity = secrets.randbits(64)
+        else:
+            self._count = _process.counts.setdefault(self._identity, [0])
+            self._settle((route, _process.name if any(_process.name) else _process.token))
 
     def one(self, key: object, epoch: int) -> int:
         if key is None:
@@ -88,23 +123,16 @@ class Streams:
 
     def _counted(self, count: int, epoch: int) -> tuple[int, int]:
         process = _process
-        away = process.token != self._home
         with process.lock:
-            # A pool may send a fresh copy with every task, so away from home the process counts.
-            if away:
-                first, process.count = process.count, process.count + count
-            else:
-                first, self._count = self._count, self._count + count
-        token, place = self._place
-        if token != process.token:
-            # multiprocessing numbers its children, so each epoch's workers differ from the last's.
-            lineage = getattr(multiprocessing.current_process(), "_identity", ())
-            ancestry, rank = process.ancestry, _rank()
-            stranger = process.token if away and not ancestry and not lineage else 0
-            place = hashed(
-                self.seed, ancestry, lineage, rank, vars(self).get("_sender", rank), stranger
-            )
-            self._place = (process.token, place)
+            first = self._count[0]
+            self._count[0] += count
+        # A call may come before the process group is made, or while a spawned worker starts up.
+        now = (process.token, process_group(), multiprocessing.current_process())
+        then, place = self._place
+        if then != now:
+            rank = any_rank()
+            place = hashed(self.seed, *self._route_here(), rank, rank, 0)
+            self._place = (now, place)
         return _base(place, epoch), first
 
 

@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from ...errors import require_opencv
+from .limits import cpu_quotas
 
 Item = TypeVar("Item")
 
@@ -16,10 +17,9 @@ _BYTES_FOR_A_THREAD = 1 << 21
 
 
 def cpu_count() -> int:
-    """The number of cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The number of cores that this process may use, and has the processor time for."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min([cores or 1, *cpu_quotas()])
 
 
 def in_worker() -> bool:
