@@ -19,7 +19,7 @@ from gluonaug.pipelines import Loader, PipelineError
 torch = pytest.importorskip("torch")
 
 import torch_datasets  # noqa: E402
-from torch.utils.data import DataLoader, Subset  # noqa: E402
+from torch.utils.data import ConcatDataset, DataLoader, Subset, random_split  # noqa: E402
 
 from gluonaug.pipelines.torch import Dataset, Sampler, differentiable, to_tensors  # noqa: E402
 
@@ -55,6 +55,12 @@ def test_ranks_never_repeat_each_other(tmp_path):
     draws = [json.loads(rank.communicate(timeout=180)[0].splitlines()[-1]) for rank in ranks]
     assert np.shape(draws) == (2, 3 * 2 * 16, 2, 3)
     assert_none_repeats(draws[0] + draws[1])
+
+
+@linux
+def test_a_seeded_dataset_that_is_built_again_draws_the_same():
+    first, second = (torch_datasets.two_epochs(torch_datasets.Plain(), 2, "fork") for _ in range(2))
+    assert np.array_equal(first[:, 0], second[:, 0]) and (first[:, 1] != second[:, 1]).any()
 
 
 def test_global_seeds_neither_matter_nor_move():
@@ -99,6 +105,43 @@ def test_single_samples_match_in_any_order_and_plain_indices_draw_anew():
     [(first, labels)], [(second, _)] = loader, loader
     assert labels.tolist() == [3, 1] and not torch.equal(first, second)
     assert len(list(dataset)) == 4 and dataset[-1][1] == 3
+
+
+@pytest.mark.parametrize("workers", [0, pytest.param(2, marks=linux)])
+@pytest.mark.parametrize("options", [{}, {"weights": "balanced", "repeats": 2}])
+def test_the_sampler_carries_the_epoch_through_subsets(tmp_path, workers, options):
+    write_tree(tmp_path)
+    pipe, outer = training_pipeline(T.MixUp(3)), np.arange(21, 1, -1)
+    part, _ = random_split(Subset(Dataset(tmp_path, pipe), outer), [13, 7], torch.Generator())
+    inner = list(part.indices)
+    theirs = DataLoader(part, 4, sampler=Sampler(part, **options), num_workers=workers)
+    ours = Loader(tmp_path, pipe, 4, subset=outer[inner], **options)
+    assert stream([*theirs, *theirs]) == stream([*ours, *ours]) and part.indices == inner
+
+
+@pytest.mark.parametrize("workers", [0, pytest.param(2, marks=linux)])
+def test_mixing_and_the_epoch_get_through_a_concatenation(workers):
+    images = np.random.default_rng(0).integers(0, 256, (8, 20, 24, 3), np.uint8)
+    pipe = training_pipeline(T.MixUp(8, alpha=50))
+    both = ConcatDataset([Dataset(images[n : n + 4], pipe, labels=range(n, n + 4)) for n in (0, 4)])
+    [(mixed, shares)] = DataLoader(both, 8, shuffle=True, num_workers=workers)
+    assert ((shares > 0).sum(1) == 2).all()
+
+    sampler = Sampler(both, shuffle=False)
+    sampler.set_epoch(3)
+    [(mixed, shares)] = DataLoader(both, 8, sampler=sampler, num_workers=workers)
+    # The second part's draws are not the first's, as if it were the same dataset again.
+    for rows in (range(4), range(4, 8)):
+        expected = pipe(images[rows], list(rows), key=rows, epoch=3)
+        assert np.array_equal(mixed[rows], expected[0])
+        assert np.array_equal(shares[rows], expected[1])
+
+
+def test_the_sampler_serves_a_subset_of_any_dataset():
+    part = Subset(range(100, 110), [1, 3, 5])
+    assert sorted(torch.cat(list(DataLoader(part, 2, sampler=Sampler(part))))) == [101, 103, 105]
+    with pytest.raises(PipelineError, match="balanced"):
+        Sampler(part, weights="balanced")
 
 
 def test_batches_reach_torch_without_a_copy():
