@@ -26,7 +26,7 @@ CLASSES = {
     "InterpolationMode": 'write the name, as in interpolation="bicubic"',
     "Lambda": "put the function itself in the list",
     "Mixup": "write OneOf([MixUp(num_classes), CutMix(num_classes)])",
-    "PILToTensor": "write ToTensor(), which also divides by white",
+    "PILToTensor": "write ChannelsFirst(), or ToTensor() to divide by white too",
     "RGB": "write ToRGB()",
     "RandomAutocontrast": "write RandomAutoContrast(p)",
     "RandomChannelPermutation": "write ChannelShuffle()",
