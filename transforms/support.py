@@ -6,6 +6,7 @@ import numpy as np
 
 from .arrays import DType, as_stored
 from .call.extras import holds_positions as holds_positions
+from .call.inputs import CLIP_LAYOUTS as CLIP_LAYOUTS
 from .call.inputs import unpack
 from .call.tv_tensors import has_tv_tensors as has_tv_tensors
 from .cpu.kernels.compiling import on_compile as on_compile
@@ -19,7 +20,10 @@ from .cpu.kernels.threads import cpu_count as cpu_count
 from .cpu.kernels.threads import opencv as opencv
 from .errors import suggest as suggest
 from .labels.boxes import to_corners as to_corners
+from .labels.follow import follow_one
 from .labels.options import checked_options as checked_options
+from .labels.padding import fill_corner as fill_corner
+from .labels.padding import padded_samples as padded_samples
 from .labels.sample import Sample
 from .plan.effects import Displace
 from .plan.inference import mirrors
@@ -73,6 +77,24 @@ def turn_of(record: Record) -> Turn:
             back = np.array(placed.effect.matrix_from(placed.before), float).reshape(3, 3)
             direction = np.linalg.pinv(back[:2, :2] / (back[2, 2] or 1)) @ direction
     return Turn(mirrors(chain), float(direction[0] / (np.hypot(*direction) or 1)))
+
+
+def followed(record: Record, sample: Sample, image: Any) -> Sample:
+    """Move a Sample's labels as the record says, to go with an image that is finished already."""
+    return follow_one(sample, record._plan, image)
+
+
+def size_axes(
+    pipe: Transform, shape: tuple[int, ...], dtype: DType, channels_first: bool
+) -> dict[str | None, tuple[int, int]]:
+    """For each branch, the axes of the width and the height in such an image's results."""
+    planner = pipe._pipeline.planner
+    source = planner.source(shape, dtype, channels_first)
+    frames = {b.name: planner.possible_frames(source, b.name)[0] for b in planner.tree.branches}
+    return {
+        name: (-1, -2) if frame.channels_first or len(frame.shape) == 2 else (-2, -3)
+        for name, frame in frames.items()
+    }
 
 
 def splitter(pipe: Transform) -> Any:

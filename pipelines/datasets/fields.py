@@ -50,7 +50,7 @@ def geometry_in(fields: Any, *, by_name_only: bool = False) -> str:
     for _ in range(3 * MAX_NESTING):  # a level of XML may become a list and a dict
         below: list[tuple[str, Any]] = []
         for name, value in level:
-            value = _unquoted(value)
+            value = unquoted(value)
             if isinstance(value, Mapping):
                 if _PHOTO_DATA.isdisjoint(value) and value.get("type") != "Point":
                     if pair := _coordinate_pair(value):
@@ -68,7 +68,7 @@ def geometry_in(fields: Any, *, by_name_only: bool = False) -> str:
     raise ValueError(f"it nests more than {MAX_NESTING} deep")
 
 
-def _unquoted(value: Any) -> Any:
+def unquoted(value: Any) -> Any:
     """A table's cell may hold JSON, or a list or a dict as Python prints it."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
         for parse in (json.loads, ast.literal_eval)[: 1 + (len(value) < _LONGEST_LITERAL)]:
@@ -155,7 +155,7 @@ def without_location(value: Any, depth: int = 0) -> Any:
         return {k: without_location(v, depth + 1) for k, v in value.items() if k not in hidden}
     if isinstance(value, list):
         return [without_location(item, depth + 1) for item in value]
-    if isinstance(value, str) and (inner := _unquoted(value)) is not value:
+    if isinstance(value, str) and (inner := unquoted(value)) is not value:
         kept = without_location(inner, depth + 1)
         return value if kept == inner else json.dumps(kept, default=str)
     return value

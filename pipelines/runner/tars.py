@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import posixpath
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, Any, NamedTuple
 
 from ..errors import PipelineError
@@ -21,6 +21,7 @@ class TarSample(NamedTuple):
 
     key: str
     fields: dict[str, bytes]  # by the rest of the member's name, such as ".cls" or ".seg.png"
+    spans: dict[str, tuple[int, int]]  # the offset and size of each, in the uncompressed tar
 
 
 class Refused(NamedTuple):
@@ -51,17 +52,25 @@ class _StrictHeader(tarfile.TarInfo):
             raise tarfile.ReadError(str(error)) from None
 
 
-def read_samples(stream: IO[bytes]) -> Iterator[TarSample | Refused]:
-    """Go through a tar once, front to back, so that it can come straight from the network."""
+def read_samples(
+    stream: IO[bytes], reads: Callable[[str], bool] | None = None
+) -> Iterator[TarSample | Refused]:
+    """Go through a tar once, front to back, so that it can come straight from the network.
+
+    With `reads`, the fields that it rejects are left empty. The tar must then be uncompressed.
+    """
+    mode: Any = "r:" if reads and stream.seekable() else "r|*"
     try:
-        with tarfile.open(fileobj=stream, mode="r|*", tarinfo=_StrictHeader) as archive:
-            yield from _group(archive)
+        with tarfile.open(fileobj=stream, mode=mode, tarinfo=_StrictHeader) as archive:
+            yield from _group(archive, reads)
     except tarfile.TarError as error:
         raise DamagedTar(f"the tar is damaged or truncated ({error})") from None
 
 
-def _group(archive: tarfile.TarFile) -> Iterator[TarSample | Refused]:
-    sample = TarSample("", {})
+def _group(
+    archive: tarfile.TarFile, reads: Callable[[str], bool] | None
+) -> Iterator[TarSample | Refused]:
+    sample = TarSample("", {}, {})
     for member in archive:
         parts = [part for part in member.name.split("/") if part not in ("", ".")]
         name = "/".join(parts)
@@ -79,12 +88,13 @@ def _group(archive: tarfile.TarFile) -> Iterator[TarSample | Refused]:
             field = name[len(key) :]
             if sample.fields and (key != sample.key or field in sample.fields):
                 yield sample
-                sample = TarSample("", {})
+                sample = TarSample("", {}, {})
             if member.size + sum(map(len, sample.fields.values())) > MAX_SAMPLE_BYTES:
                 raise DamagedTar(f"the sample {key} is over {MAX_SAMPLE_BYTES >> 30} GiB")
-            content = archive.extractfile(member)
-            assert content is not None
-            sample = TarSample(key, sample.fields | {field: content.read()})
+            content = archive.extractfile(member) if not reads or reads(field) else None
+            fields = sample.fields | {field: content.read() if content else b""}
+            spans = sample.spans | {field: (member.offset_data, member.size)}
+            sample = TarSample(key, fields, spans)
     if sample.fields:
         yield sample
 

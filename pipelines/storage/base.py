@@ -98,6 +98,12 @@ class Storage(ABC):
     def read(self, path: str) -> bytes:
         """Return a file's content."""
 
+    def read_range(self, path: str, start: int, size: int) -> bytes:
+        """Return `size` bytes of a file from `start` on, or fewer if it ends before."""
+        with self.open(path) as stream:
+            stream.seek(start)
+            return stream.read(size)
+
     @abstractmethod
     def open(self, path: str) -> AbstractContextManager[IO[bytes]]:
         """Open a file for reading piece by piece."""

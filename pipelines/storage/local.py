@@ -113,6 +113,16 @@ class LocalStorage(Storage):
         finally:
             os.close(descriptor)
 
+    def read_range(self, path: str, start: int, size: int) -> bytes:
+        descriptor = os.open(self.locate(path), _READ)
+        try:
+            os.lseek(descriptor, start, os.SEEK_SET)
+            data = os.read(descriptor, size)
+        finally:
+            os.close(descriptor)
+        # One read gives at most 2 GiB.
+        return data if len(data) == size else super().read_range(path, start, size)
+
     def open(self, path: str) -> IO[bytes]:
         return open(_open_regular(self.locate(path))[0], "rb")
 

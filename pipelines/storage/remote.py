@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
-from ..errors import PipelineError
+from ..errors import PipelineError, StorageError
 from .base import File, OnSkip, Storage, fingerprint, is_hidden
 from .urls import scheme_of, secrets_in, without_credentials
 
@@ -144,6 +144,15 @@ class RemoteStorage(Storage):
 
     def read(self, path: str) -> bytes:
         return bytes(self._get(path, lambda system, full: system.cat_file(full)))
+
+    def read_range(self, path: str, start: int, size: int) -> bytes:
+        if not size:
+            return b""
+        span = {"start": start, "end": start + size}
+        data = self._get(path, lambda system, full: system.cat_file(full, **span))
+        if len(data) > size:
+            raise StorageError(f"{self.describe(path)}: the server sends no parts. Download it.")
+        return bytes(data)
 
     def open(self, path: str) -> IO[bytes]:
         stream = self._get(path, lambda system, full: system.open(full))

@@ -12,6 +12,7 @@ from ..errors import TransformError
 from ..labels.sample import Sample
 
 _LAYOUTS = ("HW", "HWC", "CHW", "NHWC", "NCHW")
+CLIP_LAYOUTS = ("THWC", "TCHW", "NTHWC", "NTCHW")
 _dtype, _shape_and_dtype = attrgetter("dtype"), attrgetter("shape", "dtype")
 
 ImageType: TypeAlias = tuple[tuple[int, ...], DType]
@@ -91,8 +92,14 @@ def image_type(shape: tuple[int, ...], dtype: DType) -> ImageType:
 
 def is_channels_first(layout: str, rank: int | None = None) -> bool:
     name = str(layout).upper()
+    if name in CLIP_LAYOUTS:
+        raise TransformError(
+            f"layout={layout!r} is for calls only. Take one frame: with the clip's key, it has "
+            "the clip's draw."
+        )
     if name not in _LAYOUTS:
-        raise TransformError(f"layout={layout!r} is not valid: use one of {', '.join(_LAYOUTS)}.")
+        valid = ", ".join(_LAYOUTS + CLIP_LAYOUTS)
+        raise TransformError(f"layout={layout!r} is not valid: use one of {valid}.")
     if rank is not None and rank != len(name) and (rank, len(name)) != (4, 3):
         raise TransformError(f"layout={layout!r} does not fit data with {rank} axes.")
     return "CHW" in name

@@ -50,14 +50,14 @@ def direct_target(out: Any, output: Output, single: bool, images: object) -> Arr
     frame, leading = output.common_frame(), leading_shape(output, single)
     if frame is None or leading is None:
         raise TransformError(_UNSTACKABLE)
-    target = _checked(out, output.name, leading + frame.shape, frame.dtype)
+    target = checked_out(out, output.name, leading + frame.shape, frame.dtype)
     sources = images if isinstance(images, list) else [images] * isinstance(images, np.ndarray)
     if not target.flags.carray or any(np.may_share_memory(target, each) for each in sources):
         return None
     return target.reshape(output.size, *frame.shape)
 
 
-def _checked(out: Any, name: str | None, shape: tuple[int, ...], dtype: DType) -> Array:
+def checked_out(out: Any, name: str | None, shape: tuple[int, ...], dtype: DType) -> Array:
     if name is not None:
         out = out.get(name) if isinstance(out, Mapping) else None
     if not isinstance(out, np.ndarray) or not out.flags.writeable:
@@ -78,7 +78,7 @@ def pack(finished: Finished, stacking: Stacking, single: bool, out: Any = None) 
     if stack is None and (out is not None or (stacking.samples and not single)):
         raise TransformError(_UNSTACKABLE)
     if stack is not None and out is not None:
-        target = _checked(out, output.name, stack.shape, stack.dtype)
+        target = checked_out(out, output.name, stack.shape, stack.dtype)
         if not np.may_share_memory(target, stack):
             target[...] = stack
             places = zip(samples or (), np.ndindex(leading or ()), strict=False)

@@ -23,9 +23,10 @@ from ..plan.walk import walk
 from . import tv_tensors
 from .barriers import Barriers
 from .checks import check_inputs, check_labels, check_white
+from .clips import Clips
 from .execution import Fetched, execute
 from .extras import PLAIN_LABELS, Extras, check_extras, labels_in, moved_extras
-from .inputs import ImageType, Inputs, unpack
+from .inputs import CLIP_LAYOUTS, ImageType, Inputs, unpack
 from .mixing import mixed_batch
 from .outputs import as_tensors, by_name, pack
 from .stacking import empty_result, stacking
@@ -81,6 +82,8 @@ class Pipeline:
                 check_labels(self.planner, [data])
                 data = data.with_defaults(self.label_options) if self.label_options else data
                 result = follow_one(data, plan, result)
+        elif layout and str(layout).upper() in CLIP_LAYOUTS:
+            result, extras = self._call_on_clips(data, extras, key, epoch, out, layout.upper())
         else:
             result, extras, *_ = self.call_in_full(data, extras, key, epoch, out, layout)
         return (result, *extras) if extras else result
@@ -92,6 +95,7 @@ class Pipeline:
         planner, is_batch = self.planner, len(shape) == 4
         is_plain = not (planner.needs_data or self.tree.mixing or self.tree.splitter)
         suits = len(shape) in ((2, 3) if planner.draws else (2, 3, 4)) and all(shape)
+        suits = suits and str(layout).upper() not in CLIP_LAYOUTS
         if not (
             is_plain and suits and dtype.isnative and (layout is None or len(layout) == len(shape))
         ):
@@ -118,6 +122,20 @@ class Pipeline:
         if is_tv_image:
             return outcome._replace(result=tv_tensors.as_images(outcome.result))
         return outcome
+
+    def _call_on_clips(
+        self, data: Any, extras: Extras, key: Keys, epoch: int, out: Any, layout: str
+    ) -> tuple[Any, Extras]:
+        def run(frames: Inputs, streams: Array, extras: Extras) -> tuple[Any, Extras]:
+            inputs = frames.with_defaults(self.label_options)
+            schedule = self.plan(inputs.types, inputs.which, streams, inputs.channels_first)
+            check_inputs(self.planner, inputs, schedule.sources)
+            return self.run(schedule, inputs, extras, None)[:2]
+
+        clips = Clips(data, layout)
+        keys: Any = [key] if clips.single and key is not None else key
+        streams = self.streams(keys, epoch, len(clips.lengths))
+        return clips.transformed(self.planner, run, streams, extras, out)
 
     def streams(self, key: Keys, epoch: int, count: int) -> Array:
         if self.tree.shares and isinstance(key, int | str | np.integer):

@@ -21,7 +21,7 @@ from .table_files import DIALECTS, Dialect, Key, Row, cell, cells
 MAX_SIZE = 2**30
 
 _TRIED_ROWS, _PROBED_ROWS, _INSPECTED_ROWS = 100_000, 64, 1000
-_FILE_COLUMN = re.compile(r"^(ids?|files?|filenames?|names?|paths?|images?|imgs?|photos?|frames?)$")
+FILE_COLUMN = re.compile(r"^(ids?|files?|filenames?|names?|paths?|images?|imgs?|photos?|frames?)$")
 _NUMBER = re.compile(r"(?<!\S)-?[\d.]+(?!\S)")
 _FLAGS = {"-1", "0", "1", "2"}  # Oxford Pets has its species, 1 or 2, between two classes
 _MOST_TEXT = 1024  # characters of a cell that may be a path
@@ -241,7 +241,7 @@ def _fits(
         )
         headings = [key] if isinstance(key, str) else [str(cell(row, key)) for row in rows[:4]]
         headings = [each for each in headings if not (_is_path(each) or re.search(r"\d\d", each))]
-        is_called_so = any(_FILE_COLUMN.match(word) for each in headings for word in words(each))
+        is_called_so = any(FILE_COLUMN.match(word) for each in headings for word in words(each))
         found = _resolved(locator, values)
         if not found and (has_extensions or is_called_so):  # the folder may hold a part of the set
             found = _resolved(locator, (cell(row, key) for row in rows))

@@ -14,9 +14,9 @@ from ..tree import Files, Json, Tree
 from .table import Table
 from .table_files import DIALECTS
 
-_SPLIT_COLUMNS = {"split", "set", "subset", "partition", "phase", "usage", "dataset"}
-_TEXT_COLUMNS = ("text", "caption", "prompt", "description", "transcription")
-_LABEL_COLUMNS = ("label", "class", "category", "target", "labels", *_TEXT_COLUMNS)
+SPLIT_COLUMNS = {"split", "set", "subset", "partition", "phase", "usage", "dataset"}
+TEXT_COLUMNS = ("text", "caption", "prompt", "description", "transcription")
+LABEL_COLUMNS = ("label", "class", "category", "target", "labels", *TEXT_COLUMNS)
 
 
 class Tables(Reader, Writer):
@@ -60,14 +60,14 @@ class Tables(Reader, Writer):
         fields = {k: v for row in self.rows_of(image)[::-1] for k, v in row.items()}
         if (column := _label_column(fields)) is None:
             return fields or None
-        is_number = column.lower() not in _TEXT_COLUMNS and isinstance(fields[column], str)
-        return _as_number(fields[column]) if is_number else fields[column]
+        is_number = column.lower() not in TEXT_COLUMNS and isinstance(fields[column], str)
+        return as_number(fields[column]) if is_number else fields[column]
 
     def class_names(self) -> list[str]:
         """List the names that `label_of` gives, if it gives names of classes."""
         images = {image for table in self.tables for image in table.rows}
         columns = (_label_column(row) or "text" for image in images for row in self.rows_of(image))
-        if any(column.lower() in _TEXT_COLUMNS for column in columns):
+        if any(column.lower() in TEXT_COLUMNS for column in columns):
             return []
         labels = [label for label in map(self.label_of, images) if label is not None]
         return sorted(set(labels)) if all(isinstance(label, str) for label in labels) else []
@@ -75,7 +75,7 @@ class Tables(Reader, Writer):
     def rows_of(self, image: str) -> list[Json]:
         """Give the cells of each row that says more of an image than its name and its split."""
         rows = (table.fields(row) for table in self.tables for row in table.rows.get(image, ()))
-        told = ({k: v for k, v in row.items() if k.lower() not in _SPLIT_COLUMNS} for row in rows)
+        told = ({k: v for k, v in row.items() if k.lower() not in SPLIT_COLUMNS} for row in rows)
         return list(filter(None, told))
 
     def writer(self, splits: Splits) -> Writer:
@@ -100,11 +100,11 @@ class Tables(Reader, Writer):
 
 def _label_column(fields: Json) -> str | None:
     named = {name.lower(): name for name in fields}
-    usual = (named[name] for name in _LABEL_COLUMNS if name in named)
+    usual = (named[name] for name in LABEL_COLUMNS if name in named)
     return next(iter(fields)) if len(fields) == 1 else next(usual, None)
 
 
-def _as_number(text: str) -> int | float | str:
+def as_number(text: str) -> int | float | str:
     for kind in (int, float):
         with contextlib.suppress(ValueError):
             return kind(text)
@@ -143,4 +143,4 @@ def _split_in(table: Table, column: str, value: Any) -> str:
         return {"true": role, "1": role, "false": other, "0": other}.get(text, "")
     if "partition" in name and text in ("0", "1", "2"):
         return ("train", "val", "test")[int(text)]
-    return split_of(text)[0] if _SPLIT_COLUMNS.intersection(name) else ""
+    return split_of(text)[0] if SPLIT_COLUMNS.intersection(name) else ""
