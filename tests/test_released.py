@@ -11,7 +11,8 @@ from released import date_sources, observed
 
 from gluonaug import pipelines
 from gluonaug import transforms as T
-from gluonaug.pipelines.loader import cache, sources
+from gluonaug.pipelines.loader import cache
+from gluonaug.pipelines.loader.files import ImageFile
 from gluonaug.pipelines.storage import open_storage
 
 DATA = Path(__file__).with_name("data") / "released"
@@ -83,7 +84,7 @@ def test_a_cache_folder_still_knows_its_files(tmp_path, monkeypatch):
     for address, (size, modified, changed) in files.items():
         status = SimpleNamespace(st_size=size, st_mtime_ns=modified, st_ctime_ns=changed)
         folder, _, name = address.rpartition("/")
-        file = sources.ImageFile(open_storage(folder), name)
+        file = ImageFile(open_storage(folder), name)
         with monkeypatch.context() as patch:
             patch.setattr(cache.os, "stat", lambda _, status=status: status)
             key = cache.key_of(file, "rgb", True)

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .arrays import DType, as_stored
+from .call.extras import PLAIN_LABELS as PLAIN_LABELS
 from .call.extras import holds_positions as holds_positions
 from .call.inputs import CLIP_LAYOUTS as CLIP_LAYOUTS
-from .call.inputs import unpack
+from .call.inputs import is_channels_first, unpack
 from .call.tv_tensors import has_tv_tensors as has_tv_tensors
 from .cpu.kernels.compiling import on_compile as on_compile
 from .cpu.kernels.huffman import Scan as Scan
@@ -91,15 +92,15 @@ def followed(record: Record, sample: Sample, image: Any) -> Sample:
     return follow_one(sample, record._plan, image)
 
 
-def size_axes(
-    pipe: Transform, shape: tuple[int, ...], dtype: DType, channels_first: bool
-) -> dict[str | None, tuple[int, int]]:
-    """For each branch, the axes of the width and the height in such an image's results."""
+def result_layouts(
+    pipe: Transform, shape: tuple[int, ...], dtype: DType, layout: str
+) -> dict[str | None, str]:
+    """For each branch, whether such an image comes out as HW, HWC or CHW."""
     planner = pipe._pipeline.planner
-    source = planner.source(shape, dtype, channels_first)
+    source = planner.source(shape, dtype, is_channels_first(layout))
     frames = {b.name: planner.possible_frames(source, b.name)[0] for b in planner.tree.branches}
     return {
-        name: (-1, -2) if frame.channels_first or len(frame.shape) == 2 else (-2, -3)
+        name: "CHW" if frame.channels_first else "HWC"[: len(frame.shape)]
         for name, frame in frames.items()
     }
 

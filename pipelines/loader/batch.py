@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ... import transforms as T
 from ...transforms import support
 from ..errors import PipelineError
 from ..images.pixels import Array
+from .gathering import is_labelled
+from .padding import Padding
 
 Stacked = Mapping[str | None, tuple[tuple[int, ...], Any]]
 
@@ -24,6 +25,8 @@ class Batch:
         self.labels: Any = [None] * len(indices)
         self.failures: dict[int, str] = {}
         self.abandoned = False
+        self.padding: Padding | None = None
+        """Set if its lists are to be padded into arrays."""
         self._images: dict[str | None, Any] = {}
         """By the name of a branch of views, or under None."""
         self._first, self._lock = "", threading.Lock()
@@ -49,7 +52,7 @@ class Batch:
                 for number, (row, result) in enumerate(zip(rows, part, strict=True)):
                     if not in_place:
                         self._store_image(branch, row, _pixels(result), names(number))
-                    if _is_labelled(result):
+                    if is_labelled(result):
                         named = {**(self.labels[row] or {}), branch: result} if branch else None
                         self.labels[row] = named or result
 
@@ -96,36 +99,7 @@ class Batch:
         return images.get(None, images), labels
 
 
-def _is_labelled(result: Any) -> bool:
-    """Whether this is a Sample, or the views of one."""
-    while isinstance(result, list | dict) and result:
-        result = next(iter(result.values() if isinstance(result, dict) else result))
-    return isinstance(result, T.Sample)
-
-
 def _pixels(result: Any) -> Any:
     return (
         list(map(_pixels, result)) if isinstance(result, list) else getattr(result, "image", result)
     )
-
-
-def _without_images(labels: Any) -> Any:
-    if isinstance(labels, dict):
-        return {branch: _without_images(views) for branch, views in labels.items()}
-    return (
-        list(map(_without_images, labels)) if isinstance(labels, list) else labels.with_image(None)
-    )
-
-
-def gathered(labels: Any, stack: bool) -> Any:
-    """Give a batch's labels as one array, as a dict for `Sample`s, or else as a list."""
-    if isinstance(labels, np.ndarray):
-        return labels
-    if all(label is None for label in labels):
-        return None
-    if _is_labelled(labels):
-        return T.collate(_without_images(labels)) if stack else labels
-    numeric = all(isinstance(label, int | float) or hasattr(label, "shape") for label in labels)
-    if numeric and len({tuple(getattr(label, "shape", ())) for label in labels}) == 1:
-        return np.array([np.asarray(label) for label in labels])
-    return labels

@@ -23,8 +23,7 @@ from pydantic import ByteSize, TypeAdapter, ValidationError
 from ...transforms import support
 from ..errors import PipelineError
 from ..images.pixels import Array
-from ..storage import LocalStorage
-from .sources import ImageFile
+from .files import Encoded
 
 Form: TypeAlias = Literal["pixels", "jpeg"]
 """What is kept of a file: its decoded pixels, or its bytes, with a JPEG's re-packed in tiles."""
@@ -57,20 +56,10 @@ class Key(NamedTuple):
     version: tuple[int, ...]
 
 
-def key_of(file: ImageFile, *settings: object) -> Key | None:
+def key_of(file: Encoded, *settings: object) -> Key | None:
     """Identify a file's present content without reading it; None if it is out of reach."""
-    storage, path = file
-    address = f"{storage.address}/{path}"
-    try:
-        if isinstance(storage, LocalStorage):
-            # Unlike the modification time, the change time cannot be carried over by a copy.
-            status = os.stat(address := storage.locate(path))  # noqa: PTH116
-            version = status.st_size, status.st_mtime_ns, status.st_ctime_ns
-            return Key((address, *settings), version)
-        found = storage.stat(path)
-    except OSError:
-        return None
-    return Key((address, *settings), (found.stamp,)) if found else None
+    found = file.identify()
+    return found and Key((found[0], *settings), found[1])
 
 
 class Cache(ABC):
@@ -85,6 +74,9 @@ class Cache(ABC):
 
     def settle(self) -> None:  # noqa: B027 (most caches have nothing to do)
         """Take note of ranks that have been started since the cache was made."""
+
+    def attach(self) -> None:  # noqa: B027
+        """Get ready for this process, before several of its threads come at once."""
 
     @abstractmethod
     def get(self, key: Key) -> Array | None:
@@ -210,10 +202,13 @@ class FolderCache(Cache):
             self.used = max(self.used, offset + size + -size % _ALIGNMENT)
             self._read_to += _ENTRY_SIZE
 
-    def get(self, key: Key) -> Array | None:
+    def attach(self) -> None:
         if self._process != os.getpid():  # a forked child must not share file positions
             self.__del__()
             self._open(self.form, self.budget)
+
+    def get(self, key: Key) -> Array | None:
+        self.attach()
         digest = _digest(key)
         if digest not in self._entries:
             with self._lock:

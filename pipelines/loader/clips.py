@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import transforms as T
 from ..errors import PipelineError
 from ..images import open_image
 from .files import Encoded
@@ -12,7 +13,7 @@ from .reading import Opened, Reader
 from .sources import Item
 
 
-def open_clip(reader: Reader, index: int) -> Opened:
+def open_clip(reader: Reader, index: int, has_views: bool) -> Opened:
     """Give a list of decoded frames in the reader's layout. The shape is that of one frame."""
     data, label, annotate = reader.source[index]
     name = str(data) if isinstance(data, Encoded) else f"item {index}"
@@ -35,6 +36,8 @@ def open_clip(reader: Reader, index: int) -> Opened:
         else:
             frames.append(reader.at_hand(Item(frame, label), name))
     first = frames[0]
+    if isinstance(first.data, T.Sample) and has_views:
+        raise PipelineError(f"{name}: a batch cannot hold views of a clip of Samples. Drop one.")
     size = len(frames) * prod(first.shape) * first.dtype.itemsize
     return first._replace(data=[frame.data for frame in frames], size=size)
 

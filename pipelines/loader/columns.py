@@ -113,7 +113,7 @@ def choose_columns(row: Mapping[Any, Any], given: Mapping[str, Any] | None, name
 def _checked(given: Any, row: Mapping[Any, Any], name: str) -> dict[str, Any]:
     if not isinstance(given, Mapping):
         raise PipelineError('columns= takes a dict, such as {"image": "path", "label": "breed"}.')
-    chosen = {_ALIASES.get(role, role): column for role, column in given.items()}
+    chosen = {_ALIASES.get(str(role), str(role)): column for role, column in given.items()}
     for role, column in chosen.items():
         if role not in Columns._fields:
             raise PipelineError(
@@ -156,7 +156,11 @@ def is_picture(cell: Any) -> bool:
     if isinstance(cell, list | tuple):
         return bool(cell) and not hasattr(cell[0], "ndim") and is_picture(cell[0])
     is_file = isinstance(cell, Encoded | bytes) or is_stored_image(cell)
-    return is_file or is_pillow(cell) or min(getattr(cell, "shape", ())[-3:][:2] or [0]) > 0 < getattr(cell, "ndim", 0) - 1
+    return (
+        is_file
+        or is_pillow(cell)
+        or min(getattr(cell, "shape", ())[-3:][:2] or [0]) > 0 < getattr(cell, "ndim", 0) - 1
+    )
 
 
 def _image_among(row: Mapping[str, Any]) -> str | None:
@@ -192,7 +196,9 @@ def _labels_among(row: Mapping[str, Any], is_asked: bool) -> dict[str, Any] | No
         if isinstance(value, str | int | float)
     }
     has_places = any(_holds_places(name, cell) for name, cell in cells.items())
-    pictures = [name for name, cell in cells.items() if is_picture(cell) and not _holds_places(name, cell)]
+    pictures = [
+        name for name, cell in cells.items() if is_picture(cell) and not _holds_places(name, cell)
+    ]
     plain = {name: cell for name, cell in (cells | nested).items() if name not in pictures}
     label = _called(_CLASSES, plain)
     if label and not (has_places and np.ndim(unquoted(plain[label]))):
@@ -200,7 +206,10 @@ def _labels_among(row: Mapping[str, Any], is_asked: bool) -> dict[str, Any] | No
     if has_places:
         return None
     if pictures:
-        roles = {"depth" if depth_words(name) else "mask" * bool(mask_words(name)): name for name in pictures}
+        roles = {
+            "depth" if depth_words(name) else "mask" * bool(mask_words(name)): name
+            for name in pictures
+        }
         return None if "" in roles or len(roles) < len(pictures) else roles
     if label := _called(TEXTS, plain):
         return {"label": label}
@@ -225,4 +234,10 @@ def _listed(cell: Any) -> Any:
     if isinstance(cell, Mapping):
         return {key: _listed(value) for key, value in cell.items()}
     shape = getattr(cell, "shape", None)
-    return cell if shape is None else cell.tolist() if np.prod(shape[1:]) <= 512 and np.prod(shape) <= 1 << 16 else None
+    return (
+        cell
+        if shape is None
+        else cell.tolist()
+        if np.prod(shape[1:]) <= 512 and np.prod(shape) <= 1 << 16
+        else None
+    )

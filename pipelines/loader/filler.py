@@ -1,7 +1,11 @@
 """Fill the rows of a batch: read the headers, plan, then decode and transform each image."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
 from typing import Any, get_args
 
 import numpy as np
@@ -12,12 +16,18 @@ from ..config import load
 from ..errors import DatasetError, ImageError, PipelineError
 from ..images import Mode
 from ..images.pixels import Array
-from .batch import Batch, gathered
+from ..storage import REQUESTS_IN_FLIGHT
+from .batch import Batch
+from .clips import open_clip
+from .gathering import gathered
 from .order import whole_number
+from .padding import Padding
 from .reading import Opened, Reader
+from .sources import taken
 from .tiles import Tiles
 
 _UNREADABLE = (ImageError, DatasetError)
+_OpenRow = Callable[[int, bool], Opened]
 
 _MOST_ROWS = 64
 """Of one task. Planning costs much the same for one sample as for this many."""
@@ -33,11 +43,13 @@ class Filler:
     """Sample i of epoch e is `pipe(image, key=i, epoch=e)`, or else one tile of that."""
 
     def __init__(
-        self, reader: Reader, transform: Any, seed: int | None, stack: bool, skip: bool
+        self, reader: Reader, transform: Any, seed: int | None, stack: bool | str, skip: bool
     ) -> None:
         source, mode = reader.source, reader.mode
         if mode not in get_args(Mode):
             raise PipelineError(f"mode={mode!r} is not valid: use {', '.join(get_args(Mode))}.")
+        if isinstance(stack, str) and stack != "pad":
+            raise PipelineError(f'stack={stack!r} is not valid: use True, False or "pad".')
         if not len(source):
             raise PipelineError("The source holds no images. Check its path and file extensions.")
         if isinstance(transform, str | os.PathLike):
@@ -48,11 +60,14 @@ class Filler:
             "seed", support.setting_of(pipe, "seed") or 0 if seed is None else seed
         )
         self._pipe = pipe = pipe.replace(seed=self.seed, threads=1)
-        self._reader, self.stack, self._skip = reader, stack, skip
+        self._reader, self._skip, self._pads = reader, skip, stack == "pad"
+        self.stack = bool(stack) and not self._pads
         self._at_once = support.takes_whole_batches(pipe)
-        has_tiles = isinstance(support.splitter(pipe), T.Tile)
+        has_tiles = isinstance(support.splitter(pipe), T.Tile) and not reader.has_clips
         self._tiles = Tiles(reader, pipe, skip) if has_tiles else None
         self._array = None if self._tiles else source.array
+        if self._array is not None and reader.shrinker:
+            self._array = None
         if self._array is not None:
             self._like = reader.open(0)
             self._refuse_positions(self._like)
@@ -73,11 +88,10 @@ class Filler:
         self, indices: Array, epoch: int, keyed: bool = True, copies: Array | None = None
     ) -> Batch:
         """Begin a batch. If it is not `keyed`, its draws are counted instead."""
-        batch, labels = Batch(indices, epoch, keyed, self.stack), self._reader.source.labels
+        batch = Batch(indices, epoch, keyed, self.stack)
         batch.copies = copies
-        if self._array is not None and labels is not None:
-            stacked = isinstance(labels, np.ndarray)
-            batch.labels = labels[indices] if stacked else [labels[i] for i in indices.tolist()]
+        if self._array is not None and (labels := self._reader.source.labels) is not None:
+            batch.labels = taken(labels, indices)
         return batch
 
     def tasks(self, count: int, workers: int) -> list[range]:
@@ -100,13 +114,38 @@ class Filler:
             indices = batch.indices[rows.start : rows.stop]
             self._transform(batch, rows, [self._like] * len(rows), self._array[indices])
             return
+        if self._reader.source.is_remote and not self._tiles:
+            with self._opening_at_once(batch, rows) as open_row:
+                self._fill(batch, rows, open_row)
+        else:
+            self._fill(batch, rows, partial(self._open, batch))
+
+    @contextmanager
+    def _opening_at_once(self, batch: Batch, rows: range) -> Iterator[_OpenRow]:
+        """A request is mostly waiting, so many are sent ahead of the row whose turn it is."""
+        if self._reader.cache:
+            self._reader.cache.attach()
+        threads = ThreadPoolExecutor(REQUESTS_IN_FLIGHT, "gluonaug-request")
+        waiting, pending = iter(rows), dict[int, Future[Opened]]()
+
+        def open_row(row: int, keeps_content: bool) -> Opened:
+            for ahead in islice(waiting, 2 * REQUESTS_IN_FLIGHT - len(pending)):
+                pending[ahead] = threads.submit(self._open, batch, ahead, keeps_content)
+            return pending.pop(row).result()
+
+        try:
+            yield open_row
+        finally:
+            threads.shutdown(cancel_futures=True)
+
+    def _fill(self, batch: Batch, rows: range, open_row: _OpenRow) -> None:
         opened: dict[int, Opened] = {}
         size = 0
         for row in rows:
             if batch.abandoned:
                 return
             try:
-                opened[row] = each = self._open(batch, row, size < _MOST_OPENED_BYTES)
+                opened[row] = each = open_row(row, size < _MOST_OPENED_BYTES)
                 batch.labels[row], size = each.label, size + each.size
             except _UNREADABLE as error:
                 self._fail(batch, row, error)
@@ -118,9 +157,12 @@ class Filler:
         index = batch.indices.item(row)
         if self._tiles:
             opened = self._tiles.open(self._tiles.images.item(index), batch.epoch)
+        elif self._reader.has_clips:
+            opened = open_clip(self._reader, index, bool(support.splitter(self._pipe)))
         else:
             opened = self._reader.open(index, keeps_content)
-        self._refuse_positions(opened)
+        if type(opened.label) not in support.PLAIN_LABELS:
+            self._refuse_positions(opened)
         return opened
 
     def _refuse_positions(self, opened: Opened) -> None:
@@ -131,7 +173,8 @@ class Filler:
         if placed and support.motion(self._pipe, channels, opened.dtype).moves:
             raise PipelineError(
                 f"{opened.name}: its label is a mask or holds boxes or points, which would not "
-                "move with the image. Have the source give T.Sample(image, mask=..., boxes=...)."
+                "move with the image. Have the source give T.Sample(image, mask=..., boxes=...), "
+                "or name those of a table or of dicts in columns=."
             )
 
     def _fail(self, batch: Batch, row: int, error: PipelineError) -> None:
@@ -170,23 +213,25 @@ class Filler:
         def name(number: int) -> str:
             return items[number].name if array is None else f"item {indices[number]}"
 
+        layout = "HWC" if are_files else self._reader.layout or "HWC"
+        draw: Any = {"key": keys if batch.keyed else None, "epoch": batch.epoch}
         try:
-            plan = pipe.plan_batch(
-                [item.shape for item in items],
-                [item.dtype for item in items],
-                key=keys if batch.keyed else None,
-                epoch=batch.epoch,
-                layout="HWC" if are_files else self._reader.layout or "HWC",
-                views=views,
-            )
-            out = batch.space(rows, plan.stacked, name(0))
-            images: Any = array
-            if are_files:
-                images = _Decoding(batch, items, plan)
-            elif array is None or (out is None and not pipe.mixes):
-                images = [item.data for item in items] if array is None else list(array)
-            extras = self._extras(batch, rows)
-            results = pipe.run_plan(plan, images, *extras, out=out)
+            extras, out = self._extras(batch, rows), None
+            if self._reader.has_clips:
+                results = pipe([item.data for item in items], *extras, **draw, layout=f"NT{layout}")
+            else:
+                shapes, dtypes = [item.shape for item in items], [item.dtype for item in items]
+                plan = pipe.plan_batch(shapes, dtypes, **draw, layout=layout, views=views)
+                out = batch.space(rows, plan.stacked, name(0))
+                images: Any = array
+                if are_files:
+                    images = _Decoding(batch, items, plan)
+                elif array is None or (out is None and not pipe.mixes):
+                    images = [item.data for item in items] if array is None else list(array)
+                results = pipe.run_plan(plan, images, *extras, out=out)
+            if self._pads and not batch.padding:
+                layouts = support.result_layouts(pipe, items[0].shape, items[0].dtype, layout)
+                batch.padding = Padding(layouts, self._reader.has_clips)
         except T.TransformError as error:
             place = f"The batch with {name(0)}" if error.sample is None else name(error.sample)
             raise T.TransformError(f"{place}: {error}") from None

@@ -70,9 +70,7 @@ def _told(listing: Listing, told: Tables | Captions) -> Source:
             f'{min(told.files)}, though other images have. Add one, or pass dataset="none".'
         )
     numbers = {name: number for number, name in enumerate(classes)}
-    return Folder(
-        listing, [numbers[each] for each in labels] if classes else labels, classes
-    )
+    return Folder(listing, [numbers[each] for each in labels] if classes else labels, classes)
 
 
 def _classed(listing: Listing, classes: Sequence[str] | None) -> Source:

@@ -105,7 +105,11 @@ class Indexed(Source):
         labels = [self._parts(item, index)[1] for index, item in enumerate(self.items)]
         if all(label is None for label in labels):
             return None
-        return np.array(labels) if all(isinstance(e, int | float | np.number) for e in labels) else labels
+        return (
+            np.array(labels)
+            if all(isinstance(e, int | float | np.number) for e in labels)
+            else labels
+        )
 
     @cached_property
     def paths(self) -> list[str] | None:
@@ -126,7 +130,11 @@ def _own(value: Any) -> Any:
         vars(sample).update(_own(vars(value)))
         return sample
     if isinstance(value, Mapping):
-        return {key: _own(part) for key, part in value.items()} if type(value) is dict else deepcopy(value)
+        return (
+            {key: _own(part) for key, part in value.items()}
+            if type(value) is dict
+            else deepcopy(value)
+        )
     if type(value) in (list, tuple):
         return type(value)(map(_own, value))
     if isinstance(value, tuple) and hasattr(value, "_make"):

@@ -13,10 +13,12 @@ from ...transforms import support
 from ..datasets import Choices, Kind
 from ..errors import PipelineError
 from ..images import Mode
-from .batch import Batch, gathered
+from .batch import Batch
 from .cache import Form, open_cache
 from .filler import Filler
-from .opening import Finding, open_source
+from .gathering import gathered
+from .opening import open_source
+from .options import Options
 from .order import Order, whole_number
 from .ranks import Place, cores_of_rank
 from .reading import Reader
@@ -32,9 +34,9 @@ Batches: TypeAlias = Generator[tuple[Any, Any], None, None]
 class Loader:
     """Yields `(images, labels)`. Sample i of epoch e is `transform(image, key=i, epoch=e)`.
 
-    `source` is a folder of class folders or with a labelled dataset, a list of paths, an NHWC
-    array, or anything that can be indexed. `transform` is a pipeline, or a config's path or name.
-    docs/training.md describes the other arguments.
+    `source` is a folder of class folders or with a labelled dataset, a table, shards, a list of
+    paths, an NHWC array, or anything that can be indexed. `transform` is a pipeline, or a config's
+    path or name. docs/sources.md and docs/training.md describe the other arguments.
 
     >>> import numpy as np
     >>> from gluonaug import transforms as T
@@ -56,12 +58,14 @@ class Loader:
         cache_size: int | str | None = None,
         cache_as: Form | Literal["auto"] = "auto",
         labels: Any = None,
+        columns: Mapping[str, Any] | None = None,
         classes: Sequence[str] | None = None,
         dataset: Kind = "auto",
         split: str | None = None,
         mode: Mode = "rgb",
         srgb: bool = True,
         layout: str | None = None,
+        max_side: int | None = None,
         seed: int | None = None,
         weights: Any = None,
         repeats: int = 1,
@@ -71,7 +75,7 @@ class Loader:
         world_size: int | None = None,
         pad: bool = True,
         on_error: Literal["raise", "skip"] = "raise",
-        stack: bool = True,
+        stack: bool | Literal["pad"] = True,
         prefetch: int = 2,
         thread_safe: bool = False,
         **choices: Unpack[Choices],
@@ -83,10 +87,11 @@ class Loader:
         self.prefetch = whole_number("prefetch", prefetch, 1)
         self.drop_last = bool(drop_last)
         self._place = Place(rank, world_size)
-        opened = open_source(
-            source, labels, Finding(classes, dataset, split, choices, stack), mode, thread_safe
+        options = Options(
+            classes, dataset, split, choices, stack, columns, mode, layout, thread_safe
         )
-        reader = Reader(opened, mode, srgb, layout)
+        self._source = opened = open_source(source, labels, options)
+        reader = Reader.of(opened, options, srgb, max_side)
         reader = reader._replace(cache=open_cache(cache, cache_size, cache_as, reader.form_for))
         self._filler = Filler(reader, transform, seed, stack, skip=on_error == "skip")
         self._cache = reader.cache
@@ -101,6 +106,16 @@ class Loader:
         self._position = self._upcoming = (0, 0)
         self._resumed_size: int | None = None
         """The world size of a state that has been loaded, until its epoch begins."""
+
+    @property
+    def labels(self) -> Any:
+        """Each sample's label in the source's order, or None if only reading it would tell."""
+        return self._source.labels
+
+    @property
+    def paths(self) -> list[str] | None:
+        """Each sample's file in the source's order, or None if the source does not say."""
+        return self._source.paths
 
     @property
     def workers(self) -> int:
@@ -237,6 +252,8 @@ class Loader:
     def _delivered(self, batch: Batch) -> tuple[Any, Any] | None:
         self._report(batch)
         images, labels = batch.result()
+        if batch.padding and len(labels):
+            return batch.padding.stacked(images, labels)
         return (images, gathered(labels, self._filler.stack)) if len(labels) else None
 
     def _all_skipped(self, epoch: int, first: int) -> PipelineError:

@@ -1,5 +1,6 @@
 """Telling what kind of source the user has given."""
 
+import copy
 import logging
 import os
 import re
@@ -77,8 +78,8 @@ def _open_combined(source: Any, options: Options) -> Source | None:
         return Chosen(_open(source.dataset, None, options), source.indices)
     if type(source) is data.ConcatDataset:
         return Joined([_open(part, None, options) for part in source.datasets])
-    found: Source | None = getattr(source, "_plain_source", None)
-    return found
+    plain: Source | None = getattr(source, "_plain_source", None)  # of our own torch Dataset
+    return copy.copy(plain)
 
 
 def _is_images_and_labels(source: Any) -> bool:

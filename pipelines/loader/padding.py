@@ -9,22 +9,20 @@ from ... import transforms as T
 from ...transforms import support
 from ..errors import PipelineError
 from ..images.pixels import Array
-from .batch import gathered, is_labelled, without_images
-
-Axes = tuple[int, int]
+from .gathering import gathered, is_labelled, without_images
 
 
 class Padding(NamedTuple):
-    axes: Mapping[str | None, Axes]
-    """For each branch of views, or under None, the axes of the width and the height."""
+    layouts: Mapping[str | None, str]
+    """Of one image or frame, for each branch of views or under None."""
     has_clips: bool
 
     def stacked(self, images: Any, labels: Any) -> tuple[Any, dict[str, Any]]:
         """Stack lists of a batch's results. The labels become a dict that has the sizes too."""
         named = images if isinstance(images, dict) else {None: images}
-        stacks, facts = {}, {}
+        stacks, facts = dict[Any, Any](), dict[Any, Any]()
         for branch, part in named.items():
-            stacks[branch], facts[branch] = self._padded(part, self.axes[branch])
+            stacks[branch], facts[branch] = self._padded(part, self.layouts[branch])
         if is_labelled(labels):
             for branch in named:
                 own = [each[branch] for each in labels] if branch else labels
@@ -33,30 +31,33 @@ class Padding(NamedTuple):
         told = {} if (plain := gathered(labels, stack=True)) is None else {"labels": plain}
         return stacks.get(None, stacks), told | facts.get(None, facts)
 
-    def _padded(self, results: Any, axes: Axes) -> tuple[Array, dict[str, Array]]:
+    def _padded(self, results: Any, layout: str) -> tuple[Array, dict[str, Array]]:
         places, parts = zip(*_leaves(list(results)), strict=True)
-        channels = -3 if axes == (-1, -2) else -1
-        kinds = {(p.dtype, p.ndim, p.shape[channels] if p.ndim > 2 else 1) for p in parts}
+        layout = "HW" if parts[0].ndim == 2 else layout  # A function may drop the channel axis.
+        axes = {name: axis - len(layout) for axis, name in enumerate(layout)}
+        kinds = {
+            (p.dtype, p.ndim, "C" in axes and p.ndim > 2 and p.shape[axes["C"]]) for p in parts
+        }
         if len(kinds) > 1:
-            found = " and ".join(sorted(f"{count} channel(s) of {dtype}" for dtype, _, count in kinds))
+            found = " and ".join(sorted(f"{n or 1} channel(s) of {dtype}" for dtype, _, n in kinds))
             raise PipelineError(
                 f"Images with {found} cannot be padded into one array. End the pipeline with "
                 "steps that fix the channels and the type, or pass stack=False."
             )
-        leading = tuple(np.max(places, axis=0) + 1)
-        shape = (*leading, *np.max([part.shape for part in parts], axis=0))
-        stack = support.empty(tuple(map(int, shape)), parts[0].dtype)
+        leading = (np.max(places, axis=0) + 1).tolist()
+        shape = (*leading, *np.max([part.shape for part in parts], axis=0).tolist())
+        stack = support.empty(shape, parts[0].dtype)
         if len(parts) < np.prod(leading):
             stack[...] = 0
-        # The size of each image, with an axis for whatever the stack has before its images' own.
-        rank = 2 if parts[0].ndim == 2 else 3
-        sizes = np.zeros((*shape[:-rank], 2), np.int64)
+        sizes = np.zeros((*shape[: -len(layout)], 2), np.int64)
         for place, part in zip(places, parts, strict=True):
             support.fill_corner(stack[place], part)
-            sizes[(*place, *map(slice, part.shape[:-rank]))] = [part.shape[axis] for axis in axes]
-        if self.has_clips:
-            return stack, {"sizes": sizes[..., 0, :].copy(), "lengths": sizes[..., 0].astype(bool).sum(-1)}
-        return stack, {"sizes": sizes}
+            filled = (*place, *map(slice, part.shape[: -len(layout)]))
+            sizes[filled] = part.shape[axes["W"]], part.shape[axes["H"]]
+        if not self.has_clips:
+            return stack, {"sizes": sizes}
+        lengths = np.count_nonzero(sizes[..., 0], axis=-1)
+        return stack, {"sizes": sizes[..., 0, :].copy(), "lengths": lengths}
 
 
 def _leaves(results: Any, place: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ...], Array]]:

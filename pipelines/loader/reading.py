@@ -18,6 +18,8 @@ from ..images.repacked import Repacked, is_repacked
 from ..images.repacking import repack
 from .cache import Cache, Form, Key, key_of
 from .files import Encoded
+from .options import Options
+from .order import whole_number
 from .shrinking import Shrinker
 from .sources import Item, Source
 
@@ -48,8 +50,17 @@ class Reader(NamedTuple):
     mode: Mode
     srgb: bool
     layout: str | None
+    """Of an image, or of a clip's frame, that comes as an array."""
+    has_clips: bool = False
     shrinker: Shrinker | None = None
     cache: Cache | None = None
+
+    @classmethod
+    def of(cls, source: Source, options: Options, srgb: bool, max_side: int | None) -> "Reader":
+        mode, has_clips = options.mode, options.has_clips
+        layout = str(options.layout).upper()[-3:] if has_clips else options.layout
+        side = None if max_side is None else whole_number("max_side", max_side, 1)
+        return cls(source, mode, srgb, layout, has_clips, Shrinker(side, mode) if side else None)
 
     def open(self, index: int, keeps_content: bool = True) -> Opened:
         """Without `keeps_content`, a file is read again when it is decoded."""
@@ -106,7 +117,9 @@ class Reader(NamedTuple):
     def _annotated(self, decode: Decode, annotate: Any, shape: Any, dtype: Any) -> Decode:
         if not self.source.is_remote:
             return lambda window: annotate(decode(window))
-        sample = annotate(_stand_in(shape, dtype))  # Many files are opened at once, but not decoded.
+        sample = annotate(
+            _stand_in(shape, dtype)
+        )  # Many files are opened at once, but not decoded.
         return lambda window: sample.with_image(decode(window))
 
     def _of_pixels(self, key: Key, *more: object) -> Key:
@@ -168,7 +181,8 @@ class Reader(NamedTuple):
         self, header: Any, file: Encoded, whole: Any, key: Key | None, window: Window | None
     ) -> Array:
         assert self.shrinker
-        small = self.shrinker.decode(header or self._header(file, str(file))[0])
+        header = header or self._header(file, str(file))[0]
+        small = self.shrinker.decode(header)
         if self.cache and key:
             pixels_key, size_key = self._small_keys(key)
             self.cache.put(size_key, np.array([[whole[:2]]], np.int64))

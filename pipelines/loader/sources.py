@@ -1,4 +1,4 @@
-"""The interface of everything that samples can come from, and the sources for arrays and folders."""
+"""The interface of all that samples can come from, and the sources for arrays and folders."""
 
 from collections.abc import Callable, Mapping, Sequence, Set
 from functools import cached_property, partial
@@ -135,12 +135,13 @@ class Folder(_Files):
     def __init__(self, listing: Listing, labels: Any, classes: Sequence[str] = ()) -> None:
         super().__init__(listing)
         self.labels, self.classes = labels, classes
-        self._tables = listing.dataset.part(Tables)
+        tables = listing.dataset.part(Tables) if labels is not None and not classes else None
+        is_placed = tables and any(each.geometry or each.second_picture for each in tables.tables)
+        self._tables = tables if is_placed else None
 
     def prepare(self, pipe: T.Compose) -> None:
-        if self._tables and self.labels is not None and not self.classes:
+        if self._tables:
             self._tables.check(pipe)
-        self._tables = None
 
     def __getitem__(self, index: int) -> Item:
         file = ImageFile(self._storage, self._images[index], self._stamps)
@@ -158,7 +159,7 @@ class Labelled(_Files):
 
     def prepare(self, pipe: T.Compose) -> None:
         self.dataset.check(pipe)
-        self._options |= self.dataset.options_for(pipe)
+        self._options = {"mode": self._options["mode"]} | self.dataset.options_for(pipe)
 
     def __getitem__(self, index: int) -> Item:
         path = self._images[index]

@@ -1,7 +1,7 @@
 """The loader's samples, for a `DataLoader`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -11,10 +11,12 @@ from torch.utils.data._utils.collate import default_collate_fn_map
 from ..datasets import Choices, Kind
 from ..errors import PipelineError
 from ..images import Mode
-from ..loader.batch import gathered
 from ..loader.cache import Form, MemoryCache, open_cache
 from ..loader.filler import Filler
-from ..loader.opening import Finding, open_source
+from ..loader.gathering import gathered
+from ..loader.opening import open_source
+from ..loader.options import Options
+from ..loader.padding import Padding
 from ..loader.reading import Reader
 from .indices import Index, Request, request_of
 from .tensors import to_tensors
@@ -25,6 +27,7 @@ class Example(tuple[Any, Any]):
 
     batch: Any = None
     row = 0
+    padding: Padding | None = None
     unmixed: "tuple[Dataset, Request] | None" = None
     """Where it came from, if it was made alone by a pipeline that works across a batch."""
 
@@ -34,6 +37,10 @@ class Example(tuple[Any, Any]):
 
 def _collate(examples: Sequence[Example], **_: Any) -> list[Any]:
     examples = _mixed(examples)
+    if padding := examples[0].padding:
+        parts, labels = zip(*examples, strict=True)
+        by_branch = isinstance(parts[0], dict) and {n: [e[n] for e in parts] for n in parts[0]}
+        return list(to_tensors(padding.stacked(by_branch or parts, list(labels))))
     batch = examples[0].batch
     first = next(iter(batch.values())) if isinstance(batch, dict) else batch
     whole, stack = first is not None and len(first) == len(examples), not isinstance(first, list)
@@ -81,6 +88,7 @@ class Dataset(torch.utils.data.Dataset[Example]):
         cache_size: int | str | None = None,
         cache_as: Form | Literal["auto"] = "auto",
         labels: Any = None,
+        columns: Mapping[str, Any] | None = None,
         classes: Sequence[str] | None = None,
         dataset: Kind = "auto",
         split: str | None = None,
@@ -88,17 +96,13 @@ class Dataset(torch.utils.data.Dataset[Example]):
         mode: Mode = "rgb",
         srgb: bool = True,
         layout: str | None = None,
-        stack: bool = True,
+        max_side: int | None = None,
+        stack: bool | Literal["pad"] = True,
         **choices: Unpack[Choices],
     ) -> None:
-        opened = open_source(
-            source,
-            labels,
-            Finding(classes, dataset, split, choices, stack),
-            mode,
-            thread_safe=False,
-        )
-        reader = Reader(opened, mode, srgb, layout)
+        options = Options(classes, dataset, split, choices, stack, columns, mode, layout)
+        opened = open_source(source, labels, options)
+        reader = Reader.of(opened, options, srgb, max_side)
         kept = open_cache(cache, cache_size, cache_as, reader.form_for)
         if isinstance(kept, MemoryCache):
             raise PipelineError(
@@ -108,6 +112,17 @@ class Dataset(torch.utils.data.Dataset[Example]):
         self._filler = Filler(reader._replace(cache=kept), transform, seed, stack, skip=False)
         self.classes, self.seed = list(opened.classes), self._filler.seed
         self._source = opened
+        # If this only reads files in the usual way, a loader that is given it reads them itself.
+        is_plain = transform is layout is max_side is None and mode == "rgb" and srgb
+        self._plain_source = opened if is_plain else None
+
+    @property
+    def labels(self) -> Any:
+        return self._source.labels
+
+    @property
+    def paths(self) -> list[str] | None:
+        return self._source.paths
 
     def __len__(self) -> int:
         return len(self._filler)
@@ -135,5 +150,5 @@ class Dataset(torch.utils.data.Dataset[Example]):
             each = [{name: images[name][row] for name in images} for row in range(len(labels))]
         examples = [Example(pair) for pair in zip(each, labels, strict=True)]
         for row, example in enumerate(examples):
-            example.batch, example.row = images, row
+            example.batch, example.row, example.padding = images, row, batch.padding
         return examples

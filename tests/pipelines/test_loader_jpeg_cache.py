@@ -11,7 +11,7 @@ from PIL import Image
 
 from gluonaug import transforms as T
 from gluonaug.pipelines import Loader, PipelineError
-from gluonaug.pipelines.loader.sources import ImageFile
+from gluonaug.pipelines.loader.files import ImageFile
 
 PIPE = training_pipeline()
 SAMPLES = Path(__file__).parents[2] / "samples"

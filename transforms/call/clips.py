@@ -75,7 +75,9 @@ class Clips:
             firsts = [frames.which[first] for first, _ in self._spans]
             check_extras(planner, extras, Sources(kinds, firsts), self.single)
 
-    def _mixed(self, run: Run, frames: Inputs, streams: Array, extras: Extras) -> tuple[Any, Extras]:
+    def _mixed(
+        self, run: Run, frames: Inputs, streams: Array, extras: Extras
+    ) -> tuple[Any, Extras]:
         """The clips' frames at one time make a batch, so that partners are other clips."""
         if len(set(self.lengths)) > 1:
             raise TransformError("Clips that are mixed must have equally many frames.")

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from ..arrays import Array
 from ..cpu.kernels.memory import empty
 from ..errors import TransformError

@@ -44,7 +44,7 @@ def open_named(locations: Sequence[Any], labels: Any, options: Options) -> Rows:
 
 
 def open_listed(storage: Storage, files: Iterable[File], labels: Any, options: Options) -> Rows:
-    """Open a folder's shards. Parquet files beside tars only describe those, as img2dataset's do."""
+    """Open a folder's shards. Parquet files beside tars, as img2dataset's, only describe those."""
     files = sorted(files)
     tars = [file for file in files if is_tar(file.path)]
     return open_shards([Shard(storage, f) for f in tars or files], storage.name, labels, options)

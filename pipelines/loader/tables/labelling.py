@@ -61,7 +61,9 @@ def numbered(cells: list[Any], classes: Sequence[str], name: str) -> list[Any]:
 
 
 def _values(table: Table, name: str) -> list[Any]:
-    values = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in table.values(name)]
+    values = [
+        cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in table.values(name)
+    ]
     return numbers_in(list(map(unquoted, values))) if isinstance(table, Text) else values
 
 

@@ -34,7 +34,7 @@ def _opened(shard: Shard) -> Iterator[Any]:
     try:
         yield parquet.ParquetFile(_Seekable(shard), buffer_size=_BUFFER, pre_buffer=False)
     except (_pyarrow().ArrowException, OSError) as error:
-        if getattr(error, "errno", None) and error.filename is None:  # type: ignore[attr-defined]
+        if getattr(error, "errno", None) and error.filename is None:
             raise  # The disk that is written to is at fault.
         raise DatasetError(f"{shard.name}: cannot be read as parquet: {error}") from None
 
@@ -107,7 +107,9 @@ class _Unpacked:
         with _opened(self.shard) as file:
             schema = _pyarrow().schema([file.schema_arrow.field(self._root)])
             with _pyarrow(".ipc").new_file(target, schema) as writer:
-                for batch in file.iter_batches(_BATCH_ROWS, columns=[self._root], use_threads=False):
+                for batch in file.iter_batches(
+                    _BATCH_ROWS, columns=[self._root], use_threads=False
+                ):
                     writer.write_batch(batch)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -47,7 +47,7 @@ class Rows(Source):
         given = options.columns if labels is None else {"label": None, **(options.columns or {})}
         self._columns = columns = choose_columns(first, given, table.name)
         table.open(columns)
-        self._name, self._is_remote = table.name, table.is_remote
+        self._name, self._is_remote, self._options = table.name, table.is_remote, options
         self._resolver = Resolver(options.mode)
         self._annotator = Annotator(columns, self._resolver, options)
         self._cells = {name: table.cells(name) for name in (columns.image, *columns.placed)}
@@ -68,17 +68,29 @@ class Rows(Source):
     def _located(self, table: Table, name: str, options: Options) -> Cells:
         """Give a column of paths with each one leading to its file."""
         cells = self._cells[name]
-        first = next((cell for row in self._rows[:_PROBED].tolist() if not is_missing(cell := cells[row])), None)
-        if not isinstance(first[0] if isinstance(first, list) and first else first, str | int | os.PathLike):
+        first = next(
+            (cell for row in self._rows[:_PROBED].tolist() if not is_missing(cell := cells[row])),
+            None,
+        )
+        if not isinstance(
+            first[0] if isinstance(first, list) and first else first, str | int | os.PathLike
+        ):
             return cells
         written = [cells[row] for row in range(len(cells))]
         given: Any = options.choices.get("images")
         is_own = given and name == self._columns.image
         root = given[0] if given else table.folder
-        tried = [_text(each) for row in spread(self._rows.tolist(), _PROBED) for each in _listed(written[row])]
+        tried = [
+            _text(each)
+            for row in spread(self._rows.tolist(), _PROBED)
+            for each in _listed(written[row])
+        ]
         roots = [root] if is_own else [root, table.folder, "."]
         locate = self._way_to(list(filter(None, tried)), roots)
-        return [[*map(locate, map(_text, cell))] if isinstance(cell, list) else locate(_text(cell)) for cell in written]
+        return [
+            [*map(locate, map(_text, cell))] if isinstance(cell, list) else locate(_text(cell))
+            for cell in written
+        ]
 
     def _way_to(self, tried: list[str], roots: list[str]) -> Callable[[str], str]:
         """Take paths as they are written. If that finds too few files, look the names up."""
@@ -103,7 +115,9 @@ class Rows(Source):
             except Ambiguous as error:
                 raise DatasetError(f"{self._name}: {error}, or pass images=.") from None
 
-        if not any(map(locator.find, tried[:1])) and all(locate(e) == _joined(roots[0], e) for e in tried):
+        if not any(map(locator.find, tried[:1])) and all(
+            locate(e) == _joined(roots[0], e) for e in tried
+        ):
             raise PipelineError(
                 f"{self._name}: there is no image {tried[0]!r} under {storage.name}. Pass images=, "
                 "the folder that holds the images."
@@ -143,13 +157,13 @@ class Rows(Source):
                 f"{self._name}: {self._places!r} holds positions, which {step} would make wrong. "
                 'Name them in columns= as "boxes" or "keypoints".'
             )
-        options = self._annotator.options
+        options = self._options
         is_set = "mask_fill" in {*options.choices, *(support.setting_of(pipe, "labels") or ())}
         if self._columns.mask and not is_set and self._mask_values(self._columns.mask) > 2:
             if step := step_that("fills", pipe):
                 raise DatasetError(f"{self._name}: {ask_for_fill(step)}")
             options = options._replace(choices={**options.choices, "mask_fill": None})
-            self._annotator = self._annotator._replace(options=options)
+        self._annotator = self._annotator._replace(options=options)
 
     def _mask_values(self, column: str) -> int:
         """Count the values in a few masks. Of two, 0 is surely the background."""

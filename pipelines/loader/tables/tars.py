@@ -56,7 +56,9 @@ class Tar(Table):
 
         self._index = json.loads(derived(self.shard, (pictures, others), write).read_bytes())
         for problem in self._index["refused"][:3]:
-            logging.getLogger("gluonaug").warning("Skipped %s", repr(f"{self.name}: {problem}")[1:-1])
+            logging.getLogger("gluonaug").warning(
+                "Skipped %s", repr(f"{self.name}: {problem}")[1:-1]
+            )
 
     def values(self, name: str) -> list[Any]:
         values: list[Any] = self._index["values"][name]

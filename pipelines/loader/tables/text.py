@@ -70,4 +70,6 @@ def _columns(rows: list[Row], dialect: Dialect) -> dict[str, list[object]]:
             f"the row of {wide[0][:80]!r} has more than {len(header)} cells. Put quotation marks "
             "around a cell that holds the separator."
         )
-    return {name: [(cell(row, key) or "").strip() for row in rows] for key, name in enumerate(header)}
+    return {
+        name: [(cell(row, key) or "").strip() for row in rows] for key, name in enumerate(header)
+    }
