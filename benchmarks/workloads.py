@@ -3,6 +3,7 @@
 A ratio is the fastest peer's time over ours: one thread each, in turns, by the median. The rows
 named -threads set two of our threads against one; loader has two workers on each side.
 tiny-samples sets a list of Samples with two boxes each against the same list without them.
+tars and parquet are set against our loader on loose files, and max-side against it at full size.
 """
 
 import argparse
@@ -37,6 +38,10 @@ WORKLOADS = {
     "jpeg": Workload(1.3, 1.5, files.jpeg),
     "jpeg-cached": Workload(12, 20, partial(files.jpeg, cache=True, cache_as="pixels")),
     "jpeg-tiles": Workload(2.2, 3, partial(files.jpeg, cache=True, cache_as="jpeg")),
+    "tars": Workload(1, None, files.tars),
+    "parquet": Workload(1, None, files.parquet),
+    "max-side": Workload(None, 1.5, partial(files.large_photos, cached=False)),
+    "max-side-cached": Workload(None, 30, partial(files.large_photos, cached=True)),
     "thumbnails": Workload(1.25, 1.5, files.thumbnails),
     "camera": Workload(1.3, 1.5, files.camera),
     "train-single": Workload(2.5, 4, partial(arrays.on_photos, recipes.train, single=True)),

@@ -1,5 +1,8 @@
 """Workloads that start from JPEG files."""
 
+import io
+import os
+import tarfile
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -7,6 +10,7 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from harness.peers import cv2, torch, torchvision
 from harness.pictures import Array, Pictures
@@ -22,6 +26,7 @@ from .recipes import Writer
 
 _BATCH = 64
 _EPOCH = 4 * _BATCH
+_PHOTOS = 8
 
 
 def jpeg(pictures: Pictures, **caching: Any) -> Contest:
@@ -55,6 +60,53 @@ def loader(pictures: Pictures) -> Contest:
 
     peers = {name: data_loader(write) for name, write in _readers().items()}
     return Contest(len(files), _epochs(folder, 2), peers, cores=2)
+
+
+def tars(pictures: Pictures) -> Contest:
+    def pack(files: list[Path], folder: Path) -> None:
+        with tarfile.open(folder / f"{files[0].stem}.tar", "w") as archive:
+            for file in files:
+                archive.add(file, file.name)
+                label = tarfile.TarInfo(f"{file.stem}.cls")
+                label.size = 1
+                archive.addfile(label, io.BytesIO(b"0"))
+
+    return _against_loose_files(pictures, pack)
+
+
+def parquet(pictures: Pictures) -> Contest:
+    import pyarrow.parquet
+
+    def pack(files: list[Path], folder: Path) -> None:
+        images = [{"bytes": file.read_bytes(), "path": file.name} for file in files]
+        table = pyarrow.table({"image": images, "label": [0] * len(files)})
+        pyarrow.parquet.write_table(table, folder / f"{files[0].stem}.parquet")
+
+    return _against_loose_files(pictures, pack)
+
+
+def _against_loose_files(pictures: Pictures, pack: Callable[[list[Path], Path], None]) -> Contest:
+    """Indexing and unpacking are done once for a shard, so they are not counted."""
+    folder, shards = pictures.folder(_EPOCH), pictures.new_folder()
+    files = sorted(folder.rglob("*.jpg"))
+    for first in range(0, _EPOCH, _BATCH):
+        pack(files[first : first + _BATCH], shards)
+    loose = _epochs(folder, 1)
+    loose()  # It loads the kernels, before the cache folder is moved for the shards' files.
+    with mock.patch.dict(os.environ, XDG_CACHE_HOME=str(pictures.new_folder())):
+        (ours := _epochs(shards, 1))()
+    return Contest(_EPOCH, ours, {"loose files": loose})
+
+
+def large_photos(pictures: Pictures, cached: bool) -> Contest:
+    """`max_side=512` against full size. A first epoch fills a new cache each time."""
+    folder = pictures.camera_folder(_PHOTOS)
+
+    def shrinking() -> Call:
+        return _epochs(folder, 1, max_side=512, cache="memory", cache_as="pixels")
+
+    ours = shrinking() if cached else lambda: shrinking()()
+    return Contest(_PHOTOS, ours, {"full size": _epochs(folder, 1)})
 
 
 def thumbnails(pictures: Pictures) -> Contest:

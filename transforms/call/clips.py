@@ -31,7 +31,11 @@ class Clips:
         clips = [data] if self.single else list(data)
         self.lengths = list(map(len, clips))
         self._spans = list(pairwise([0, *accumulate(self.lengths)]))
-        self._frames = unpack([frame for clip in clips for frame in clip], layout[-3:])
+        if getattr(data, "ndim", 0) == 5:  # An array gives an array, as an NHWC batch does.
+            frames = data.reshape(sum(self.lengths), *data.shape[2:])
+        else:
+            frames = [frame for clip in clips for frame in clip]
+        self._frames = unpack(frames, layout[-3:])
         for number, (first, end) in enumerate(self._spans):
             if len(set(self._frames.which[first:end])) != 1:
                 raise TransformError(
