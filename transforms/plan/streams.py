@@ -17,7 +17,7 @@ from ..errors import TransformError
 from .draws import GAMMA, MASK, hashed, mixed
 from .launch import any_rank, process_group
 
-Keys: TypeAlias = int | str | Sequence[int | str] | Array | None
+Keys: TypeAlias = int | np.integer[Any] | str | Sequence[int | np.integer[Any] | str] | Array | None
 Name: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]
 
 
@@ -91,13 +91,13 @@ class Streams:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         sender, route, spawned = vars(self).pop("_sent")
-        if not self._is_seeded:
+        if not self._is_seeded:  # Nothing has asked for the same draws.
             self._settle((secrets.randbits(64),))
         elif spawned:
             self._settle((route, "spawn", self._spawns))
-        elif sender == _process.token:
+        elif sender == _process.token:  # A copy at home goes on from the same count, by itself.
             self._identity = secrets.randbits(64)
-        else:
+        else:  # It came with a task. A process that is nobody's child goes by its token.
             self._count = _process.counts.setdefault(self._identity, [0])
             self._settle((route, _process.name if any(_process.name) else _process.token))
 
@@ -131,6 +131,7 @@ class Streams:
         then, place = self._place
         if then != now:
             rank = any_rank()
+            # Any other parts here would change the draws of seeded programs without workers.
             place = hashed(self.seed, *self._route_here(), rank, rank, 0)
             self._place = (now, place)
         return _base(place, epoch), first
