@@ -275,6 +275,8 @@ class _Decoding(Sequence[Any]):
         if not item.decode:
             return item.data
         try:
-            return item.decode(self._plan.window(index) if self._plan else None)
+            return item.decode(
+                self._plan.window(index) if item.wants_window and self._plan else None
+            )
         except _UNREADABLE as error:
             raise _Damaged(index, error) from None

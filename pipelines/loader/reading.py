@@ -40,6 +40,8 @@ class Opened(NamedTuple):
     """Otherwise this gives it. Only the window of the image need be right."""
     size: int = 0
     """The bytes that are held for it, beyond what the source and the cache hold."""
+    wants_window: bool = False
+    """Whether knowing the window saves any work."""
 
     def decoded(self) -> "Opened":
         return self._replace(data=self.decode(None), decode=None) if self.decode else self
@@ -112,7 +114,8 @@ class Reader(NamedTuple):
             decode = partial(self._decode, header if keeps_content else None, file, kept, key)
         if annotate:
             decode = self._annotated(decode, annotate, shape, dtype)
-        return Opened(name, label, shape, dtype, None, decode, size * keeps_content)
+        wants_window = isinstance(header, Repacked) or header.has_profile
+        return Opened(name, label, shape, dtype, None, decode, size * keeps_content, wants_window)
 
     def _annotated(self, decode: Decode, annotate: Any, shape: Any, dtype: Any) -> Decode:
         if not self.source.is_remote:

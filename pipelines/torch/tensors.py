@@ -68,6 +68,10 @@ def to_detection(
                 "A detector takes one float image, channels first, for each sample. End the "
                 "pipeline with ToTensor, and make no views in it."
             )
+    for row, (width, height) in enumerate(labels.get("sizes", ()) if type(labels) is dict else ()):
+        images[row] = images[row][:, :height, :width]  # A detector pads for itself.
+        if (masks := objects[row].get("instance_masks")) is not None:
+            objects[row]["instance_masks"] = masks[:, :height, :width]
     targets = [_target(*each, first_class) for each in zip(images, objects, strict=True)]
     return images, targets
 

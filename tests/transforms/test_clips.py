@@ -97,7 +97,7 @@ def test_mistakes_are_named():
         (lambda: flip(CLIPS[:, :0], layout="NTHWC"), "one or more frames"),
         (lambda: flip(CLIPS[0], CLIPS[0, ..., 0], layout="THWC"), "would not move"),
         (lambda: flip.record(CLIPS[0], layout="THWC"), "one frame"),
-        (lambda: T.RandomIoUCrop()([sample] * 2, layout="THWC"), "each frame"),
+        (lambda: T.RandomCropAroundMask(8)([sample] * 2, layout="THWC"), "each frame"),
     ]:
         with pytest.raises(T.TransformError, match=message):
             call()

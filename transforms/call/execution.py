@@ -3,11 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..arrays import Array
+from numpy import ndarray
+
+from ..arrays import UINT8, Array
 from ..cpu import executor
 from ..errors import TransformError
 from ..labels.follow import follow
-from ..plan.schedule import Output
+from ..plan.schedule import Output, Sources
 from .inputs import Inputs
 from .outputs import Finished, direct_target
 
@@ -15,8 +17,18 @@ from .outputs import Finished, direct_target
 class Fetched(Sequence[Array]):
     """Asks a sequence for each image or Sample only when its turn comes, and keeps no pixels."""
 
-    def __init__(self, source: Any, checked: Callable[[Any, int], Inputs]) -> None:
+    def __init__(
+        self, source: Any, checked: Callable[[Any, int], Inputs], planned: Sources
+    ) -> None:
         self._source, self._checked = source, checked
+        # Bytes of the planned shape need no other check, and most decoded files are such.
+        shapes = [
+            frame.dtype == UINT8
+            and not frame.channels_first
+            and (*frame.size[::-1], frame.channels)
+            for frame in planned.frames
+        ]
+        self._plain_shapes = [shapes[number] for number in planned.which]
         self.samples: list[Any] = [None] * len(source)
 
     def __len__(self) -> int:
@@ -24,7 +36,11 @@ class Fetched(Sequence[Array]):
 
     def __getitem__(self, index: Any) -> Any:
         try:
-            inputs = self._checked([self._source[index]], index)
+            given = self._source[index]
+            is_bytes = type(given) is ndarray and given.dtype is UINT8
+            if is_bytes and given.shape == self._plain_shapes[index]:
+                return given
+            inputs = self._checked([given], index)
         except TransformError as error:
             raise error.in_sample(index) from None
         self.samples[index] = inputs.samples and inputs.samples[0].with_image(None)

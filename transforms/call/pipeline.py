@@ -188,7 +188,7 @@ class Pipeline:
             return checked(images)
         if schedule.outputs is None:
             return checked([images[index] for index in range(len(which))])
-        return Inputs(Fetched(images, checked), None, [], which)
+        return Inputs(Fetched(images, checked, schedule.sources), None, [], which)
 
     def run(
         self, schedule: Schedule, inputs: Inputs, extras: Extras, out: Any, reduction: int = 1
