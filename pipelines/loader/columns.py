@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ _BOOKKEEPING = re.compile(
     r"(image|img|file|sample|row|original)?(id|idx|index|key|name|path|url|uuid|hash|width|height)?"
     r"|unnamed|(image|file)size|fold|license|source|indexlevel"
 )
+_MOST_NUMBERS = 1 << 16
 _ALIASES = {"labels": "label"}
 
 
@@ -149,18 +151,18 @@ def _names_in(chosen: Mapping[str, Any]) -> Iterator[str]:
             yield from [column] if isinstance(column, str) else column
 
 
-def is_picture(cell: Any) -> bool:
-    """Whether a cell holds an image, or the frames of a clip."""
+def is_file(cell: Any) -> bool:
+    """Whether a cell holds an image file, or names one."""
     if isinstance(cell, str | os.PathLike):
         return extension(os.fspath(cell).partition("?")[0].strip()) in EXTENSIONS
-    if isinstance(cell, list | tuple):
-        return bool(cell) and not hasattr(cell[0], "ndim") and is_picture(cell[0])
-    is_file = isinstance(cell, Encoded | bytes) or is_stored_image(cell)
-    return (
-        is_file
-        or is_pillow(cell)
-        or min(getattr(cell, "shape", ())[-3:][:2] or [0]) > 0 < getattr(cell, "ndim", 0) - 1
-    )
+    return isinstance(cell, Encoded | bytes) or is_stored_image(cell)
+
+
+def is_picture(cell: Any) -> bool:
+    """Whether a cell holds an image, or the files of a clip."""
+    if isinstance(cell, list | tuple) or getattr(cell, "ndim", 0) == 1:
+        return bool(len(cell)) and (is_file(cell[0]) or is_pillow(cell[0]))
+    return is_file(cell) or is_pillow(cell) or getattr(cell, "ndim", 0) > 1
 
 
 def _image_among(row: Mapping[str, Any]) -> str | None:
@@ -181,13 +183,7 @@ def _image_among(row: Mapping[str, Any]) -> str | None:
 
 def _labels_among(row: Mapping[str, Any], is_asked: bool) -> dict[str, Any] | None:
     """Give None if there seem to be labels, but it is not plain which or of what kind."""
-    cells = {
-        name: cell
-        for name, cell in row.items()
-        if not (_BOOKKEEPING.fullmatch("".join(words(name))) and words(name))
-        and name
-        and name.lower() not in SPLIT_COLUMNS
-    }
+    cells = {name: cell for name, cell in row.items() if not _is_bookkeeping(name, cell)}
     nested = {
         f"{name}.{key}": value
         for name, cell in cells.items()
@@ -218,6 +214,14 @@ def _labels_among(row: Mapping[str, Any], is_asked: bool) -> dict[str, Any] | No
     return {"label": min(cells)} if len(cells) == 1 else None
 
 
+def _is_bookkeeping(name: str, cell: Any) -> bool:
+    """A plain `name` may be that of a file, or of whom it shows."""
+    if name.lower() == "name":
+        return is_file(cell)
+    is_usual = words(name) and _BOOKKEEPING.fullmatch("".join(words(name)))
+    return bool(is_usual) or not name or name.lower() in SPLIT_COLUMNS
+
+
 def _called(usual: tuple[str, ...], row: Mapping[str, Any]) -> str | None:
     names = {name.lower().rpartition(".")[2]: name for name in reversed(list(row))}
     return next((names[name] for name in usual if name in names), None)
@@ -230,14 +234,9 @@ def _holds_places(name: str, cell: Any) -> bool:
 
 
 def _listed(cell: Any) -> Any:
-    """Give the start of each small array as a list."""
+    """Give small arrays as lists, and leave out the large ones."""
     if isinstance(cell, Mapping):
         return {key: _listed(value) for key, value in cell.items()}
-    shape = getattr(cell, "shape", None)
-    return (
-        cell
-        if shape is None
-        else cell.tolist()
-        if np.prod(shape[1:]) <= 512 and np.prod(shape) <= 1 << 16
-        else None
-    )
+    if (shape := getattr(cell, "shape", None)) is None:
+        return cell
+    return cell.tolist() if prod(shape) <= _MOST_NUMBERS else None

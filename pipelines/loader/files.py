@@ -99,8 +99,12 @@ class Resolver:
         self._folders: dict[str, tuple[Storage, dict[str, int]]] = {}
 
     def image(self, data: Any, name: str, mode: Mode | None = None) -> Any:
-        if isinstance(data, Encoded | np.ndarray):
+        if isinstance(data, Encoded):
             return data
+        if isinstance(data, np.ndarray):
+            if data.dtype.kind not in "OU":
+                return data
+            data = data.tolist()  # pandas holds a list of files so.
         if isinstance(data, dict) and is_stored_image(data):
             data = data["path"] if data.get("bytes") is None else data["bytes"]
         if isinstance(data, str | os.PathLike) and data:

@@ -33,7 +33,7 @@ _MOST_ROWS = 64
 """Of one task. Planning costs much the same for one sample as for this many."""
 _ARRAY_BYTES = 1 << 21
 """What a task takes of an array at least, so that small images are not all overhead."""
-_OPENED_BYTES = 1 << 23
+_OPENED_BYTES = 1 << 24
 """Files are opened and planned in groups of about this size."""
 _MOST_OPENED_BYTES = 1 << 28
 """Where a whole batch is planned at once, files beyond this are read twice and not held."""

@@ -97,19 +97,12 @@ class Indexed(Source):
     def labels(self) -> Any:
         if self._given is not None:
             return self._given
-        if not self._is_listed:  # torchvision's datasets for classification have `targets`
-            targets = getattr(self.items, "targets", None)
-            is_plain = getattr(self.items, "target_transform", None) is None
-            fits = hasattr(targets, "__len__") and np.shape(targets[:1]) == (1,)  # type: ignore[index]
-            return np.asarray(targets) if is_plain and fits and len(targets) == len(self) else None  # type: ignore[arg-type]
+        if not self._is_listed:
+            return _targets_of(self.items)
         labels = [self._parts(item, index)[1] for index, item in enumerate(self.items)]
-        if all(label is None for label in labels):
-            return None
-        return (
-            np.array(labels)
-            if all(isinstance(e, int | float | np.number) for e in labels)
-            else labels
-        )
+        if all(isinstance(label, int | float | np.number) for label in labels):
+            return np.array(labels)
+        return None if all(label is None for label in labels) else labels
 
     @cached_property
     def paths(self) -> list[str] | None:
@@ -121,6 +114,16 @@ class Indexed(Source):
         return list(map(str, paths)) if are_paths else None
 
 
+def _targets_of(dataset: Any) -> Any:
+    """torchvision's datasets for classification list their classes as `targets`."""
+    targets: Any = getattr(dataset, "targets", None)
+    is_listed = isinstance(targets, list) or getattr(targets, "ndim", 0) == 1
+    if not is_listed or len(targets) != len(dataset) or getattr(dataset, "target_transform", None):
+        return None
+    are_numbers = not isinstance(targets, list) or isinstance(targets[0], int | np.integer)
+    return np.asarray(targets) if are_numbers else None
+
+
 def _own(value: Any) -> Any:
     """Copy whatever the source might fill again for its next item."""
     if isinstance(value, np.ndarray):
@@ -129,12 +132,10 @@ def _own(value: Any) -> Any:
         sample = value.with_image(None)
         vars(sample).update(_own(vars(value)))
         return sample
+    if type(value) is dict:
+        return {key: _own(part) for key, part in value.items()}
     if isinstance(value, Mapping):
-        return (
-            {key: _own(part) for key, part in value.items()}
-            if type(value) is dict
-            else deepcopy(value)
-        )
+        return deepcopy(value)
     if type(value) in (list, tuple):
         return type(value)(map(_own, value))
     if isinstance(value, tuple) and hasattr(value, "_make"):

@@ -20,7 +20,7 @@ from .folders import open_dataset, open_folder
 from .indexed import Indexed
 from .options import Options
 from .sources import Arrays, Source, by_position
-from .tables.in_memory import HuggingFace, is_instance, table_of
+from .tables.in_memory import is_instance, table_of
 from .tables.rows import Rows
 
 # `tables.finding` brings in the code for tars, so it is imported only once these have matched.
@@ -40,9 +40,7 @@ def _open(source: Any, labels: Any, options: Options) -> Source:
     if (combined := _open_combined(source, options)) is not None:
         return combined if labels is None else Chosen(combined, range(len(combined)), labels)
     if is_instance(source, "datasets", "DatasetDict"):
-        from .tables.finding import open_splits
-
-        return open_splits({str(k): HuggingFace(v) for k, v in source.items()}, labels, options)
+        return _open_splits(source, labels, options)
     if table := table_of(source):
         return Rows(table, labels, options)
     if labels is None and _is_images_and_labels(source):
@@ -53,6 +51,17 @@ def _open(source: Any, labels: Any, options: Options) -> Source:
 
         return open_named(source, labels, options)
     return _open_items(source, labels, options)
+
+
+def _open_splits(splits: Mapping[Any, Any], labels: Any, options: Options) -> Source:
+    from .tables.finding import open_splits
+
+    tables = {str(name): table for name, each in splits.items() if (table := table_of(each))}
+    if len(tables) == len(splits):
+        return open_splits(tables, labels, options)
+    if options.split not in splits:  # They have a transform, so each is a source of its own.
+        raise PipelineError(f"Choose one of {', '.join(map(str, splits))} with split=.")
+    return _open(splits[options.split], labels, options._replace(split=None))
 
 
 def _open_items(source: Any, labels: Any, options: Options) -> Source:

@@ -12,6 +12,9 @@ from ..images import Mode
 from ..images import Source as Header
 from ..images.pixels import Array
 
+_LENIENCE = 4 / 3
+"""The decoder may reduce further than for a file that is written: a pipeline resamples this one."""
+
 
 class Shrinker(NamedTuple):
     """As `ResizeToFit(side, enlarge=False)`, but a JPEG is decoded at reduced size first."""
@@ -28,7 +31,7 @@ class Shrinker(NamedTuple):
     def decode(self, header: Header) -> Array:
         alpha = self.mode == "keep" and header.alpha
         pipe, plan, _ = self._planned(header.shape(self.mode), header.dtype, alpha)
-        reduction = header.reduction_for(plan.shrink(0))
+        reduction = header.reduction_for(plan.shrink(0) * _LENIENCE)
         pixels = header.decode(self.mode, reduction=reduction)
         small: Array = pipe.run_plan(plan, [pixels], reduction=reduction)[0]
         return small

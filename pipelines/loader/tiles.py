@@ -11,6 +11,7 @@ import numpy as np
 from ... import transforms as T
 from ...transforms import support
 from ..errors import DatasetError, ImageError, PipelineError
+from ..storage import REQUESTS_IN_FLIGHT
 from .reading import Opened, Reader
 
 _RECENT_BYTES = 1 << 30
@@ -42,7 +43,8 @@ class Tiles:
                 )
             return first
 
-        with ThreadPoolExecutor(support.cpu_count()) as threads:
+        at_once = REQUESTS_IN_FLIGHT if reader.source.is_remote else support.cpu_count()
+        with ThreadPoolExecutor(at_once) as threads:
             counts = np.fromiter(threads.map(count, range(len(reader.source))), np.int64)
         self.images = np.arange(len(counts)).repeat(counts)
         self.views = np.arange(len(self.images)) - (counts.cumsum() - counts)[self.images]

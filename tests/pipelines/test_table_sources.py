@@ -67,6 +67,7 @@ def test_kinds_of_labels(table):
     assert whole(table("a.png\nmy b.png\n", "list.txt"))[1] is None
     lines = table('{"file_name": "a.png", "tags": ["y", "x"]}\n', "metadata.jsonl")
     assert whole(lines)[1].tolist() == [[1, 0]]
+    assert Loader(table("path,name\na.png,Ada\n")).classes == ["Ada"]
     assert whole(table("f,label\na.png,b\n"), classes=["c", "b"])[1].tolist() == [1]
 
 
@@ -106,6 +107,21 @@ def test_a_missing_file_or_cell_raises_or_is_skipped(table):
     with pytest.raises(ImageError, match=r"gone\.png"):
         whole(path)
     assert whole(path, on_error="skip")[1].tolist() == [0, 3, 4]
+
+
+def test_a_namesake_in_another_class_never_stands_in(tmp_path):
+    make_images(tmp_path, ["all/dog/1.png", "all/cat/2.png", "all/dog/3.png"])
+    (tmp_path / "t.csv").write_text("f,label\ncat/1.png,0\ncat/2.png,1\ndog/3.png,2")
+    assert whole(tmp_path / "t.csv", on_error="skip")[1].tolist() == [1, 2]
+
+
+def test_a_train_file_may_have_splits_within(table, tmp_path):
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame({"png": FILES, "label": range(3), "split": ["extra", "train", "val"]})
+    frame.to_parquet(tmp_path / "train.parquet")
+    assert whole(tmp_path / "train.parquet", split="val")[1].tolist() == [2]
+    with pytest.raises(PipelineError, match="has the splits"):
+        Loader(tmp_path / "train.parquet")
 
 
 def test_a_frame_with_categories_and_bare_ids(tmp_path):
@@ -157,6 +173,8 @@ def test_hugging_face_objects_masks_and_splits(tmp_path, saved):
     masks = {"pixel_values": FILES, "label": [encoded(MASK)] * 3}
     found = source(masks, {"pixel_values": image, "label": image})
     assert np.array_equal(whole(found, FLIP, split="test")[1]["mask"], [MASK[:, ::-1]])
+    named = whole(found, FLIP, split="test", columns={"label": "label"})
+    assert np.array_equal(named[1]["mask"], [MASK[:, ::-1]])
     with pytest.raises(PipelineError, match="mask_fill"):
         Loader(found, T.Pad(2), split="test")
     assert whole(found, T.Pad(2), split="test", mask_fill=255)[1]["mask"][0, 0, 0] == 255
@@ -168,6 +186,8 @@ def test_a_hugging_face_transform_still_runs_and_its_files_are_found(forms):
         lambda rows: {"image": rows["image"], "label": [n + 10 for n in rows["label"]]}
     )
     assert whole(shifted, PIPE)[1].tolist() == [n + 10 for n in forms.labels]
+    splits = datasets.DatasetDict(train=shifted, test=shifted.select([0]))
+    assert whole(splits, PIPE, split="test")[1].tolist() == [10]
     by_path = datasets.Dataset.from_dict({"image": list(map(str, forms.paths))})
     loader = Loader(by_path.cast_column("image", datasets.Image()), PIPE, shuffle=False)
     assert np.array_equal(next(iter(loader))[0], whole(forms.paths, PIPE)[0])
@@ -245,7 +265,7 @@ def test_an_index_is_kept_until_its_tar_changes(tmp_path, own_cache_folder):
     write_tar(tmp_path / "val-0.tar", {"1.png": FILES[2], "1.cls": b"2"})
     options = {"split": "train", "cache": tmp_path / ".kept"}
     whole(tmp_path, **options)
-    [index] = own_cache_folder.glob("*-*")
+    [index] = own_cache_folder.glob("*/made-*")
     written = index.stat().st_mtime_ns
     whole(tmp_path, **options)
     assert index.stat().st_mtime_ns == written
@@ -255,6 +275,22 @@ def test_an_index_is_kept_until_its_tar_changes(tmp_path, own_cache_folder):
     assert not index.exists()
     with pytest.raises(PipelineError, match="has the splits"):
         Loader(tmp_path)
+
+
+def test_without_a_cache_folder_only_what_must_be_unpacked_is_refused(forms, own_cache_folder):
+    own_cache_folder.parent.touch()
+    assert whole(forms.tars()[0], PIPE)[1].tolist() == forms.labels
+    with pytest.raises(PipelineError, match="XDG_CACHE_HOME"):
+        whole(forms.parquet()[0], PIPE, on_error="skip")
+
+
+def test_clips_in_parquet(tmp_path):
+    pd = pytest.importorskip("pandas")
+    pd.DataFrame({"frames": [FILES, FILES[::-1]], "label": [4, 5]}).to_parquet(
+        tmp_path / "a.parquet"
+    )
+    clips, labels = whole(tmp_path / "a.parquet", layout="THWC")
+    assert np.array_equal(clips, [PICTURES, PICTURES[::-1]]) and labels.tolist() == [4, 5]
 
 
 @pytest.mark.parametrize(("name", "mode"), [("a.tar", "w"), ("a.tgz", "w:gz")])

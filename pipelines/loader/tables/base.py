@@ -22,8 +22,8 @@ class Cells(Protocol):
 
 class Table:
     name: str
-    folder = "."
-    """Where relative paths start."""
+    folder: str | None = None
+    """Where relative paths start, if the table is a file."""
     is_remote = False
     """Whether getting a cell takes a request."""
 
@@ -73,7 +73,7 @@ class Stacked(Table):
         self.folder, self.is_remote = parts[0].folder, any(part.is_remote for part in parts)
 
     def _each(self, ask: Callable[[Table], Answer]) -> list[Answer]:
-        with ThreadPoolExecutor(_AT_ONCE if "://" in self.folder else 1) as threads:
+        with ThreadPoolExecutor(_AT_ONCE if "://" in (self.folder or "") else 1) as threads:
             return list(threads.map(ask, self._parts))
 
     def first(self) -> Mapping[str, Any]:

@@ -16,23 +16,25 @@ _FORMAT = 1
 """It is part of each name, so that a file of another format is never opened."""
 
 
+class NoRoom(PipelineError):
+    """The cache folder is full, or cannot be written."""
+
+
 def derived(shard: Shard, purpose: object, make: Callable[[IO[bytes]], None]) -> Path:
     """Give the file, and have `make` write it if no process has. It replaces an outdated one."""
     folder = user_cache_path("gluonaug", appauthor=False) / "shards"
-    stem = _digest(shard.address, purpose)
-    path = folder / f"{stem}-{_digest(_FORMAT, shard.version)}"
-    if path.exists():
-        return path
+    path = folder / _digest(shard.address, purpose) / f"made-{_digest(_FORMAT, shard.version)}"
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / f"{stem}.lock"):
-            if not path.exists():
-                _write(path, make, outdated=list(folder.glob(f"{stem}-*")))
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(path.parent / "lock"):
+                if not path.exists():
+                    _write(path, make, outdated=list(path.parent.glob("made-*")))
     except OSError as error:
         if error.filename in (shard.name, shard.address):
             raise PipelineError(f"{shard.name}: {error.strerror}") from error
-        raise PipelineError(
-            f"{shard.name}: cannot be indexed or unpacked in {folder}: {error.strerror or error}. "
+        raise NoRoom(
+            f"{shard.name}: cannot be unpacked in {folder}: {error.strerror or error}. "
             "Make room there, or point XDG_CACHE_HOME at another folder."
         ) from error
     return path

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ...datasets.formats.table_files import DIALECTS
-from ...datasets.names import extension
+from ...datasets.names import extension, split_of
 from ...datasets.splits import Splits
 from ...datasets.tree import read_each
 from ...errors import PipelineError
@@ -18,16 +18,13 @@ from ..files import Resolver, Shard
 from ..options import Options
 from .base import Stacked, Table
 from .parquet import Parquet
-from .rows import Rows, chosen_split
+from .rows import Rows
+from .splitting import chosen_split, named_splits
 from .tars import Tar
 from .text import Text
 
 _RANGE = re.compile(r"\{(\d+)\.\.(\d+)\}")
 _MOST_SHARDS = 1_000_000
-
-
-def is_shard(path: str) -> bool:
-    return is_tar(path) or extension(path) == ".parquet"
 
 
 def open_named(locations: Sequence[Any], labels: Any, options: Options) -> Rows:
@@ -66,7 +63,7 @@ def open_shards(
 def open_splits(tables: Mapping[str, Table], labels: Any, options: Options) -> Rows:
     """Open tables that are named by their split."""
     name = "The DatasetDict"
-    parts = Splits(name, list(tables), {split: [split] for split in tables}, has_labels=None)
+    parts = named_splits(name, list(tables))
     return _open_split(name, list(tables.items()), parts, labels, options)
 
 
@@ -74,7 +71,8 @@ def _open_split(
     name: str, tables: Sequence[tuple[str, Table]], parts: Splits, labels: Any, options: Options
 ) -> Rows:
     chosen = None
-    if parts.members:
+    # What is called `train` as a whole may have splits within, which its rows then declare.
+    if any(split_of(split)[0] != "train" for split in parts.members):
         chosen = chosen_split(parts, options.split, name)
         options = options._replace(split="all")
     own = [table for key, table in tables if chosen is None or key in chosen]

@@ -1,24 +1,31 @@
 """Parquet files.
 
 Parquet gives out a whole row group at a time, which a shuffle would decode once for each of its
-rows. So a column of images is unpacked once, into a file that is then memory-mapped.
+rows. So a column of images is unpacked once, when the first of them is read.
 """
 
 import importlib
 import io
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from itertools import chain
 from typing import IO, Any
 
-from ...errors import DatasetError, ImageError, PipelineError
+import numpy as np
+
+from ...errors import DatasetError, PipelineError
+from ...images.pixels import Array
+from ...storage import LocalStorage, Storage
 from ..columns import split_name
-from ..files import Encoded, Identity, Shard, is_stored_image
+from ..files import Encoded, Identity, Shard
 from .base import Cells, Table
 from .derived import derived
 from .in_memory import ArrowCells, arrow_values, is_struct_with, stated_classes
 
 _BATCH_ROWS, _BUFFER = 64, 1 << 20
+_BOUND = np.dtype("<i8")
+_ONE_FILE = re.compile(r"\w*binary\w*|struct<(path: \w+, )?bytes: \w+(, path: \w+)?>")
 
 
 def _pyarrow(module: str = "") -> Any:
@@ -34,8 +41,6 @@ def _opened(shard: Shard) -> Iterator[Any]:
     try:
         yield parquet.ParquetFile(_Seekable(shard), buffer_size=_BUFFER, pre_buffer=False)
     except (_pyarrow().ArrowException, OSError) as error:
-        if getattr(error, "errno", None) and error.filename is None:
-            raise  # The disk that is written to is at fault.
         raise DatasetError(f"{shard.name}: cannot be read as parquet: {error}") from None
 
 
@@ -61,10 +66,11 @@ class Parquet(Table):
             kind, rows = str(file.schema_arrow.field(root).type), file.metadata.num_rows
             if "binary" not in kind or not rows:
                 return self.values(name)
-            is_one_file = not way and kind.startswith(("struct<bytes", "binary", "large_binary"))
-            if is_one_file and _are_paths(file, root):
+            if way or not _ONE_FILE.fullmatch(kind):
+                return _Nested(self._shard, root, name, rows)
+            if _are_paths(file, root):
                 return self.values(f"{name}.path")
-        return _Unpacked(self._shard, root, name, rows, is_one_file)
+        return _Files(self._shard, root, rows)
 
     def classes(self, name: str) -> list[str]:
         with _opened(self._shard) as file:
@@ -85,56 +91,86 @@ def _are_paths(file: Any, column: str) -> bool:
     return bool(own) and all(c.statistics and c.statistics.null_count == c.num_values for c in own)
 
 
-class _Unpacked:
-    """A column that holds files. It is unpacked when the first of them is read."""
+def _batches(shard: Shard, column: str) -> Iterator[Any]:
+    with _opened(shard) as file:
+        yield from file.iter_batches(_BATCH_ROWS, columns=[column], use_threads=False)
 
-    def __init__(self, shard: Shard, root: str, name: str, rows: int, is_one_file: bool) -> None:
-        self.shard, self.name = shard, name
-        self._root, self._rows, self._is_one_file = root, rows, is_one_file
+
+class _Files:
+    """A column with a file in each cell. They are unpacked end to end, followed by their bounds."""
+
+    def __init__(self, shard: Shard, column: str, rows: int) -> None:
+        self.shard, self.column, self._rows = shard, column, rows
+        self._unpacked: tuple[Storage, str, Array] | None = None
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def __getitem__(self, row: int) -> Encoded:
+        return _Cell(self, row)
+
+    def read(self, row: int) -> bytes:
+        if self._unpacked is None:
+            path, count = derived(self.shard, self.column, self._unpack), self._rows + 1
+            bounds = np.fromfile(path, _BOUND, offset=path.stat().st_size - count * _BOUND.itemsize)
+            self._unpacked = LocalStorage(str(path.parent)), path.name, bounds
+        storage, name, bounds = self._unpacked
+        start = bounds.item(row)
+        return storage.read_range(name, start, bounds.item(row + 1) - start)
+
+    def _unpack(self, target: IO[bytes]) -> None:
+        bounds = [0]
+        for batch in _batches(self.shard, self.column):
+            for cell in batch.column(0).to_pylist():
+                content = cell["bytes"] if isinstance(cell, dict) else cell
+                bounds.append(bounds[-1] + target.write(content or b""))
+        target.write(np.array(bounds, _BOUND).tobytes())
+
+
+class _Cell(Encoded):
+    __slots__ = ("_of", "_row")
+
+    def __init__(self, files: _Files, row: int) -> None:
+        self._of, self._row = files, row
+
+    def read(self) -> bytes:
+        try:
+            return self._of.read(self._row)
+        except OSError as error:
+            raise PipelineError(f"{self}: its unpacked copy is gone. Start again.") from error
+
+    def identify(self) -> Identity:
+        shard = self._of.shard
+        return f"{shard.address}/{self._of.column}/{self._row}", shard.version
+
+    def __str__(self) -> str:
+        return f"{self._of.shard.name}, row {self._row}"
+
+
+class _Nested:
+    """A column with files somewhere in its cells, as for clips. It is unpacked as an Arrow file."""
+
+    def __init__(self, shard: Shard, column: str, name: str, rows: int) -> None:
+        self._shard, self._column, self._name, self._rows = shard, column, name, rows
+        self._cells: ArrowCells | None = None
 
     def __len__(self) -> int:
         return self._rows
 
     def __getitem__(self, row: int) -> Any:
-        return _Cell(self, row) if self._is_one_file else self.cells[row]
-
-    @cached_property
-    def cells(self) -> ArrowCells:
-        mapped = _pyarrow().memory_map(str(derived(self.shard, self._root, self._unpack)))
-        return ArrowCells(_pyarrow(".ipc").open_file(mapped).read_all(), self.name)
+        if self._cells is None:
+            mapped = _pyarrow().memory_map(str(derived(self._shard, [self._column], self._unpack)))
+            self._cells = ArrowCells(_pyarrow(".ipc").open_file(mapped).read_all(), self._name)
+        return self._cells[row]
 
     def _unpack(self, target: IO[bytes]) -> None:
-        with _opened(self.shard) as file:
-            schema = _pyarrow().schema([file.schema_arrow.field(self._root)])
-            with _pyarrow(".ipc").new_file(target, schema) as writer:
-                for batch in file.iter_batches(
-                    _BATCH_ROWS, columns=[self._root], use_threads=False
-                ):
-                    writer.write_batch(batch)
+        first = next(batches := _batches(self._shard, self._column))
+        with _pyarrow(".ipc").new_file(target, first.schema) as writer:
+            for batch in chain([first], batches):
+                writer.write_batch(batch)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "cells"}
-
-
-class _Cell(Encoded):
-    __slots__ = ("_column", "_row")
-
-    def __init__(self, column: _Unpacked, row: int) -> None:
-        self._column, self._row = column, row
-
-    def read(self) -> bytes:
-        cell = self._column.cells[self._row]
-        content = cell.get("bytes") if is_stored_image(cell) else cell
-        if not isinstance(content, bytes):
-            raise ImageError(f"{self}: the cell holds no image")
-        return content
-
-    def identify(self) -> Identity:
-        shard = self._column.shard
-        return f"{shard.address}/{self._column.name}/{self._row}", shard.version
-
-    def __str__(self) -> str:
-        return f"{self._column.shard.name}, row {self._row}"
+        return {**vars(self), "_cells": None}
 
 
 class _Seekable(io.RawIOBase):

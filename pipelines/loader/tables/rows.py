@@ -1,8 +1,6 @@
 """A table's rows as samples."""
 
-import os
-import posixpath
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -14,23 +12,19 @@ from ....transforms import support
 from ...datasets.dataset import ask_for_fill
 from ...datasets.fields import geometry_in
 from ...datasets.formats.class_folders import class_folders
-from ...datasets.formats.tables import SPLIT_COLUMNS
 from ...datasets.labels import step_that
-from ...datasets.locating import Ambiguous, Locator
-from ...datasets.names import extension, folder_of, mask_words, picture_words, split_of, spread
-from ...datasets.pairing import Index
+from ...datasets.names import folder_of, mask_words, picture_words, spread
 from ...datasets.splits import Splits
 from ...errors import DatasetError, ImageError, PipelineError
-from ...images import EXTENSIONS
-from ...images.pixels import Array
-from ...storage import open_storage
 from ..annotating import Annotator
-from ..columns import choose_columns
-from ..files import Resolver, is_missing, is_stored_image
+from ..columns import choose_columns, is_file
+from ..files import Resolver, is_stored_image
 from ..options import Options
 from ..sources import Item, Source, checked_labels, taken
-from .base import Cells, Table
+from .base import Table
 from .labelling import labels_of, numbered
+from .locating import located
+from .splitting import split_rows
 
 _PROBED = 16
 
@@ -45,7 +39,14 @@ class Rows(Source):
         if not (first := table.first()):
             raise PipelineError(f"{table.name} holds no images.")
         given = options.columns if labels is None else {"label": None, **(options.columns or {})}
-        self._columns = columns = choose_columns(first, given, table.name)
+        columns = choose_columns(first, given, table.name)
+        if (
+            isinstance(label := columns.label, str)
+            and not columns.mask
+            and is_file(first.get(label))
+        ):
+            columns = columns._replace(label=None, mask=label)
+        self._columns = columns
         table.open(columns)
         self._name, self._is_remote, self._options = table.name, table.is_remote, options
         self._resolver = Resolver(options.mode)
@@ -53,9 +54,12 @@ class Rows(Source):
         self._cells = {name: table.cells(name) for name in (columns.image, *columns.placed)}
         count = len(self._cells[columns.image])
         keys = table.keys()
-        self._rows, parts = _split_rows(table, first, keys, count, options.split)
+        self._rows, parts = split_rows(table, first, count, options.split)
+        given_folders: Any = options.choices.get("images", [None])
         for name in columns.pictures:
-            self._cells[name] = self._located(table, name, options)
+            folder = given_folders[0] if name == columns.image or not table.folder else None
+            cells, rows = self._cells[name], self._rows.tolist()
+            self._cells[name] = located(table, cells, rows, folder, self._resolver)
         self._stored_paths = _stored_paths(table, columns.image, first)
         self._places = geometry_in({n: first.get(n) for n in columns.labels}, by_name_only=True)
         if labels is not None:
@@ -64,65 +68,6 @@ class Rows(Source):
             self.labels, self.classes = labels_of(table, others, columns, self._rows, options)
         elif keys and not columns.placed and "label" not in (given or {}):
             self._class_by_folder(keys, parts, options)
-
-    def _located(self, table: Table, name: str, options: Options) -> Cells:
-        """Give a column of paths with each one leading to its file."""
-        cells = self._cells[name]
-        first = next(
-            (cell for row in self._rows[:_PROBED].tolist() if not is_missing(cell := cells[row])),
-            None,
-        )
-        if not isinstance(
-            first[0] if isinstance(first, list) and first else first, str | int | os.PathLike
-        ):
-            return cells
-        written = [cells[row] for row in range(len(cells))]
-        given: Any = options.choices.get("images")
-        is_own = given and name == self._columns.image
-        root = given[0] if given else table.folder
-        tried = [
-            _text(each)
-            for row in spread(self._rows.tolist(), _PROBED)
-            for each in _listed(written[row])
-        ]
-        roots = [root] if is_own else [root, table.folder, "."]
-        locate = self._way_to(list(filter(None, tried)), roots)
-        return [
-            [*map(locate, map(_text, cell))] if isinstance(cell, list) else locate(_text(cell))
-            for cell in written
-        ]
-
-    def _way_to(self, tried: list[str], roots: list[str]) -> Callable[[str], str]:
-        """Take paths as they are written. If that finds too few files, look the names up."""
-        for root in dict.fromkeys(roots):
-            files = [self._resolver.file(_joined(root, each)) for each in tried]
-            if all("://" in each for each in tried) or 2 * sum(
-                file.storage.exists(file.path) for file in files
-            ) >= len(files):
-                return lambda written: _joined(root, written)
-        storage = open_storage(roots[0])
-        if roots[0] == "." and self._name.startswith("The "):
-            raise PipelineError(
-                f"{self._name}: there is no file {tried[0]!r}. Pass images=, the folder that "
-                "holds the images."
-            )
-        found = [file.path for file in storage.walk() if extension(file.path) in EXTENSIONS]
-        locator = Locator(Index(found), "")
-
-        def locate(written: str) -> str:
-            try:
-                return _joined(roots[0], (written and locator.find(written)) or written)
-            except Ambiguous as error:
-                raise DatasetError(f"{self._name}: {error}, or pass images=.") from None
-
-        if not any(map(locator.find, tried[:1])) and all(
-            locate(e) == _joined(roots[0], e) for e in tried
-        ):
-            raise PipelineError(
-                f"{self._name}: there is no image {tried[0]!r} under {storage.name}. Pass images=, "
-                "the folder that holds the images."
-            )
-        return locate
 
     def _class_by_folder(self, keys: list[str], parts: Splits, options: Options) -> None:
         """A tar may hold class folders."""
@@ -191,45 +136,3 @@ def _stored_paths(table: Table, column: str, first: Any) -> list[Any] | None:
     """Hugging Face keeps the name of the file that an embedded image came from."""
     cell = first.get(column)
     return table.values(f"{column}.path") if is_stored_image(cell) else None
-
-
-def _listed(cell: Any) -> Iterable[Any]:
-    return cell[:1] if isinstance(cell, list) else [cell]
-
-
-def _text(cell: Any) -> str:
-    return "" if is_missing(cell) else str(cell).strip()
-
-
-def _joined(root: str, written: str) -> str:
-    if not written or "://" in written or os.path.isabs(written):  # noqa: PTH117
-        return written
-    relative = written.replace("\\", "/")
-    return relative if root == "." else posixpath.join(root, posixpath.normpath(relative))
-
-
-def chosen_split(parts: Splits, split: str | None, name: str) -> set[str] | None:
-    """Give the members of a split, or None for all. Splits are never mixed unasked."""
-    if split is None and len(set(map(tuple, parts.members.values()))) > 1:
-        raise PipelineError(
-            f"{name} has the splits {', '.join(parts.members)}. "
-            'Choose one with split=, or mix them with split="all".'
-        )
-    return None if split is None else parts.named(split)
-
-
-def _split_rows(
-    table: Table, first: Any, keys: list[str] | None, count: int, split: str | None
-) -> tuple[Array, Splits]:
-    """Give the rows of a split that a column declares, or else the folders in a tar."""
-    column = next((name for name in first if name.lower() in SPLIT_COLUMNS), None)
-    if keys is None and column and split_of(str(first[column]))[0]:
-        keys = list(map(str, table.values(column)))
-        names = sorted(set(keys))
-        parts = Splits(table.name, names, {name: [name] for name in names}, has_labels=None)
-    else:
-        parts = Splits(table.name, keys or [], {}, has_labels=None)
-    chosen = chosen_split(parts, split, table.name)
-    if chosen is None or keys is None:
-        return np.arange(count), parts
-    return np.flatnonzero([key in chosen for key in keys]), parts

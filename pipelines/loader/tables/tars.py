@@ -27,7 +27,7 @@ from ...storage import LocalStorage, Storage
 from ..columns import Columns, dug, split_name
 from ..files import Embedded, Encoded, Identity, Shard
 from .base import Cells, Table
-from .derived import derived
+from .derived import NoRoom, derived
 
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip, b"BZh": bz2, b"\xfd7z": lzma}
 _NUMBERS = (".cls", ".cls2", ".class", ".label", ".id", ".index", ".inx")
@@ -54,7 +54,10 @@ class Tar(Table):
         def write(file: IO[bytes]) -> None:
             file.write(json.dumps(self._indexed(pictures, others)).encode())
 
-        self._index = json.loads(derived(self.shard, (pictures, others), write).read_bytes())
+        try:
+            self._index = json.loads(derived(self.shard, (pictures, others), write).read_bytes())
+        except NoRoom:  # Keeping the index only saves time.
+            self._index = self._indexed(pictures, others)
         for problem in self._index["refused"][:3]:
             logging.getLogger("gluonaug").warning(
                 "Skipped %s", repr(f"{self.name}: {problem}")[1:-1]
