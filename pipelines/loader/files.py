@@ -70,7 +70,7 @@ class Shard:
         self.address, self.version = identity or (self.name, ())
 
     def read(self, start: int, size: int) -> bytes:
-        return self.storage.read_range(self.path, start, size)
+        return self.storage.read_part(self.path, start, size)
 
 
 class Embedded(Encoded):

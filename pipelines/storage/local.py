@@ -113,7 +113,7 @@ class LocalStorage(Storage):
         finally:
             os.close(descriptor)
 
-    def read_range(self, path: str, start: int, size: int) -> bytes:
+    def read_part(self, path: str, start: int, size: int) -> bytes:
         descriptor = os.open(self.locate(path), _READ)
         try:
             os.lseek(descriptor, start, os.SEEK_SET)
@@ -121,7 +121,7 @@ class LocalStorage(Storage):
         finally:
             os.close(descriptor)
         # One read gives at most 2 GiB.
-        return data if len(data) == size else super().read_range(path, start, size)
+        return data if len(data) == size else super().read_part(path, start, size)
 
     def open(self, path: str) -> IO[bytes]:
         return open(_open_regular(self.locate(path))[0], "rb")

@@ -145,11 +145,9 @@ class RemoteStorage(Storage):
     def read(self, path: str) -> bytes:
         return bytes(self._get(path, lambda system, full: system.cat_file(full)))
 
-    def read_range(self, path: str, start: int, size: int) -> bytes:
-        if not size:
-            return b""
+    def read_part(self, path: str, start: int, size: int) -> bytes:
         span = {"start": start, "end": start + size}
-        data = self._get(path, lambda system, full: system.cat_file(full, **span))
+        data = self._get(path, lambda system, full: system.cat_file(full, **span)) if size else b""
         if len(data) > size:
             raise StorageError(f"{self.describe(path)}: the server sends no parts. Download it.")
         return bytes(data)

@@ -346,6 +346,16 @@ def test_a_bucket_in_forked_workers(s3, forms, tmp_path, form):
     assert stream(batches) == stream(local) and not s3.server.requests
 
 
+def test_shards_behind_http(s3, forms):
+    for form in (forms.tars, forms.parquet):
+        urls = []
+        for path in sorted(form()[0].iterdir()):
+            key = {"Bucket": s3.bucket, "Key": path.name}
+            s3.client.put_object(**key, Body=path.read_bytes(), ACL="public-read")
+            urls.append(f"{s3.client.meta.endpoint_url}/{s3.bucket}/{path.name}")
+        assert stream(Loader(urls, PIPE)) == stream(Loader(forms.folder()[0], PIPE))
+
+
 def test_a_new_loader_notices_a_changed_object(s3, tmp_path):
     for number in (0, 1):
         s3.client.put_object(Bucket=s3.bucket, Key="set/a.png", Body=FILES[number])

@@ -116,7 +116,7 @@ class _Files:
             self._unpacked = LocalStorage(str(path.parent)), path.name, bounds
         storage, name, bounds = self._unpacked
         start = bounds.item(row)
-        return storage.read_range(name, start, bounds.item(row + 1) - start)
+        return storage.read_part(name, start, bounds.item(row + 1) - start)
 
     def _unpack(self, target: IO[bytes]) -> None:
         bounds = [0]

@@ -197,7 +197,7 @@ class Member(Encoded):
         if not start:
             raise ImageError(f"{self}: the tar has no such member")
         try:
-            return self._of.storage.read_range(self._of.path, start, size)
+            return self._of.storage.read_part(self._of.path, start, size)
         except OSError as error:
             raise ImageError(f"{self}: {error.strerror or error}") from error
 
