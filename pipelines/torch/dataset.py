@@ -113,7 +113,7 @@ class Dataset(torch.utils.data.Dataset[Example]):
         self.classes, self.seed = list(opened.classes), self._filler.seed
         self._source = opened
         # If this only reads files in the usual way, a loader that is given it reads them itself.
-        is_plain = transform is layout is max_side is None and mode == "rgb" and srgb
+        is_plain = transform is None and (layout, max_side, mode, srgb) == (None, None, "rgb", True)
         self._plain_source = opened if is_plain else None
 
     @property

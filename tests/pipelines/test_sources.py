@@ -17,10 +17,11 @@ from gluonaug.pipelines import Loader, PipelineError, read_image
 # ruff: noqa: F811
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 PIPE = training_pipeline()
+SAMPLING = {"weights": "balanced", "repeats": 2, "subset": range(1, 10)}
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("more", [{}, {"max_side": 64, "weights": "balanced", "repeats": 2}])
+@pytest.mark.parametrize("more", [{}, {"max_side": 64, **SAMPLING}])
 def test_one_stream_on_any_workers_with_any_cache_and_after_a_resume(forms, tmp_path, form, more):
     reference = Loader(forms.folder()[0], PIPE, 4, workers=0, **more)
     expected = [stream(reference.epoch(epoch)) for epoch in (0, 1)]
@@ -42,12 +43,12 @@ def test_a_data_loader_gives_that_stream_too(forms, tmp_path, form):
     data = pytest.importorskip("torch.utils.data")
     from gluonaug.pipelines.torch import Dataset, Sampler
 
-    expected = stream(Loader(forms.folder()[0], PIPE, 4).epoch(1))
+    expected = stream(Loader(forms.folder()[0], PIPE, 4, **SAMPLING).epoch(1))
     source, options = getattr(forms, form)()
     for workers, cache in [(2, tmp_path / "kept"), (1, None), (0, tmp_path / "kept")]:
         dataset = Dataset(source, PIPE, cache=cache, **options)
         dataset = dataset if workers else pickle.loads(pickle.dumps(dataset))
-        (sampler := Sampler(dataset)).set_epoch(1, start=4 * (workers == 1))
+        (sampler := Sampler(dataset, **SAMPLING)).set_epoch(1, start=4 * (workers == 1))
         batches = data.DataLoader(dataset, 4, sampler=sampler, num_workers=workers)
         assert stream(batches) == expected[workers == 1 :]
 
