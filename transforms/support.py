@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .arrays import DType, as_stored
+from .call.extras import PLAIN_LABELS as PLAIN_LABELS
 from .call.extras import holds_positions as holds_positions
-from .call.inputs import unpack
+from .call.inputs import CLIP_LAYOUTS as CLIP_LAYOUTS
+from .call.inputs import is_channels_first, unpack
 from .call.tv_tensors import has_tv_tensors as has_tv_tensors
 from .cpu.executor import run_one
 from .cpu.kernels.channels import pick_channels as pick_channels
@@ -25,7 +27,10 @@ from .declare.spec import read_spec as read_spec
 from .errors import suggest as suggest
 from .errors import warn_at as warn_at
 from .labels.boxes import to_corners as to_corners
+from .labels.follow import follow_one
 from .labels.options import checked_options as checked_options
+from .labels.padding import fill_corner as fill_corner
+from .labels.padding import padded_samples as padded_samples
 from .labels.sample import Sample
 from .no_data import replay_around as replay_around
 from .placement import displaces as displaces
@@ -93,6 +98,24 @@ def turn_of(record: Record) -> Turn:
             back = np.array(placed.effect.matrix_from(placed.before), float).reshape(3, 3)
             direction = np.linalg.pinv(back[:2, :2] / (back[2, 2] or 1)) @ direction
     return Turn(mirrors(chain), float(direction[0] / (np.hypot(*direction) or 1)))
+
+
+def followed(record: Record, sample: Sample, image: Any) -> Sample:
+    """Move a Sample's labels as the record says, to go with an image that is finished already."""
+    return follow_one(sample, record._plan, image)
+
+
+def result_layouts(
+    pipe: Transform, shape: tuple[int, ...], dtype: DType, layout: str
+) -> dict[str | None, str]:
+    """For each branch, whether such an image comes out as HW, HWC or CHW."""
+    planner = pipe._pipeline.planner
+    source = planner.source(shape, dtype, is_channels_first(layout))
+    frames = {b.name: planner.possible_frames(source, b.name)[0] for b in planner.tree.branches}
+    return {
+        name: "CHW" if frame.channels_first else "HWC"[: len(frame.shape)]
+        for name, frame in frames.items()
+    }
 
 
 def splitter(pipe: Transform) -> Any:
