@@ -116,6 +116,10 @@ class Source(ABC):
         """Give a source in which channels that are pages of their own are frames."""
         return self
 
+    def with_pages_joined(self) -> Self:
+        """Give a source in which grey pages that are all alike are the channels of one picture."""
+        return self
+
     def at(self, frame: int) -> Self:
         """Give the source of another frame or page, whose shape and dtype may differ."""
         if frame == self.frame:

@@ -20,7 +20,7 @@ from .quiet import quietly
 from .resolution import NO_UNIT, Resolution
 from .source import Source
 from .tags import Directory, Tag, pack
-from .tiff_file import TiffFile
+from .tiff_file import Frame, TiffFile
 
 WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE, _CMYK, _YCBCR = 0, 1, 2, 3, 5, 6
 _PREMULTIPLIED, STRAIGHT = 1, 2
@@ -125,6 +125,18 @@ class TiffSource(Source):
         other = copy.copy(self)
         with quietly():
             other._frames = self._file.frames(joins_channels=False)
+        other._select(0)
+        return other
+
+    def with_pages_joined(self) -> Self:
+        if self.frames == 1 or self._channels > 1 or self._is_for_pillow:
+            return self
+        if any(frame.part is not None for frame in self._frames):
+            return self
+        if len({(page.shape(), page.dtype) for page in map(self.at, range(self.frames))}) > 1:
+            return self
+        other = copy.copy(self)
+        other._frames = [Frame([frame.pages[0] for frame in self._frames])]
         other._select(0)
         return other
 

@@ -135,7 +135,8 @@ class Reader(NamedTuple):
         if kept is not None and is_repacked(kept := kept.ravel()):
             return Repacked(kept, name, keep_profile=not self.srgb), 0
         content = file.read() if kept is None else kept.tobytes()
-        return open_image(content, name, keep_profile=not self.srgb), len(content)
+        header = open_image(content, name, keep_profile=not self.srgb)
+        return header.with_pages_joined() if self.mode == "keep" else header, len(content)
 
     def _decode(
         self,

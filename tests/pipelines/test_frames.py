@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image, ImageSequence
 
 from gluonaug import transforms as T
-from gluonaug.pipelines import ImageError, convert, read_image, run
+from gluonaug.pipelines import ImageError, Loader, convert, read_image, run
 from gluonaug.pipelines.images import open_image
 
 ANIMATED = {"gif": "GIF", "webp": "WEBP", "png": "PNG", "avif": "AVIF"}
@@ -251,6 +251,8 @@ def test_a_labelled_multispectral_image_keeps_its_pages(tmp_path):
     source = make(tmp_path / "in", files | {"labels/a.txt": b"0 .25 .5 .2 .2"})
     assert run(T.FlipLeftRight(), source, tmp_path / "out").ok
     assert_array_equal(tifffile.imread(tmp_path / "out/images/a.tiff"), array[..., ::-1])
+    [(images, _)] = Loader(source, T.FlipLeftRight(), mode="keep")
+    assert_array_equal(images[0], array[..., ::-1].transpose(1, 2, 0))
 
 
 @pytest.mark.parametrize("options", [{}, {"imagej": True}, {"ome": True}, {"metadata": None}])
