@@ -11,6 +11,8 @@ from harness.results import load
 # A page's theme need not be the system's, so there is one set of colours that suits both.
 _TEXT, _BAR, _SLOWER = "#768390", "#2f81f7", "#d1732a"
 _WIDTH, _LEFT, _RIGHT, _TOP, _ROW = 720, 110, 200, 36, 24
+_OUR_OWN = ("loose files", "full size")
+"""These stand where a peer does, but are no other library."""
 
 
 def chart(rows: list[dict[str, Any]]) -> str:
@@ -55,6 +57,7 @@ def main() -> None:
     parser.add_argument("svg", type=Path, help="where the chart goes")
     arguments = parser.parse_args()
     rows = [row for row in load(arguments.results).get("workloads", ()) if row["cores"] == 1]
+    rows = [row for row in rows if row["peer"] not in _OUR_OWN]
     rows = [row for row in rows if row["name"] != "tiny-samples"]  # It has no peer but itself.
     if not rows:
         parser.error(f"{arguments.results} holds no one-thread workload.")

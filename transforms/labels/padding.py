@@ -16,6 +16,7 @@ _OBJECT_MASKS = Key("instance_masks")
 def fill_corner(target: Array, part: Array, fill: Any = 0) -> Array:
     """Put `part` at the start of each axis, and `fill` everywhere else.
 
+    >>> import numpy as np
     >>> fill_corner(np.empty((2, 3), int), np.ones((1, 2), int)).tolist()
     [[1, 1, 0], [0, 0, 0]]
     """
