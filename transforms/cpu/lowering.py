@@ -84,9 +84,11 @@ def _move(planned: MovePass, count: int) -> KernelCall:
 def _resize(planned: ResizePass, count: int) -> KernelCall:
     depth, dtype = planned.before.channels, planned.before.dtype
     method = codes.FILTERS[planned.interpolation]
-    is_rounded_later = dtype.kind != "f" and not in_fixed_point(dtype, method)
-    unscaled = [1] * depth + [_TIE * is_rounded_later] * depth
-    scaling = planned.program[0].operands if planned.program else unscaled
+    if planned.program:
+        scaling: Sequence[Column] = planned.program[0].operands
+    else:
+        is_rounded_later = dtype.kind != "f" and not in_fixed_point(dtype, method)
+        scaling = [1] * depth + [_TIE * is_rounded_later] * depth
     tones = *_limits(dtype), *(planned.fill or [0] * depth), *scaling
     rows = table([*planned.x, *planned.y, *tones, *_stages(planned)], count)
     return KernelCall(resample, rows, (method,), planned)

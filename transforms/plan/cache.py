@@ -32,11 +32,12 @@ class PlanCache:
         repeats = not drawn or (len(drawn) <= 2 and _DISCRETE.issuperset(map(type, values)))
         if not repeats or (plan.count > 1 and not is_uniform(plan.frame)):
             return plan.then(step, drawn)
-        outcome = (plan, id(step), *drawn, *values)
+        choice = (id(step), *drawn, *values) if drawn else id(step)
+        outcome = plan, choice
         if plan.is_cached and (known := self._plans.get(outcome)):
             return known
         # Even after a draw that never repeats, the same frame gives the same effects.
-        place = (plan.frame, len(plan.steps), *outcome[1:])
+        place = plan.frame, len(plan.steps), choice
         if (chain := self._chains.get(place)) is None:
             chain = plan.stated(step, drawn)
             if len(drawn) < 2:

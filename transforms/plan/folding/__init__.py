@@ -73,7 +73,9 @@ def passes_of(chain: Chain, fuse: bool = True, fork: int = 0) -> list[Pass]:
     """`fork` is the position of a step that makes views. They share the passes before it."""
     passes: list[Pass] = []
     warp: WarpPass | None = None  # The last one, while only colour has followed it.
-    for fold in folded(chain, fuse):
+    if len(folds := folded(chain, fuse)) == 1:
+        return folds[0].passes()
+    for fold in folds:
         own = fold.passes()
         if warp and type(fold) is Moves and (mirror := fold.mirror()):
             # Sampling in the other direction costs nothing, and colour is the same either way.

@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from itertools import takewhile
+from operator import add, mul
 from typing import NamedTuple
 
 import numpy as np
@@ -70,14 +71,12 @@ class Moves(Fold):
     def _shade(self, shade: Shade, result: Frame) -> bool:
         if shade.kind == "contrast" and self.chain:
             return False  # It needs the mean of finished pixels.
-        operands, channels, last = shade.operands, result.channels, self.program[-1:]
-        is_unclipped = last and (last[0].kind, last[0].ceiling) == ("scale", math.inf)
-        if shade.kind == "scale" and is_unclipped:
+        operands, last = shade.operands, self.program[-1] if self.program else None
+        if last and shade.kind == last.kind == "scale" and last.ceiling == math.inf:
             # Two scalings with no clipping between them are one.
-            scales, offsets = operands[:channels], operands[channels:]
-            scaled = [a * b for a, b in zip(self.program.pop().operands, scales * 2, strict=True)]
-            shifted = [a + b for a, b in zip(scaled[channels:], offsets, strict=True)]
-            operands = (*scaled[:channels], *shifted)
+            scales, offsets = operands[: result.channels], operands[result.channels :]
+            scaled = tuple(map(mul, self.program.pop().operands, scales * 2))
+            operands = (*scaled[: len(scales)], *map(add, scaled[len(scales) :], offsets))
         self.program.append(Instruction(shade.kind, ceiling(result), operands))
         return True
 
@@ -129,6 +128,8 @@ def is_crop(placed: PlacedEffect[Effect]) -> bool:
 
 def _does_nothing(move: Move, frame: Frame) -> bool:
     """Whether a move, such as a flip that was not drawn, plainly leaves every sample as it is."""
+    if type(move.x) is int and move.x:
+        return False
     numbers = (move.width, move.height, move.x, move.y, move.step_x, move.step_y)
     neutral = (frame.width, frame.height, 0, 0, 1, 1)
     plain = move.swap is False and np.ndarray not in map(type, numbers + neutral)

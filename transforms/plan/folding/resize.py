@@ -35,14 +35,14 @@ class Resize(Moves):
 
     def join(self, placed: PlacedEffect[Effect]) -> Fold | None:
         effect = placed.effect
-        if isinstance(effect, Move) and (agreed(effect.swap) or not self._can_pad(effect)):
-            return None
-        if isinstance(effect, Shade) and (effect.kind, placed.after.dtype.kind) != ("scale", "f"):
-            return None
-        if isinstance(effect, Resample):
+        if isinstance(effect, Shade):
+            suits = effect.kind == "scale" and placed.after.dtype.kind == "f"
+        elif isinstance(effect, Resample):
             alike = not self.program and effect.interpolation == self.resize.interpolation
             return self._resize_again(placed, effect) if alike else None
-        return super().join(placed)
+        else:
+            suits = isinstance(effect, Move) and not agreed(effect.swap) and self._can_pad(effect)
+        return Moves.join(self, placed) if suits else None
 
     def _can_pad(self, move: Move) -> bool:
         """The fill is weighted like a pixel, and each line of padding gets room for weights."""
