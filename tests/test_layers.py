@@ -9,7 +9,8 @@ from gluonaug import transforms as T
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    *("errors", "arrays", "declare", "plan", "functional", "cpu", "labels", "call", "stored"),
+    *("errors", "arrays", "declare", "plan", "functional", "cpu", "torch", "executors"),
+    *("labels", "call", "stored"),
     *("record", "batch_plan", "stitching", "placement", "no_data"),
     *("transform", "steps", "authoring", "support"),
 ]

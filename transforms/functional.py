@@ -1,13 +1,18 @@
-"""The four basic operators and their gradients, on arrays of any dtype. Results are new arrays."""
+"""The four basic operators and their gradients, on arrays of any dtype. Results are new arrays.
 
+The operators also take torch tensors. Those stay on their device, and autograd follows them.
+"""
+
+import math
 import operator
+import sys
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Array
+from .arrays import Array, contiguous, is_tensor
 from .errors import TransformError
 from .plan.draws import Draws, hashed
 
@@ -25,14 +30,14 @@ __all__ = [
 _Integers = int | Sequence[int]
 
 
-def crop(data: ArrayLike, x: int, y: int, width: int, height: int) -> Array:
+def crop(data: ArrayLike, x: int, y: int, width: int, height: int) -> Any:
     """Cut a window from an HW or HWC image, or from every image of an NHWC batch.
 
     >>> crop(np.arange(6).reshape(2, 3, 1), x=1, y=0, width=2, height=1).ravel().tolist()
     [1, 2]
     """
-    array = np.asarray(data)
-    return array[_window(array.shape, x, y, width, height)].copy()
+    array = _given(data)
+    return _copied(array[_window(tuple(array.shape), x, y, width, height)])
 
 
 def crop_backward(
@@ -43,14 +48,14 @@ def crop_backward(
     return _placed(grad, shape, _window(shape, x, y, width, height))
 
 
-def random_crop(data: ArrayLike, shape: Sequence[int], seed: int) -> Array:
+def random_crop(data: ArrayLike, shape: Sequence[int], seed: int) -> Any:
     """Cut a window of `shape`, which has one entry for each axis, at a uniform offset.
 
     >>> random_crop(np.ones((4, 5, 3), np.int8), (2, 2, 3), seed=0).shape
     (2, 2, 3)
     """
-    array = np.asarray(data)
-    return np.array(array[_random_window(array.shape, shape, seed)], order="C")
+    array = _given(data)
+    return _copied(array[_random_window(tuple(array.shape), shape, seed)])
 
 
 def random_crop_backward(grad: ArrayLike, input_shape: Sequence[int], seed: int) -> Array:
@@ -59,36 +64,37 @@ def random_crop_backward(grad: ArrayLike, input_shape: Sequence[int], seed: int)
     return _placed(grad, shape, _random_window(shape, np.shape(grad), seed))
 
 
-def roll(a: ArrayLike, shift: _Integers, axis: _Integers | None = None) -> Array:
+def roll(a: ArrayLike, shift: _Integers, axis: _Integers | None = None) -> Any:
     """Send index i to (i + shift) mod n on each axis, or in the flattened array.
 
     >>> roll([1, 2, 3], 1).tolist()
     [3, 1, 2]
     """
-    array = np.asarray(a)
-    shifts = shifts_by_axis(shift, axis, array.ndim)
+    array = _given(a)
+    shifts, library = shifts_by_axis(shift, axis, array.ndim), _library_of(array)
     if axis is None:
-        return np.roll(array, shifts[0] % max(array.size, 1))
+        return library.roll(array, shifts[0] % max(math.prod(array.shape), 1))
     steps = [step % max(array.shape[along], 1) for along, step in shifts.items()]
-    return np.ascontiguousarray(np.roll(array, steps, tuple(shifts)))
+    return contiguous(library.roll(array, steps, tuple(shifts)))
 
 
-def roll_backward(grad: ArrayLike, shift: _Integers, axis: _Integers | None = None) -> Array:
+def roll_backward(grad: ArrayLike, shift: _Integers, axis: _Integers | None = None) -> Any:
     """The gradient of `roll`: a roll back."""
     return roll(grad, [-step for step in _integers("shift", shift)], axis)
 
 
-def rot90(m: ArrayLike, k: int = 1, axes: Sequence[int] = (0, 1)) -> Array:
+def rot90(m: ArrayLike, k: int = 1, axes: Sequence[int] = (0, 1)) -> Any:
     """Turn by `k` quarter turns, from the first of `axes` towards the second.
 
     >>> rot90([[1, 2], [3, 4]]).tolist()
     [[2, 4], [1, 3]]
     """
-    array = np.asarray(m)
-    return np.rot90(array, _integer("k", k), turning_plane(axes, array.ndim)).copy()
+    array = _given(m)
+    turns, plane = _integer("k", k) % 4, turning_plane(axes, array.ndim)
+    return _copied(_library_of(array).rot90(array, turns, plane))
 
 
-def rot90_backward(grad: ArrayLike, k: int = 1, axes: Sequence[int] = (0, 1)) -> Array:
+def rot90_backward(grad: ArrayLike, k: int = 1, axes: Sequence[int] = (0, 1)) -> Any:
     """The gradient of `rot90`: a turn back."""
     return rot90(grad, -_integer("k", k), axes)
 
@@ -110,6 +116,20 @@ def turning_plane(axes: Sequence[int], rank: int) -> tuple[int, int]:
     if len(plane) != 2:
         raise TransformError(f"axes={axes} is not valid: a turn takes exactly two axes.")
     return plane[0], plane[1]
+
+
+def _given(data: Any) -> Any:
+    return data if is_tensor(data) else np.asarray(data)
+
+
+def _library_of(array: Any) -> Any:
+    return sys.modules["torch"] if is_tensor(array) else np
+
+
+def _copied(view: Any) -> Any:
+    if is_tensor(view):
+        return view.clone(memory_format=sys.modules["torch"].contiguous_format)
+    return np.array(view, order="C")
 
 
 def _integer(name: str, value: Any) -> int:

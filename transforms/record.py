@@ -5,17 +5,15 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from . import stored
-from .arrays import Array, DType, as_stored, working_type
+from .arrays import Array, DType, as_stored, contiguous, working_type
 from .call.barriers import Barriers
 from .call.execution import execute
 from .call.inputs import Inputs, unpack
 from .call.outputs import Stacking, as_tensors, pack
 from .cpu.backward import backward
-from .cpu.kernels.scan import plainly_exceeds_one
 from .errors import TransformError
+from .executors import device_of, plainly_exceeds_one, require_torch_kernels
 from .labels.inverse import Inverse
 from .labels.sample import Sample
 from .plan.folding import folded
@@ -131,7 +129,10 @@ class Record:
         up, which `shrink` must allow. Labels stay in the full size.
         """
         plan = self._plan
-        inputs = unpack(data, layout, plan.source.channels_first).with_defaults(self._label_options)
+        inputs = unpack(data, layout, plan.source.channels_first, "auto")
+        inputs = inputs.with_defaults(self._label_options)
+        if device_of(inputs.images):
+            require_torch_kernels((placed.step, placed.effect) for placed in plan.chain)
         if not inputs.single:
             raise TransformError("A record is of one image. Replay a batch one image at a time.")
         source, barriers = self._source_for(inputs, reduction), Barriers(inputs.images[0], None)
@@ -155,7 +156,7 @@ class Record:
             )
         frame = source._replace(channels_first=inputs.channels_first)
         frame = frame.holding(image, len(shape) == 2).sized(*source.size)
-        if image.dtype.kind == "f" and (self._checks_white or image.dtype != source.dtype):
+        if frame.dtype.kind == "f" and (self._checks_white or frame.dtype != source.dtype):
             x, y, width, height = (side // reduction for side in self.window)
             if plainly_exceeds_one(image[None, y : y + height, x : x + width]):
                 return frame._replace(level=UNKNOWN)  # A step that needs white then says so.
@@ -168,6 +169,7 @@ class Record:
         becomes 0, or `mask_fill`. A Sample's image may be None. A bare heat map may be smaller
         than the result by a whole stride.
 
+        >>> import numpy as np
         >>> from gluonaug import transforms as T
         >>> _, record = T.Letterbox(8).record(np.zeros((8, 16, 3), np.uint8))
         >>> record.invert(T.Sample(None, boxes=[[1, 2, 4, 6]])).boxes.tolist()
@@ -184,6 +186,7 @@ class Record:
     def backward(self, grad: Any) -> Any:
         """The gradient for the source, given the gradient for the result, each in its own layout.
 
+        >>> import numpy as np
         >>> from gluonaug import transforms as T
         >>> _, record = T.Crop(1, 0, 2, 1).record(np.zeros((1, 4)))
         >>> record.backward(np.array([[5.0, 7.0]])).tolist()
@@ -208,8 +211,8 @@ class Record:
         frame, rank = self._plan.frame, getattr(image, "ndim", 0)
         layouts = ("CHW", "HWC") if frame.channels_first else ("HWC", "CHW")
         tried = {2: ("HW",), 3: (layout,) if layout else layouts}.get(rank, ())
-        fitting = []
-        for inputs in (unpack(image, each) for each in tried):
+        fitting, executor = [], "auto" if method == "invert" else None
+        for inputs in (unpack(image, each, False, executor) for each in tried):
             height, width, _ = inputs.images[0].shape
             stride = min(frame.width // width, _LONGEST_STRIDE) if strided else 1
             if (width * stride, height * stride) == frame.size:
@@ -256,7 +259,7 @@ class Record:
 
 def as_given(image: Array, inputs: Inputs, flat: bool) -> Any:
     """An HWC array in the form that `inputs` came in."""
-    image = np.ascontiguousarray(as_stored(image, inputs.channels_first, flat))
+    image = contiguous(as_stored(image, inputs.channels_first, flat))
     return as_tensors(image) if inputs.tensor else image
 
 

@@ -1,10 +1,14 @@
 """What `gluonaug.pipelines` needs of this package and users do not. It may change at any time."""
 
+from collections.abc import Callable
+from copy import copy
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .arrays import DType, as_stored
+from .arrays import is_array as is_array
 from .call.extras import PLAIN_LABELS as PLAIN_LABELS
 from .call.extras import holds_positions as holds_positions
 from .call.inputs import CLIP_LAYOUTS as CLIP_LAYOUTS
@@ -26,6 +30,8 @@ from .declare.spec import Doubts as Doubts
 from .declare.spec import read_spec as read_spec
 from .errors import suggest as suggest
 from .errors import warn_at as warn_at
+from .executors import empty_like as empty_like
+from .executors import to_device as to_device
 from .labels.boxes import to_corners as to_corners
 from .labels.follow import follow_one
 from .labels.options import checked_options as checked_options
@@ -66,7 +72,7 @@ def unwrapped(data: Any, layout: str | None) -> Unwrapped:
     """One image in any form that a call takes, with the shape and dtype to plan it by."""
     if type(data) is np.ndarray and layout is None and data.dtype.isnative:
         return Unwrapped(data, data.shape, data.dtype)
-    (image,), _, [(shape, dtype)], _, _, channels_first, _ = unpack([data], layout)
+    (image,), _, [(shape, dtype)], _, _, channels_first, *_ = unpack([data], layout)
     image = as_stored(image, channels_first, len(shape) == 2)
     return Unwrapped(data.with_image(image) if isinstance(data, Sample) else image, shape, dtype)
 
@@ -143,6 +149,16 @@ def views_of(results: Any, records: Any, sample: int) -> list[tuple[Any, Record]
     if isinstance(record, list):
         return list(zip(result, record, strict=True))
     return [(result, record)]
+
+
+def on_device(pipe: Transform, device: Any, wait: Callable[[], object]) -> Transform:
+    """The same pipeline, begun on the host and finished on a torch device after `wait()`."""
+    from .torch.split import run_split
+
+    twin, pipeline = copy(pipe), copy(pipe._pipeline)
+    pipeline.split = partial(run_split, device, wait)
+    vars(twin)["_pipeline"] = pipeline
+    return twin
 
 
 def draw_one(pipe: Transform, shape: tuple[int, ...], dtype: DType, key: str) -> Record | None:

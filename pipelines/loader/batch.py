@@ -25,9 +25,13 @@ class Batch:
         self.labels: Any = [None] * len(indices)
         self.failures: dict[int, str] = {}
         self.abandoned = False
+        self.is_next = threading.Event()
+        """Set once it is the next one to be taken. Until then it takes no room on a device."""
+        self.mark: Any = None
+        """Where a device will have finished with it."""
         self.padding: Padding | None = None
         """Set if its lists are to be padded into arrays."""
-        self._images: dict[str | None, Any] = {}
+        self.images: dict[str | None, Any] = {}
         """By the name of a branch of views, or under None."""
         self._first, self._lock = "", threading.Lock()
 
@@ -36,7 +40,7 @@ class Batch:
         if not (self._stack and stacked and rows[-1] - rows[0] == len(rows) - 1):
             return None
         parts = {
-            branch: self._whole(branch, shape[1:], dtype, name)[rows[0] : rows[-1] + 1]
+            branch: self._whole(branch, shape[1:], np.empty(0, dtype), name)[rows[0] : rows[-1] + 1]
             for branch, (shape, dtype) in stacked.items()
         }
         return parts.get(None, parts)
@@ -46,8 +50,8 @@ class Batch:
     ) -> None:
         """Take what a pipeline made of these rows. `names` tells where each of them came from."""
         for branch, part in results.items() if isinstance(results, dict) else [(None, results)]:
-            if self._stack and isinstance(part, np.ndarray) and len(rows) == len(self.indices):
-                self._images[branch] = part
+            if self._stack and support.is_array(part) and len(rows) == len(self.indices):
+                self.images[branch] = part
             elif not (in_place and isinstance(part, np.ndarray)):
                 for number, (row, result) in enumerate(zip(rows, part, strict=True)):
                     if not in_place:
@@ -65,30 +69,31 @@ class Batch:
 
     def _store_image(self, branch: str | None, row: int, image: Any, name: str) -> None:
         if not self._stack:
-            self._images.setdefault(branch, [None] * len(self.indices))[row] = image
+            self.images.setdefault(branch, [None] * len(self.indices))[row] = image
             return
         if not isinstance(image, list):
-            self._whole(branch, image.shape, image.dtype, name)[row] = image
+            self._whole(branch, (*image.shape,), image, name)[row] = image
         for number, view in enumerate(image if isinstance(image, list) else ()):
-            self._whole(branch, (len(image), *view.shape), view.dtype, name)[row, number] = view
+            self._whole(branch, (len(image), *view.shape), view, name)[row, number] = view
 
-    def _whole(self, branch: str | None, shape: tuple[int, ...], dtype: Any, name: str) -> Array:
+    def _whole(self, branch: str | None, shape: tuple[int, ...], like: Any, name: str) -> Array:
+        dtype = like.dtype
         with self._lock:
-            if branch not in self._images:
-                self._images[branch] = support.empty((len(self.indices), *shape), dtype)
+            if branch not in self.images:
+                self.images[branch] = support.empty_like(like, (len(self.indices), *shape))
                 self._first = name
-        images: Array = self._images[branch]
+        images: Array = self.images[branch]
         if images.shape[1:] != shape or images.dtype != dtype:
             raise PipelineError(
                 f"{name} comes out as {dtype} {shape}, but {self._first} as {images.dtype} "
-                f"{images.shape[1:]}, so they cannot be stacked. End the pipeline with steps that "
-                "fix the size and type, or pass stack=False."
+                f"{(*images.shape[1:],)}, so they cannot be stacked. End the pipeline with "
+                "steps that fix the size and type, or pass stack=False."
             )
         return images
 
     def result(self) -> tuple[Any, Any]:
         """Give the images and a sequence of their labels, without the rows that failed."""
-        images, labels = self._images, self.labels
+        images, labels = self.images, self.labels
         if self.failures:
             rows = [row for row in range(len(self.indices)) if row not in self.failures]
             labels = [labels[row] for row in rows]

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
@@ -26,6 +26,9 @@ from .reading import Opened, Reader
 from .sources import taken
 from .tiles import Tiles
 
+if TYPE_CHECKING:
+    from ..torch.feeding import Feed
+
 _UNREADABLE = (ImageError, DatasetError)
 _OpenRow = Callable[[int, bool], Opened]
 
@@ -43,7 +46,13 @@ class Filler:
     """Sample i of epoch e is `pipe(image, key=i, epoch=e)`, or else one tile of that."""
 
     def __init__(
-        self, reader: Reader, transform: Any, seed: int | None, stack: bool | str, skip: bool
+        self,
+        reader: Reader,
+        transform: Any,
+        seed: int | None,
+        stack: bool | str,
+        skip: bool,
+        feed: "Feed | None" = None,
     ) -> None:
         source, mode = reader.source, reader.mode
         if mode not in get_args(Mode):
@@ -62,7 +71,8 @@ class Filler:
         self._pipe = pipe = pipe.replace(seed=self.seed, threads=1)
         self._reader, self._skip, self._pads = reader, skip, stack == "pad"
         self.stack = bool(stack) and not self._pads
-        self._at_once = support.takes_whole_batches(pipe)
+        self.feed = feed
+        self._at_once = bool(feed) or support.takes_whole_batches(pipe)
         has_tiles = isinstance(support.splitter(pipe), T.Tile) and not reader.has_clips
         self._tiles = Tiles(reader, pipe, skip) if has_tiles else None
         self._array = None if self._tiles else source.array
@@ -104,12 +114,21 @@ class Filler:
 
     def complete(self, batch: Batch) -> Batch:
         """Fill a whole batch on this thread."""
+        batch.is_next.set()
         for rows in self.tasks(len(batch.indices), 1):
             self.fill(batch, rows)
         return batch
 
     def fill(self, batch: Batch, rows: range) -> None:
         """Fill one of the `tasks`."""
+        if not self.feed:
+            return self._fill_rows(batch, rows)
+        with self.feed.aside():
+            self._fill_rows(batch, rows)
+            batch.mark = self.feed.mark()
+        return None
+
+    def _fill_rows(self, batch: Batch, rows: range) -> None:
         if self._array is not None:
             indices = batch.indices[rows.start : rows.stop]
             self._transform(batch, rows, [self._like] * len(rows), self._array[indices])
@@ -202,7 +221,10 @@ class Filler:
     def _transform(
         self, batch: Batch, rows: Sequence[int], items: list[Opened], array: Array | None = None
     ) -> None:
-        indices, views, pipe = batch.indices[list(rows)], None, self._pipe
+        indices, views = batch.indices[list(rows)], None
+        pipe: Any = self._pipe
+        if self.feed:
+            pipe = support.on_device(pipe, self.feed.device, batch.is_next.wait)
         if self._tiles:
             indices, views = self._tiles.images[indices], self._tiles.views[indices].tolist()
         keys = indices
@@ -222,11 +244,11 @@ class Filler:
             else:
                 shapes, dtypes = [item.shape for item in items], [item.dtype for item in items]
                 plan = pipe.plan_batch(shapes, dtypes, **draw, layout=layout, views=views)
-                out = batch.space(rows, plan.stacked, name(0))
+                out = None if self.feed else batch.space(rows, plan.stacked, name(0))
                 images: Any = array
                 if are_files:
                     images = _Decoding(batch, items, plan)
-                elif array is None or (out is None and not pipe.mixes):
+                elif array is None or (not (plan.stacked and self.stack) and not pipe.mixes):
                     images = [item.data for item in items] if array is None else list(array)
                 results = pipe.run_plan(plan, images, *extras, out=out)
             if self._pads and not batch.padding:

@@ -78,6 +78,7 @@ class Loader:
         stack: bool | Literal["pad"] = True,
         prefetch: int = 2,
         thread_safe: bool = False,
+        device: Any = None,
         **choices: Unpack[Choices],
     ) -> None:
         if on_error not in ("raise", "skip"):
@@ -93,7 +94,7 @@ class Loader:
         self._source = opened = open_source(source, labels, options)
         reader = Reader.of(opened, options, srgb, max_side)
         reader = reader._replace(cache=open_cache(cache, cache_size, cache_as, reader.form_for))
-        self._filler = Filler(reader, transform, seed, stack, skip=on_error == "skip")
+        self._filler = Filler(reader, transform, seed, stack, on_error == "skip", _feed(device))
         self._cache = reader.cache
         order = Order(len(self._filler), bool(shuffle), self._filler.seed, bool(pad))
         rows = self._filler.rows
@@ -251,10 +252,16 @@ class Loader:
 
     def _delivered(self, batch: Batch) -> tuple[Any, Any] | None:
         self._report(batch)
+        if feed := self._filler.feed:
+            feed.hand_over(batch.images, batch.mark)
         images, labels = batch.result()
-        if batch.padding and len(labels):
-            return batch.padding.stacked(images, labels)
-        return (images, gathered(labels, self._filler.stack)) if len(labels) else None
+        if not len(labels):
+            return None
+        if batch.padding:
+            images, labels = batch.padding.stacked(images, labels)
+        else:
+            labels = gathered(labels, self._filler.stack)
+        return images, feed.labels(labels) if feed else labels
 
     def _all_skipped(self, epoch: int, first: int) -> PipelineError:
         return PipelineError(
@@ -279,9 +286,13 @@ class Loader:
         threads = ThreadPoolExecutor(workers, _THREAD_NAME)
 
         def oldest() -> Batch:
+            pending[0][0].is_next.set()
             for task in pending[0][1]:
                 task.result()
-            return pending.popleft()[0]
+            batch, _ = pending.popleft()
+            if pending:
+                pending[0][0].is_next.set()
+            return batch
 
         try:
             for batch in batches:
@@ -294,9 +305,18 @@ class Loader:
         finally:
             for batch, _ in pending:
                 batch.abandoned = True
+                batch.is_next.set()
             # The garbage collector may close this generator on one of the threads themselves.
             inside = threading.current_thread().name.startswith(_THREAD_NAME)
             threads.shutdown(wait=not inside, cancel_futures=True)
+
+
+def _feed(device: Any) -> Any:
+    if device is None:
+        return None
+    from ..torch.feeding import Feed
+
+    return Feed(device)
 
 
 def _require_same(name: str, saved: Any, value: Any) -> None:

@@ -46,7 +46,7 @@ class Padding(NamedTuple):
             )
         leading = (np.max(places, axis=0) + 1).tolist()
         shape = (*leading, *np.max([part.shape for part in parts], axis=0).tolist())
-        stack = support.empty(shape, parts[0].dtype)
+        stack = support.empty_like(parts[0], shape)
         if len(parts) < np.prod(leading):
             stack[...] = 0
         sizes = np.zeros((*shape[: -len(layout)], 2), np.int64)
@@ -62,7 +62,7 @@ class Padding(NamedTuple):
 
 def _leaves(results: Any, place: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ...], Array]]:
     if not isinstance(results, list):
-        yield place, np.asarray(results)
+        yield place, results
     for number, each in enumerate(results if isinstance(results, list) else ()):
         yield from _leaves(each, (*place, number))
 

@@ -1,6 +1,6 @@
 """PyTorch: tensors, a dataset and a sampler that carry the epoch, and gradients through a pipeline.
 
-Nothing else in gluonaug imports this package, or torch.
+The rest of gluonaug imports torch only when it is given a tensor or a device.
 """
 
 try:

@@ -28,7 +28,7 @@ def to_tensors(value: Any) -> Any:
 
 def _tensors(value: Any, field: str | None) -> Any:
     if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
-        return torch.from_numpy(value.astype(_dtype_for_torch(value, field), copy=False))
+        return torch.from_numpy(for_losses(value, field))
     if isinstance(value, dict):
         return {
             name: _tensors(item, field or (name if name in _MEASURES + _AS_GIVEN else None))
@@ -39,13 +39,13 @@ def _tensors(value: Any, field: str | None) -> Any:
     return value
 
 
-def _dtype_for_torch(array: Array, field: str | None) -> Any:
+def for_losses(array: Array, field: str | None) -> Array:
     """Outside a known field, an array's axes tell labels from images, which have at least three."""
     if array.dtype.kind in "iu" and (field in _CLASSES if field else array.ndim == 1):
-        return np.int64
+        return array.astype(np.int64, copy=False)
     if array.dtype == np.float64 and (field in _MEASURES if field else array.ndim < 3):
-        return np.float32
-    return array.dtype
+        return array.astype(np.float32)
+    return array
 
 
 def to_detection(
@@ -115,7 +115,9 @@ def _target(
     if "keypoints" in given:
         target["keypoints"] = _with_visibility(given["keypoints"])
     kept = (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
-    return {name: torch.from_numpy(values[kept]) for name, values in target.items()}
+    target = {name: values[kept] for name, values in target.items()}
+    tensors: dict[str, torch.Tensor] = support.to_device(target, image.device)
+    return tensors
 
 
 def _with_visibility(keypoints: Array) -> Array:

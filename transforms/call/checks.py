@@ -1,10 +1,10 @@
 """What is checked of the images and labels themselves, before a plan runs on them."""
 
-import numpy as np
+from typing import Any
 
-from ..arrays import Array
-from ..cpu.kernels.scan import plainly_exceeds_one
+from ..arrays import Array, is_array
 from ..errors import TransformError, WhiteError
+from ..executors import device_of, plainly_exceeds_one, require_torch_kernels
 from ..labels.sample import Sample
 from ..plan.effects import geometry_of
 from ..plan.planner import Planner
@@ -17,10 +17,17 @@ def check_inputs(planner: Planner, inputs: Inputs, planned: Sources, reduction: 
     if inputs.which is not which:
         _require_planned(inputs, planned, reduction)
     check_labels(planner, inputs.samples)
+    if device := device_of(images):
+        require_torch_kernels(planner.effects(planner.tree.nodes))
     if any(dtype.kind == "f" for _, dtype in inputs.types):
-        batches = [images] if isinstance(images, np.ndarray) else [image[None] for image in images]
+        # Looking at the values makes the host wait for a device, so there it is done only once.
+        kinds = {frame.kind for frame in planned.frames} if device and device.type != "cpu" else ()
+        if kinds and planner.whites_seen.issuperset(kinds):
+            return
+        batches: Any = [images] if is_array(images) else [image[None] for image in images]
         for sample, (batch, number) in enumerate(zip(batches, which, strict=False)):
             check_white(planner.white_error(planned.frames[number]), batch, sample)
+        planner.whites_seen.update(kinds)
 
 
 def check_white(error: str, images: Array, sample: int = 0) -> None:

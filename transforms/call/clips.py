@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, contiguous, is_array, stacked
 from ..errors import TransformError
 from ..plan.planner import Planner
 from ..plan.schedule import Sources
@@ -23,7 +23,7 @@ Run = Callable[[Inputs, Array, Extras], tuple[Any, Extras]]
 class Clips:
     """A call's clips, as one list of all their frames."""
 
-    def __init__(self, data: Any, layout: str) -> None:
+    def __init__(self, data: Any, layout: str, executor: str) -> None:
         rank = _rank(data)
         self.single = rank == 4 and len(layout) == 4
         if rank != 5 and not self.single and not (isinstance(data, list) and not data):
@@ -35,7 +35,7 @@ class Clips:
             frames = data.reshape(sum(self.lengths), *data.shape[2:])
         else:
             frames = [frame for clip in clips for frame in clip]
-        self._frames = unpack(frames, layout[-3:])
+        self._frames = unpack(frames, layout[-3:], False, executor)
         for number, (first, end) in enumerate(self._spans):
             if len(set(self._frames.which[first:end])) != 1:
                 raise TransformError(
@@ -93,15 +93,15 @@ class Clips:
             for time in range(length)
         ]
         by_time = [result for result, _ in outcomes]
-        if isinstance(by_time[0], np.ndarray):
-            return np.stack(by_time, axis=1).reshape(-1, *by_time[0].shape[1:]), outcomes[0][1]
+        if is_array(by_time[0]):
+            return stacked(by_time, 1).reshape(-1, *by_time[0].shape[1:]), outcomes[0][1]
         return [frame for clip in zip(*by_time, strict=True) for frame in clip], outcomes[0][1]
 
     def _as_clips(self, results: Any, has_views: bool) -> Any:
         """A view of a clip is a clip, so the axis for views comes before that for time."""
-        if isinstance(results, np.ndarray) and len(set(self.lengths)) == 1:
+        if is_array(results) and len(set(self.lengths)) == 1:
             clips: Any = results.reshape(len(self.lengths), -1, *results.shape[1:])
-            clips = np.ascontiguousarray(clips.swapaxes(1, 2)) if has_views else clips
+            clips = contiguous(clips.swapaxes(1, 2)) if has_views else clips
         else:
             clips = [_clip(results[first:end], has_views) for first, end in self._spans]
         return clips[0] if self.single else clips
@@ -122,16 +122,16 @@ def _taken(frames: Inputs, part: slice) -> Inputs:
 def _clip(frames: Sequence[Any], has_views: bool) -> Any:
     if isinstance(frames[0], list):
         return [_clip(view, False) for view in zip(*frames, strict=True)]
-    if not isinstance(frames[0], np.ndarray):
+    if not is_array(frames[0]):
         return list(frames)
     if len({frame.shape for frame in frames}) > 1:
         raise TransformError("A function has made the frames of one clip differ in size.")
-    return np.stack(frames, axis=int(has_views))
+    return stacked(frames, int(has_views))
 
 
 def _written(clips: Any, out: Any, name: str | None) -> Array:
     if not isinstance(clips, np.ndarray):
-        raise TransformError("These clips come as a list, so they do not fit into `out`.")
+        raise TransformError("These clips do not come as one array, so leave `out` out.")
     target = checked_out(out, name, clips.shape, clips.dtype)
     target[...] = clips
     return target

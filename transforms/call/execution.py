@@ -5,8 +5,8 @@ from typing import Any
 
 from numpy import ndarray
 
+from .. import executors
 from ..arrays import UINT8, Array
-from ..cpu import executor
 from ..errors import TransformError
 from ..labels.follow import follow
 from ..plan.schedule import Output, Sources
@@ -51,11 +51,16 @@ def execute(
     outputs: list[Output], inputs: Inputs, threads: int | None, out: Any = None
 ) -> list[Finished]:
     images, samples = inputs.images, inputs.samples
-    into = [direct_target(out, each, inputs.single, images) for each in outputs if out is not None]
-    results = executor.run(outputs, images, threads, into)
+    device = executors.device_of(images)
+    is_direct = out is not None and not device
+    into = [direct_target(out, each, inputs.single, images) for each in outputs if is_direct]
+    if inputs.split:
+        results = inputs.split(outputs, images, threads)
+    else:
+        results = executors.run(outputs, images, threads, into)
     if isinstance(images, Fetched) and any(images.samples) and not all(samples := images.samples):
         raise TransformError("Some of these images are Samples and some are not. Keep them apart.")
     return [
-        Finished(output, result, samples and follow(samples, output, result, threads))
+        Finished(output, result, samples and follow(samples, output, result, threads, device))
         for output, result in zip(outputs, results, strict=True)
     ]

@@ -1,16 +1,17 @@
 """Take apart what a caller passes: arrays, lists, Samples, PIL images and torch tensors."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..arrays import UINT8, Array, DType, channels_last
+from ..arrays import UINT8, Array, DType, channels_last, dtype_of, is_beyond_numpy, is_tensor
 from ..declare.habits import call_rewrite
 from ..errors import TransformError
 from ..labels.sample import Sample
+from .tv_tensors import is_tv_tensor
 
 _LAYOUTS = ("HW", "HWC", "CHW", "NHWC", "NCHW")
 CLIP_LAYOUTS = ("THWC", "TCHW", "NTHWC", "NTCHW")
@@ -18,11 +19,13 @@ _dtype, _shape_and_dtype = attrgetter("dtype"), attrgetter("shape", "dtype")
 
 ImageType: TypeAlias = tuple[tuple[int, ...], DType]
 """A shape, HW or HWC, and a dtype."""
+Split: TypeAlias = Callable[..., list[Any]]
+"""Runs outputs as an executor does, from images on the host to results on a device."""
 
 
 class Inputs(NamedTuple):
     images: Array | Sequence[Array]
-    """An NHWC array, or HWC arrays."""
+    """An NHWC array, or HWC arrays. They are tensors if the torch executor is to run."""
     samples: list[Sample] | None
     types: list[ImageType]
     which: list[int]
@@ -30,6 +33,7 @@ class Inputs(NamedTuple):
     single: bool = False
     channels_first: bool = False
     tensor: bool = False
+    split: Split | None = None
 
     def with_defaults(self, options: Mapping[str, Any]) -> "Inputs":
         """Give the Samples a pipeline's `labels`."""
@@ -38,8 +42,13 @@ class Inputs(NamedTuple):
         return self._replace(samples=[sample.with_defaults(options) for sample in self.samples])
 
 
-def unpack(data: Any, layout: str | None, channels_first: bool = False) -> Inputs:
-    """`channels_first` is what holds for arrays if `layout` says nothing."""
+def unpack(
+    data: Any, layout: str | None, channels_first: bool = False, executor: str | None = None
+) -> Inputs:
+    """`channels_first` is what holds for arrays if `layout` says nothing.
+
+    Tensors become arrays, unless `executor` is "torch", or is "auto" and NumPy cannot read them.
+    """
     many = isinstance(data, (list, tuple))
     items = list(data) if many else [data]
     classes = set(map(type, items))
@@ -47,26 +56,44 @@ def unpack(data: Any, layout: str | None, channels_first: bool = False) -> Input
     if samples:
         items = [sample.image for sample in samples]
         classes = set(map(type, items))
-    tensor = classes != {np.ndarray} and any(map(_is_tensor, items))
+    tensor = classes != {np.ndarray} and any(map(is_tensor, items))
     if layout is not None:
-        channels_first = is_channels_first(layout, None if many or samples else np.ndim(items[0]))
+        rank = None if many or samples else items[0].ndim if tensor else np.ndim(items[0])
+        channels_first = is_channels_first(layout, rank)
     elif tensor:
         raise TransformError(
             'The layout of a torch tensor is never guessed. State it, as in layout="CHW".'
         )
-    if not many and not samples and getattr(data, "ndim", 0) == 4:
-        batch = channels_last(_as_array(data), channels_first)
-        types = [image_type(batch.shape[1:], batch.dtype)]
-        return Inputs(batch, None, types, [0] * len(batch), False, channels_first, tensor)
+    stays = tensor and executor and (executor == "torch" or any(map(is_beyond_numpy, items)))
+    if stays:
+        items = _plain_tensors(items)
     # Bytes are always aligned and in the native order, so plain arrays of them need no closer look.
-    if classes != {np.ndarray} or set(map(_dtype, items)) != {UINT8}:
+    elif classes != {np.ndarray} or set(map(_dtype, items)) != {UINT8}:
         items = list(map(_as_array, items))
+    if not many and not samples and items[0].ndim == 4:
+        batch = channels_last(items[0], channels_first)
+        types = [image_type(tuple(batch.shape[1:]), dtype_of(batch))]
+        return Inputs(batch, None, types, [0] * len(batch), False, channels_first, tensor)
     if channels_first:
         items = [channels_last(item, item.ndim == 3) for item in items]
-    types, which = distinct_types(list(map(_shape_and_dtype, items)))
+    types, which = distinct_types(list(map(type_of if stays else _shape_and_dtype, items)))
     if any(len(shape) == 2 for shape, _ in types):
-        items = list(map(np.atleast_3d, items))
+        items = [item[..., None] if item.ndim == 2 else item for item in items]
     return Inputs(items, samples, types, which, not many, channels_first, tensor)
+
+
+def type_of(image: Any) -> ImageType:
+    return tuple(image.shape), dtype_of(image)
+
+
+def _plain_tensors(items: list[Any]) -> list[Any]:
+    places = sorted({str(item.device) if is_tensor(item) else "NumPy" for item in items})
+    if len(places) > 1:
+        raise TransformError(
+            f"These images are on {' and '.join(places)}. Move them all to one device."
+        )
+    plain = sys.modules["torch"].Tensor
+    return [item.as_subclass(plain) if is_tv_tensor(item) else item for item in items]
 
 
 def distinct_types(given: list[ImageType]) -> tuple[list[ImageType], list[int]]:
@@ -106,10 +133,6 @@ def is_channels_first(layout: str, rank: int | None = None) -> bool:
     return "CHW" in name
 
 
-def _is_tensor(value: object) -> bool:
-    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
-
-
 def _as_array(value: Any) -> Array:
     if not isinstance(value, np.ndarray):
         value = _converted(value)
@@ -120,16 +143,14 @@ def _as_array(value: Any) -> Array:
 
 
 def _converted(value: Any) -> Any:
-    if _is_tensor(value):
-        if value.requires_grad or value.device.type != "cpu":
+    if is_tensor(value):
+        if is_beyond_numpy(value) or dtype_of(value).kind == "O":
             raise TransformError(
-                "A tensor must be on the CPU and need no gradient. Use .detach().cpu(), "
-                "or gluonaug.pipelines.torch to let gradients flow."
+                f"This needs a tensor that NumPy can read, and not one of {value.dtype} on "
+                f"{value.device}{' with a gradient' * value.requires_grad}. "
+                "Use .detach().cpu().float()."
             )
-        try:
-            return value.numpy()
-        except TypeError:
-            raise TransformError(f"NumPy has no {value.dtype}. Pass tensor.float().") from None
+        return value.numpy()
     if "PIL.Image" in sys.modules and isinstance(value, sys.modules["PIL.Image"].Image):
         if value.mode in ("P", "PA", "CMYK", "YCbCr", "HSV", "LAB"):
             return value.convert("RGBA" if value.has_transparency_data else "RGB")

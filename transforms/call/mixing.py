@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import groupby
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
-import numpy as np
-
-from ..arrays import Array, as_stored
+from ..arrays import Array, as_stored, contiguous, stacked
 from ..errors import TransformError
+from ..executors import device_of
 from ..labels.batch import Batch, Mixer, mixed, require_alike
 from ..labels.follow import follow
 from ..labels.sample import Sample
@@ -21,9 +20,9 @@ from ..plan.schedule import Output, Schedule, Sources
 from ..plan.step import Choice
 from ..plan.tree import Node, Nodes, all_nodes, mixes
 from .barriers import Barriers
-from .execution import execute
+from .execution import Fetched, execute
 from .extras import Extras
-from .inputs import Inputs, distinct_types
+from .inputs import ImageType, Inputs, distinct_types, type_of
 from .outputs import Finished
 
 
@@ -49,7 +48,7 @@ def mixed_batch(
         return Batch(frame.as_hwc(images), samples, extras, frame)
 
     def through(batch: Batch, stretch: Nodes) -> Batch:
-        types, which = distinct_types([(image.shape, image.dtype) for image in batch.images])
+        types, which = distinct_types(_types(batch.images))
         sources = Sources([batch.frame.sized(shape[1], shape[0]) for shape, _ in types], which)
         labels: Sequence[Any] = batch.samples or [None] * len(which)
         data = list(map(Barriers, batch.images, labels)) if planner.needs_data else []
@@ -61,11 +60,14 @@ def mixed_batch(
         draws = Draws(streams[:1].repeat(len(streams)) if node.shared else streams, node.salt)
         return mixed(*_about(node.step, node.step.mix, batch, draws))
 
-    if planner.tree.head or not isinstance(inputs.images, list | np.ndarray):
+    if planner.tree.head or inputs.split or isinstance(inputs.images, Fetched):
         batch = executed(head, inputs, extras)
     else:  # The first step mixes, and can read the caller's images where they are.
-        samples = inputs.samples and follow(inputs.samples, head, inputs.images, 1)
-        batch = Batch(inputs.images, samples, extras, _common_kind(schedule.sources.frames))
+        device = device_of(inputs.images)
+        samples = inputs.samples and follow(inputs.samples, head, inputs.images, 1, device)
+        batch = Batch(
+            cast(Array, inputs.images), samples, extras, _common_kind(schedule.sources.frames)
+        )
     require_alike(batch)
     mixers = [node.step for node in all_nodes(nodes) if isinstance(node.step, Mixer)]
     for mixer in mixers:
@@ -81,15 +83,21 @@ def mixed_batch(
     return _finished(batch, head), batch.extras
 
 
+def _types(images: Array | list[Array]) -> list[ImageType]:
+    if isinstance(images, list):
+        return list(map(type_of, images))
+    return [type_of(images[0])] * len(images)
+
+
 def _finished(batch: Batch, output: Output) -> Finished:
     images, samples, _, frame = batch
 
-    def as_given(hwc: Array) -> Array:
-        return np.ascontiguousarray(as_stored(hwc, frame.channels_first, len(frame.shape) == 2))
+    def as_given(hwc: Array) -> Any:
+        return contiguous(as_stored(hwc, frame.channels_first, len(frame.shape) == 2))
 
     results = list(map(as_given, images)) if isinstance(images, list) else as_given(images)
     if isinstance(results, list) and len({image.shape for image in results}) == 1:
-        results = np.stack(results)
+        results = stacked(results)
     return Finished(output, results, samples and list(map(Sample.with_image, samples, results)))
 
 

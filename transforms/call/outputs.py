@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, DType
+from ..arrays import Array, DType, is_tensor, stacked
 from ..cpu.executor import Results
 from ..errors import TransformError
 from ..labels.sample import Sample
@@ -73,10 +73,12 @@ def pack(finished: Finished, stacking: Stacking, single: bool, out: Any = None) 
     """One result, an array, or lists of them. With `out`, the images are there."""
     (output, images, samples), leading = finished, leading_shape(finished.output, single)
     stack = None
-    if isinstance(images, np.ndarray) and leading is not None:
-        stack = images.reshape(leading + images.shape[1:])
+    if not isinstance(images, list) and leading is not None:
+        stack = images.reshape(*leading, *images.shape[1:])
     if stack is None and (out is not None or (stacking.samples and not single)):
         raise TransformError(_UNSTACKABLE)
+    if out is not None and is_tensor(stack):
+        raise TransformError("The torch executor makes its own results, so leave `out` out.")
     if stack is not None and out is not None:
         target = checked_out(out, output.name, stack.shape, stack.dtype)
         if not np.may_share_memory(target, stack):
@@ -99,10 +101,10 @@ def nested(items: Array | Sequence[Any], output: Output, single: bool, stack: bo
     return items[0] if single else list(items)
 
 
-def _stacked(images: Any) -> Array:
+def _stacked(images: Any) -> Any:
     if isinstance(images, list) and len({(image.shape, image.dtype) for image in images}) > 1:
         raise TransformError(_UNSTACKABLE)
-    return np.asarray(images)
+    return stacked(images) if isinstance(images, list) else images
 
 
 def by_name(outputs: Sequence[Output], values: Sequence[Any]) -> Any:
@@ -119,4 +121,4 @@ def as_tensors(result: Any) -> Any:
         return {name: as_tensors(value) for name, value in result.items()}
     if isinstance(result, Sample):
         return updated(result, as_tensors(table_of(result, ("image", "twins"))))
-    return sys.modules["torch"].from_numpy(result)
+    return sys.modules["torch"].from_numpy(result) if isinstance(result, np.ndarray) else result

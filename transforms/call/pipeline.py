@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import Array, DType
 from ..cpu.executor import is_one_piece, run_one, run_stack
 from ..errors import TransformError
+from ..executors import device_of, require_torch_kernels, to_device
 from ..labels.follow import follow_one
 from ..labels.sample import Sample
 from ..plan.frame import Frame
@@ -26,7 +27,7 @@ from .checks import check_inputs, check_labels, check_white
 from .clips import Clips
 from .execution import Fetched, execute
 from .extras import PLAIN_LABELS, Extras, check_extras, labels_in, moved_extras
-from .inputs import CLIP_LAYOUTS, ImageType, Inputs, unpack
+from .inputs import CLIP_LAYOUTS, ImageType, Inputs, Split, unpack
 from .mixing import mixed_batch
 from .outputs import as_tensors, by_name, pack
 from .stacking import empty_result, stacking
@@ -50,6 +51,8 @@ class Pipeline:
         self.tree = self.planner.tree
         self._cache = self.planner.cache
         self._threads = setting_of(root, "threads")
+        self._executor = setting_of(root, "executor") or "auto"
+        self.split: Split | None = None
         self.label_options: Mapping[str, Any] = setting_of(root, "labels") or {}
         first = root.transforms[0] if isinstance(root, Series) and root.transforms else root
         self._channels_first = first.takes_channels_first
@@ -117,7 +120,8 @@ class Pipeline:
         self, data: Any, extras: Extras, key: Keys, epoch: int, out: Any, layout: str | None
     ) -> Outcome:
         is_tv_image = tv_tensors.is_tv_tensor(data, "Image")
-        inputs = unpack(data, "CHW" if is_tv_image and not layout else layout, self._channels_first)
+        layout = "CHW" if is_tv_image and not layout else layout
+        inputs = unpack(data, layout, self._channels_first, self._executor)
         inputs = inputs.with_defaults(self.label_options)
         keys: Any = [key] if inputs.single and key is not None else key
         streams = self.streams(keys, epoch, len(inputs.which))
@@ -137,7 +141,7 @@ class Pipeline:
             check_inputs(self.planner, inputs, schedule.sources)
             return self.run(schedule, inputs, extras, None)[:2]
 
-        clips = Clips(data, layout)
+        clips = Clips(data, layout, self._executor)
         keys: Any = [key] if clips.single and key is not None else key
         streams = self.streams(keys, epoch, len(clips.lengths))
         return clips.transformed(self.planner, run, streams, extras, out)
@@ -178,14 +182,14 @@ class Pipeline:
         if getattr(images, "ndim", 4) != 4 or length_hint(images, -1) != len(which):
             raise TransformError(f"The plan is for {len(which)} image(s), so pass a list of them.")
 
-        def checked(given: Any, first: int = 0) -> Inputs:
-            inputs = unpack(given, layout).with_defaults(self.label_options)
+        def checked(given: Any, first: int = 0, executor: str | None = None) -> Inputs:
+            inputs = unpack(given, layout, False, executor).with_defaults(self.label_options)
             planned = Sources(frames, which[first : first + len(inputs.which)])
             check_inputs(self.planner, inputs, planned, reduction)
             return inputs
 
         if isinstance(images, list | tuple) or hasattr(images, "ndim"):
-            return checked(images)
+            return checked(images, 0, self._executor)
         if schedule.outputs is None:
             return checked([images[index] for index in range(len(which))])
         return Inputs(Fetched(images, checked, schedule.sources), None, [], which)
@@ -194,11 +198,15 @@ class Pipeline:
         self, schedule: Schedule, inputs: Inputs, extras: Extras, out: Any, reduction: int = 1
     ) -> Outcome:
         (sources, streams, views, outputs), planner = schedule, self.planner
-        tree = planner.tree
+        tree, inputs = planner.tree, inputs._replace(split=self.split) if self.split else inputs
+        if self.split:  # The host sees to all that comes before the first mixing.
+            require_torch_kernels(planner.effects(tree.mixing))
         stackings = [stacking(planner, schedule, inputs, branch, out) for branch in tree.branches]
         if not len(streams):
             result = empty_result(planner, sources, out)
-            return Outcome(as_tensors(result) if inputs.tensor else result, extras, [], False)
+            result = as_tensors(result) if inputs.tensor else result
+            device = device_of(inputs.images)
+            return Outcome(to_device(result, device) if device else result, extras, [], False)
         check_extras(planner, extras, sources, inputs.single)
         if outputs is None:
             own = extras if inputs.single and not (tree.splitter or tree.mixing) else None

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import is_array
 from ..errors import TransformError
 from ..plan.frame import common_frame
 from ..plan.planner import Planner
@@ -20,15 +21,15 @@ def stacking(
     is_moot = out is not None or inputs.samples or (inputs.single and not splitter)
     if planner.size_is_fixed or is_moot:
         return Stacking(True, None)
-    is_array = isinstance(inputs.images, np.ndarray)
-    if Role.FUNCTION in planner.tree.roles and (is_array or inputs.single):
+    is_batch = is_array(inputs.images)
+    if Role.FUNCTION in planner.tree.roles and (is_batch or inputs.single):
         return Stacking(True, True)  # What a function returns shows only when it has run.
     possible = [planner.possible_frames(frame, branch.name) for frame in frames]
     views = not (splitter and splitter.views_draw_apart) or all(map(common_frame, possible))
     counts = {count for frame in frames for count in planner.possible_counts(frame, branch)}
     alike = common_frame(frame for each in possible for frame in each) is not None
     alike = alike and (len(counts) == 1 or schedule.chosen_views is not None)
-    if is_array and not alike:
+    if is_batch and not alike:
         shapes = " or ".join(str(frame.shape) for frame in possible[0][:3])
         found = f"in shape or type, as in {shapes}" if len(counts) == 1 else "in number"
         raise TransformError(

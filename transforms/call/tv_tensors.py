@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, channels_last, in_layout
+from ..arrays import Array, channels_last, in_layout, is_beyond_numpy
 from ..errors import TransformError
 from ..labels.follow import follow_one
 from ..labels.sample import Sample
@@ -96,7 +96,7 @@ def _moved(tensor: Any, plan: Plan) -> Any:
     result = sys.modules["torch"].as_tensor(_MOVERS[kind](tensor, plan))
     if kind in ("Mask", "Image"):
         return _module().wrap(result.contiguous(), like=tensor)
-    result = (result if tensor.is_floating_point() else result.round()).to(tensor.dtype)
+    result = (result if tensor.is_floating_point() else result.round()).to(tensor)
     return _module().wrap(result, like=tensor, canvas_size=plan.frame.size[::-1])
 
 
@@ -104,8 +104,8 @@ def _moved_mask(mask: Any, plan: Plan) -> Any:
     shape = (*mask.shape[:-2], *plan.frame.size[::-1])
     if not mask.numel():
         return mask.new_empty(shape)
-    planes = follow_one(Sample(None, _planes(mask)), plan, None).mask
-    return in_layout(np.asarray(planes), True).reshape(shape)
+    planes: Any = follow_one(Sample(None, _planes(mask)), plan, None).mask
+    return in_layout(planes, True).reshape(shape)
 
 
 def _moved_image(image: Any, plan: Plan) -> Array:
@@ -115,14 +115,16 @@ def _moved_image(image: Any, plan: Plan) -> Array:
 
 def _moved_points(keypoints: Any, plan: Plan) -> Array:
     """Beside a box around the whole picture, the points keep their rows wherever they go."""
-    points, whole = np.asarray(keypoints, float), np.array([[0, 0, *plan.source.size]])
+    points, whole = np.asarray(keypoints.cpu(), float), np.array([[0, 0, *plan.source.size]])
     sample = Sample(None, boxes=whole, keypoints=points.reshape(1, -1, 2))
     found = np.asarray(follow_one(sample, plan, None).keypoints)
     return found[0].reshape(points.shape) if len(found) else np.full_like(points, -1)
 
 
-def _planes(tensor: Any) -> Array:
-    return channels_last(np.asarray(tensor).reshape(-1, *tensor.shape[-2:]))
+def _planes(tensor: Any) -> Any:
+    plain = tensor.as_subclass(sys.modules["torch"].Tensor)
+    values = plain if is_beyond_numpy(plain) else plain.numpy()
+    return channels_last(values.reshape(-1, *tensor.shape[-2:]))
 
 
 def _corner_format(boxes: Any) -> Any:
@@ -132,7 +134,7 @@ def _corner_format(boxes: Any) -> Any:
 def _converted(values: Any, old: Any, new: Any) -> Any:
     from torchvision.transforms.v2.functional import convert_bounding_box_format
 
-    plain = values.as_subclass(sys.modules["torch"].Tensor)
+    plain = values.as_subclass(sys.modules["torch"].Tensor).cpu()
     return convert_bounding_box_format(plain.double(), old, new)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -70,7 +70,7 @@ def _stages(planned: MovePass) -> list[Column]:
 def _move(planned: MovePass, count: int) -> KernelCall:
     columns = _stages(planned)
     split = len(columns)
-    for kind, ceiling, operands in planned.program:
+    for kind, ceiling, operands, _ in planned.program:
         columns += codes.INSTRUCTIONS[kind], ceiling, *operands
     rows = table(columns, count)
     if not split:
@@ -221,9 +221,7 @@ _OPERATIONS: dict[type[ops.Operation], tuple[Callable[..., None], Callable[..., 
     ops.JPEG: (each.call_into, noise.jpeg),
     ops.BlendChains: (each.call_into, _blend_chains),
     ops.Speckle: (each.paint, erase.speckle),
-    ops.EraseBox: (each.paint, erase.erase_box),
-    ops.EraseHoles: (each.paint, erase.erase_holes),
-    ops.EraseGrid: (each.paint, erase.erase_grid),
+    **{kind: (each.paint, partial(erase.erase, boxes)) for kind, boxes in erase.BOXES_OF.items()},
     ops.Cast: (each.call_into_all, cast.cast),
     ops.PickChannels: (each.call_into_all, channels.reorder_channels),
     ops.TurnAxes: (each.call, np.rot90),

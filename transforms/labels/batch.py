@@ -2,10 +2,8 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from ..arrays import Array, as_stored, channels_last
-from ..cpu import mixing
+from .. import executors
+from ..arrays import Array, as_stored, channels_last, dtype_of
 from ..errors import TransformError
 from ..plan.draws import Draws
 from ..plan.frame import Frame
@@ -30,7 +28,7 @@ class Batch(NamedTuple):
         return self.frame.sized(width, height)
 
     def common_size(self) -> tuple[int, int]:
-        shapes = {image.shape for image in self.images} if isinstance(self.images, list) else ()
+        shapes = {(*image.shape,) for image in self.images} if isinstance(self.images, list) else ()
         if len(shapes) > 1:
             first, second, *_ = sorted(shapes)
             raise TransformError(
@@ -77,13 +75,13 @@ def mixed(mix: Mix, batch: Batch) -> Batch:
         (rasters, planar), own, is_twin = _rasters(batch, key), mix, key.field == "twins"
         if isinstance(mix, Blend) and not is_twin:
             continue
-        shares_fill = is_twin and (like.dtype, rasters[0].shape[2]) == (first.dtype, first.shape[2])
-        if isinstance(mix, Collage) and not shares_fill:
+        is_alike = (dtype_of(like), rasters[0].shape[2]) == (dtype_of(first), first.shape[2])
+        if isinstance(mix, Collage) and not (is_twin and is_alike):
             fills = [known_fill(s.mask_fill) if key.field == "mask" else 0 for s in samples]
             own = mix._replace(fills=fills)
-        results = mixing.mixed(own, rasters, planar, len(rasters[0]) // len(first))
+        results = executors.mixed(own, rasters, planar, len(rasters[0]) // len(first))
         changes[key] = [as_stored(each, planar, like.ndim == 2) for each in results]
-    images = mixing.mixed(mix, batch.images, batch.frame.channels_first)
+    images = executors.mixed(mix, batch.images, batch.frame.channels_first)
     samples = [
         updated(each, {key: changes[key][n] for key in changes}) for n, each in enumerate(samples)
     ]
@@ -94,4 +92,5 @@ def _rasters(batch: Batch, key: Key) -> tuple[list[Array], bool]:
     """HWC views of each sample's raster, and whether they are stored as CHW."""
     given = column_of(batch.samples or (), key)
     planar = key.field == "twins" and batch.frame.channels_first and given[0].ndim == 3
-    return [channels_last(np.atleast_3d(raster), planar) for raster in given], planar
+    hwc = [each[..., None] if each.ndim == 2 else channels_last(each, planar) for each in given]
+    return hwc, planar

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import FLOAT32, FLOAT64, Array, DType
+from ..arrays import FLOAT32, FLOAT64, Array, DType, dtype_of, is_beyond_numpy
 from ..errors import TransformError, suggest
 from .boxes import BoxFormat, to_corners
 from .oriented import crosses_itself
@@ -89,14 +89,14 @@ def _column(name: str, value: Any) -> Array:
 
 
 def _picture(name: str, value: Any) -> Array:
-    array = _numbers(name, value)
-    if array.ndim not in (2, 3) or not array.size:
-        raise TransformError(f"{name} has shape {array.shape}; give (H, W) or (H, W, C).")
+    array: Array = value if is_beyond_numpy(value) else _numbers(name, value)
+    if array.ndim not in (2, 3) or 0 in array.shape:
+        raise TransformError(f"{name} has shape {tuple(array.shape)}; give (H, W) or (H, W, C).")
     return array
 
 
 def _flow(name: str, value: Any) -> Array:
-    flow = _picture(name, value)
+    flow = _picture(name, _numbers(name, value))
     if flow.shape[2:] != (2,):
         raise TransformError(
             f"flow has shape {flow.shape}; give (H, W, 2), with the channels last."
@@ -106,7 +106,7 @@ def _flow(name: str, value: Any) -> Array:
 
 def checked_mask_fill(fill: Any, mask: Array) -> float:
     """The fill as the mask holds it."""
-    if isinstance(fill, _SCALARS) and (stored := _stored(fill, mask.dtype)) is not None:
+    if isinstance(fill, _SCALARS) and (stored := _stored(fill, dtype_of(mask))) is not None:
         return stored
     raise TransformError(
         f"mask_fill is {fill!r}, which a {mask.dtype} mask cannot hold. "

@@ -39,15 +39,19 @@ def follow_one(
 
 
 def follow(
-    samples: Sequence[Sample], output: Output, images: Array | Sequence[Any], threads: int | None
+    samples: Sequence[Sample],
+    output: Output,
+    images: Array | Sequence[Any],
+    threads: int | None,
+    device: Any = None,
 ) -> list[Sample]:
-    """A Sample for each of the finished `images` of `output`."""
+    """A Sample for each of the finished `images` of `output`. Masks go to a torch `device`."""
     if (given := columns_of(samples)) is None:
-        return _one_by_one(samples, output, images, threads)
+        return _one_by_one(samples, output, images, threads, device)
     first, owners, results = samples[0], output.owners(), dict[Any, Any]()
     for key, values in given.items():
         if key.field in RASTERS:
-            results[key] = moved_rasters(key, values, first.mask_fill, output, threads)
+            results[key] = moved_rasters(key, values, first.mask_fill, output, threads, device)
         elif key.field in OBJECT_FIELDS and not first.has_objects:
             results[key] = [values[n].copy() for n in owners]
         else:
@@ -58,7 +62,11 @@ def follow(
 
 
 def _one_by_one(
-    samples: Sequence[Sample], output: Output, images: Array | Sequence[Any], threads: int | None
+    samples: Sequence[Sample],
+    output: Output,
+    images: Array | Sequence[Any],
+    threads: int | None,
+    device: Any,
 ) -> list[Sample]:
     rows, views = output.rows(), output.views or [1] * output.size
     firsts, results = [0, *accumulate(views)], list[Any]([None] * output.size)
@@ -70,10 +78,11 @@ def _one_by_one(
         ]
         try:
             own = Output(None, groups, len(groups), [len(groups)])
-            results[span] = follow([samples[sample]], own, images[span], 1)
+            results[span] = follow([samples[sample]], own, images[span], 1, device)
         except TransformError as error:
             raise error.in_sample(sample) from None
 
-    threads = threads_for(sum(image.nbytes for image in images), threads)
+    # Torch's stream and its gradient mode belong to the caller's thread.
+    threads = 1 if device else threads_for(sum(image.nbytes for image in images), threads)
     spread(finish, range(len(samples)), threads)
     return results

@@ -1,14 +1,14 @@
 """Masks, depth, flow, further images and twins go through the image's geometry and its executor."""
 
 from collections.abc import Sequence
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
-from ..arrays import Array
+from .. import executors
+from ..arrays import Array, dtype_of, is_array, is_tensor, stacked
 from ..cpu import executor
 from ..cpu.calls import run_calls
-from ..cpu.kernels.scan import plainly_exceeds_one
 from ..cpu.lowering import calls_of
 from ..errors import TransformError
 from ..plan.columns import Diverged, pick
@@ -33,19 +33,31 @@ def moved_raster(key: Key, given: Array, mask_fill: float | None, plan: Plan) ->
     """What becomes of one raster."""
     (raster,), frame = _as_hwc(key, [given], plan.source)
     scale = scale_of(key, raster.shape, *plan.source.size)
-    result = executor.run_one(_raster_plan(plan, key.field, frame, mask_fill, scale), raster)
+    own = _raster_plan(plan, key.field, frame, mask_fill, scale)
+    result: Array = executors.run_one(own, raster)
     return turned(result, plan.geometry) if key.field == "flow" else result
 
 
 def moved_rasters(
-    key: Key, given: Sequence[Array], mask_fill: float | None, output: Output, threads: int | None
+    key: Key,
+    given: Sequence[Array],
+    mask_fill: float | None,
+    output: Output,
+    threads: int | None,
+    device: Any = None,
 ) -> executor.Results:
-    """For each result, what becomes of its sample's raster. The rasters are of one kind."""
-    alike = len({each.shape for each in given}) == 1
-    stacks = alike and len(given) > 1 and given[0].size < _STACKED
-    rasters, frame = _as_hwc(
-        key, np.array(given) if stacks else given, output.groups[0].plan.source
-    )
+    """For each result, what becomes of its sample's raster. The rasters are of one kind.
+
+    They join images that are on a torch `device`, except for flow, whose vectors the host turns.
+    """
+    alike, device = len({each.shape for each in given}) == 1, key.field != "flow" and device
+    is_quicker = device or is_tensor(given[0]) or given[0].size < _STACKED
+    together = alike and len(given) > 1 and is_quicker
+    whole = (stacked if is_tensor(given[0]) else np.array)(given) if together else given
+    rasters, frame = _as_hwc(key, whole, output.groups[0].plan.source)
+    if device:
+        rasters = executors.to_device(rasters, device)
+        frame = frame._replace(dtype=dtype_of(rasters[0]))
     groups, waiting = [], output.groups[::-1]
     while waiting:
         plan, samples, slots = group = waiting.pop()
@@ -56,7 +68,8 @@ def moved_rasters(
             groups.append(Group(own, samples, slots))
         except Diverged:
             waiting += group.apart()
-    [results] = executor.run([Output(None, groups, output.size)], rasters, threads)
+    moved = Output(None, groups, output.size)
+    results: executor.Results = executors.run([moved], rasters, threads)[0]
     if key.field == "flow":
         for flow, (plan, member) in zip(results, output.rows(), strict=True):
             flow[...] = turned(flow, plan.member(member).geometry)
@@ -98,27 +111,27 @@ def moved_masks(plan: Plan, masks: Array, rows: Array) -> Array:
 def moved_image(image: Array, plan: Plan) -> Array:
     """One HWC image through the geometry alone."""
     (image,), frame = _as_hwc(Key("images"), [image], plan.source)
-    return executor.run_one(_raster_plan(plan, "images", frame), image)
+    moved: Array = executors.run_one(_raster_plan(plan, "images", frame), image)
+    return moved
 
 
 def _as_hwc(key: Key, given: executor.Images, source: Frame) -> tuple[executor.Images, Frame]:
     """The rasters as kernels take them, and their kind."""
     first, is_twin = given[0], key.field == "twins"
-    flat, dtype = first.ndim == 2, first.dtype
+    flat, dtype = first.ndim == 2, dtype_of(first)
     planar = is_twin and source.channels_first and not flat
     channels = 1 if flat else first.shape[0 if planar else 2]
     frame = Frame(0, 0, channels, dtype, None, False, planar, flat)
-    rasters = (
-        frame.as_hwc(given) if isinstance(given, np.ndarray) else list(map(frame.as_hwc, given))
-    )
+    rasters = frame.as_hwc(cast(Array, given)) if is_array(given) else [*map(frame.as_hwc, given)]
     if key.field not in _INTERPOLATED:
         return rasters, frame
-    if not dtype.isnative:
+    if not (dtype.isnative or is_tensor(first)):
         dtype = dtype.newbyteorder("=")
         rasters = [each.astype(dtype) for each in rasters]
     # A raster of the image's type is taken to have its white and its alpha.
     level = source.level if dtype == source.dtype else usual_level(dtype)
-    if is_twin and level == 1 and any(plainly_exceeds_one(raster[None]) for raster in rasters):
+    is_doubted = is_twin and level == 1 and not (is_tensor(first) and dtype == source.dtype)
+    if is_doubted and any(executors.plainly_exceeds_one(raster[None]) for raster in rasters):
         level = UNKNOWN
     alpha = source.alpha and channels == source.channels and (is_twin or dtype == source.dtype)
     return rasters, frame._replace(dtype=dtype, level=level, alpha=alpha)

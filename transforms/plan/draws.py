@@ -15,7 +15,8 @@ from .columns import AnyColumn, apply, floor, looked_up
 
 MASK = (1 << 64) - 1
 GAMMA = 0x9E3779B97F4A7C15
-_MIXING: tuple[AnyColumn, ...] = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB, MASK, 30, 27, 31)
+MIXING_FACTORS, MIXING_SHIFTS = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB), (30, 27, 31)
+_MIXING: tuple[AnyColumn, ...] = (*MIXING_FACTORS, MASK, *MIXING_SHIFTS)
 _MIXING_ARRAYS = tuple(np.array(number, np.uint64) for number in _MIXING)
 """The same numbers, which NumPy would otherwise convert at each use."""
 _STEPS = np.arange(1, 13, dtype=np.uint64)[:, None] * np.uint64(GAMMA)

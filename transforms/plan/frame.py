@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import UINT8, UINT16, Array, DType, channels_last
+from ..arrays import UINT8, UINT16, Array, DType, channels_last, dtype_of
 from ..errors import TransformError, WhiteError
 from .columns import AnyColumn
 
@@ -76,10 +76,10 @@ class Frame(NamedTuple):
     def holding(self, image: Array, no_channel_axis: bool) -> "Frame":
         """This frame for another HWC image. White and alpha stay as far as its type allows."""
         height, width, channels = image.shape
-        level = self.level if image.dtype == self.dtype else usual_level(image.dtype)
+        level = self.level if (dtype := dtype_of(image)) == self.dtype else usual_level(dtype)
         alpha = self.alpha and channels == self.channels
         layout = self.channels_first and not no_channel_axis, no_channel_axis
-        return Frame(width, height, channels, image.dtype, level, alpha, *layout)
+        return Frame(width, height, channels, dtype, level, alpha, *layout)
 
     def as_hwc(self, images: Array) -> Array:
         """A view of one result of this shape, or of a stack of them, as the kernels take it."""

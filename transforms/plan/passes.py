@@ -34,6 +34,7 @@ class Instruction(NamedTuple):
     kind: ShadeKind
     ceiling: float
     operands: tuple[Column, ...]
+    position: int
 
 
 class Axis(NamedTuple):

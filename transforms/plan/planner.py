@@ -1,16 +1,17 @@
 """What is known of one pipeline before any draw: its steps, settings, frames and motion."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from ..arrays import DType
 from ..errors import SizeError, WhiteError
 from .cache import PlanCache
+from .effects import Effect, Filter
 from .frame import UNKNOWN, Frame, usual_level
 from .inference import Inference, Stretch, borders
-from .step import Step, setting_of
-from .tree import Branch, Role, Tree, all_nodes
+from .step import Function, Step, setting_of
+from .tree import Branch, Nodes, Role, Tree, all_nodes
 
 MOST_VIEWS = 100_000
 _TRIAL_SIZE = (12011, 9001)
@@ -54,6 +55,8 @@ class Planner:
         self._inference, self.cache = Inference(), PlanCache(self.fuse)
         self.scrambling = self._inference.scrambling
         self._white_errors: dict[tuple[object, ...], str] = {}
+        self.whites_seen: set[tuple[object, ...]] = set()
+        """The kinds of image on a device whose values have borne out their assumed white."""
         self.source, self.motion = lru_cache(4096)(self._source), lru_cache(16)(self._motion)
 
     def _source(self, shape: tuple[int, ...], dtype: DType, channels_first: bool = False) -> Frame:
@@ -81,6 +84,14 @@ class Planner:
 
     def possible_frames(self, frame: Frame, branch: str | None) -> Sequence[Frame]:
         return self._inference.possible_frames(self._whole[branch], frame)
+
+    def effects(self, nodes: Nodes) -> Iterator[tuple[Step, Effect]]:
+        """Each step among these, with each sort of effect that it has stated in trials."""
+        for step, *_ in all_nodes(nodes):
+            if isinstance(step, Function):
+                yield step, Filter(step.function)
+            for chain in list(self._inference.examples[id(step)].values()):
+                yield from ((step, placed.effect) for placed in chain)
 
     def possible_counts(self, frame: Frame, branch: Branch) -> set[int]:
         """How many views the branch can have."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ..declare.arguments import Flag, Integer, Positive
+from ..declare.arguments import AnyCase, Flag, Integer, Positive
 from ..labels.options import LabelOptions
 from ..plan.step import Series, Steps
 from ..transform import Transform
@@ -21,7 +21,8 @@ class Compose(Series, Transform):
     steps one by one. `same_on_batch` gives a whole batch one draw, as for video. `max_value` is
     the input's white, `alpha` marks a second or fourth channel as alpha, and `threads` limits the
     cores that a batch takes. `labels` sets `min_visibility`, `box_fit` and `mask_fill` for each
-    `Sample` that does not state its own.
+    `Sample` that does not state its own. A tensor on a GPU is transformed there, and
+    `executor="torch"` runs that same code on CPU tensors.
 
     >>> import numpy as np
     >>> from gluonaug import transforms as T
@@ -39,6 +40,7 @@ class Compose(Series, Transform):
     alpha: Flag = False
     threads: Annotated[Integer, Field(ge=1)] | None = None
     labels: LabelOptions = {}  # noqa: RUF012 (a step's arguments are never changed)
+    executor: Annotated[Literal["auto", "torch"], AnyCase] = "auto"
 
     def check(self) -> None:
         # Made now, so that forked workers agree on an unseeded pipeline's keyed draws.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import FLOAT32, FLOAT64, UINT16, Array
+from ...arrays import FLOAT32, FLOAT64, UINT16, Array, DType
 from ...errors import TransformError
 from .compiling import loop
 from .layouts import saturated
@@ -15,13 +15,17 @@ def _are_fractions(image: Array) -> bool:
     return bool((image > np.floor(image)).any())
 
 
+def fractions_error(dtype: DType) -> TransformError:
+    return TransformError(
+        f"Cast({dtype.name!r}) never rescales, so these 0..1 floats would become 0 or 1. "
+        "Multiply them first, or state another white with Compose([...], max_value=)."
+    )
+
+
 def cast(image: Array, out: Array, refuses_fractions: bool) -> None:
     """Between contiguous HWC arrays. Integers drop the fraction and saturate."""
     if refuses_fractions and _are_fractions(image):
-        raise TransformError(
-            f"Cast({out.dtype.name!r}) never rescales, so these 0..1 floats would become 0 or 1. "
-            "Multiply them first, or state another white with Compose([...], max_value=)."
-        )
+        raise fractions_error(out.dtype)
     if image.dtype in (FLOAT32, FLOAT64) and out.dtype.kind in "iu" and out.itemsize <= 2:
         span = 1 << 8 * out.itemsize
         low = -span // 2 if out.dtype.kind == "i" else 0

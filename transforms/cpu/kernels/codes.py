@@ -33,6 +33,9 @@ FILTERS = {
 MOST_FIXED_TAPS = 48
 """In fixed point, each costs up to 1/256 of a level. With so many, flat areas still stay exact."""
 
+EQUALIZING_BINS = 255 * 16
+"""For deep images. Each 8-bit level starts one."""
+
 AXIS = 5
 """Columns for each axis of a resize: those of an `Axis`."""
 

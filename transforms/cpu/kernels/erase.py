@@ -1,13 +1,14 @@
 """Painting pixels and boxes in place, in HWC images of any strides."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 
 from ...arrays import FLOAT32, FLOAT64, INT64, Array, DType
-from ...plan.operations import NoiseFill, Paste
+from ...plan.operations import EraseBox, EraseGrid, EraseHoles, NoiseFill, Paste
 from .compiling import loop
 from .layouts import rounded
 from .noise import add_noise
@@ -28,34 +29,36 @@ def speckle(
     compiled(image[..., :colours].view(word), values.view(word), seed, amount, salt)
 
 
-def erase_box(
-    image: Array, paste: Paste, seed: int, x: int, y: int, width: int, height: int
-) -> None:
-    _fill(image, np.array([(x, y, x + width, y + height)], INT64), paste, seed)
+def _box(_: int, __: int, seed: int, x: int, y: int, width: int, height: int) -> tuple[Array, int]:
+    return np.array([(x, y, x + width, y + height)], INT64), seed
 
 
-def erase_holes(image: Array, paste: Paste, seed: int, count: int, *shares: float) -> None:
-    """Paint `count` boxes anywhere. `shares` bound their width and then their height."""
+def _holes(width: int, height: int, seed: int, count: int, *shares: float) -> tuple[Array, int]:
+    """`count` boxes anywhere. `shares` bound their width and then their height."""
     boxes = np.empty((count, 4), INT64)
     scatter = loop("erase.scatter", (INT64, 2), int, int, (FLOAT64, 1), int)
-    scatter(boxes, image.shape[1], image.shape[0], np.array(shares, FLOAT64), seed)
-    _fill(image, boxes, paste, seed + 1)
+    scatter(boxes, width, height, np.array(shares, FLOAT64), seed)
+    return boxes, seed + 1
 
 
-def erase_grid(
-    image: Array, paste: Paste, seed: int, x: int, y: int, pitch: int, hole: int
-) -> None:
-    """Paint squares of side `hole` that lie `pitch` apart, one of them at (x, y)."""
-    lefts = np.arange(x - pitch, image.shape[1], pitch)
-    tops = np.arange(y - pitch, image.shape[0], pitch)[:, None]
+def _grid(
+    width: int, height: int, seed: int, x: int, y: int, pitch: int, hole: int
+) -> tuple[Array, int]:
+    """Squares of side `hole` that lie `pitch` apart, one of them at (x, y)."""
+    lefts, tops = np.arange(x - pitch, width, pitch), np.arange(y - pitch, height, pitch)[:, None]
     boxes = np.empty((len(tops), len(lefts), 4), INT64)
     boxes[..., 0], boxes[..., 1] = lefts, tops
     boxes[..., 2:] = boxes[..., :2] + hole
-    _fill(image, boxes.reshape(-1, 4), paste, seed)
+    return boxes.reshape(-1, 4), seed
 
 
-def _fill(image: Array, boxes: Array, paste: Paste, seed: int) -> None:
-    """Paint each (left, top, right, bottom) in place."""
+Boxes: TypeAlias = Callable[..., tuple[Array, int]]
+"""From an image's size and a draw: each (left, top, right, bottom), and the seed of their noise."""
+BOXES_OF: dict[type, Boxes] = {EraseBox: _box, EraseHoles: _holes, EraseGrid: _grid}
+
+
+def erase(boxes_of: Boxes, image: Array, paste: Paste, *drawn: float) -> None:
+    boxes, seed = boxes_of(image.shape[1], image.shape[0], *drawn)
     if not isinstance(paste, NoiseFill):
         word, pixel = _word(image.dtype), np.array(paste, image.dtype)
         compiled = loop("erase.fill_boxes", (word, 3), (INT64, 2), (word, 1))

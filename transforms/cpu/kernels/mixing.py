@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...arrays import UINT8, Array, working_type
+from ...arrays import UINT8, Array, Pixels, working_type
 from .compiling import loop
 from .layouts import NATIVE, through_floats
 
@@ -38,7 +38,7 @@ def patch(images: Array, out: Array, partners: Array, corners: Array, planar: bo
     compiled(planes(images), planes(out), partners, corners * (unit, 1, unit, 1))
 
 
-def place(image: Array, canvas: Array, x: int, y: int) -> None:
+def place(image: Pixels, canvas: Pixels, x: int, y: int) -> None:
     """Copy an HW or HWC image so that its corner lies at (x, y). What sticks out is lost."""
     left, top = max(x, 0), max(y, 0)
     right = min(x + image.shape[1], canvas.shape[1])

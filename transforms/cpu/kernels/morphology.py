@@ -17,7 +17,7 @@ _SMALL_RECTANGLE = 9
 
 
 @lru_cache(maxsize=32)
-def _neighbours(width: int, height: int, ellipse: bool) -> Array:
+def neighbours(width: int, height: int, ellipse: bool) -> Array:
     """(down, right) for each pixel of the shape. The ellipse is OpenCV's."""
     across, down, places = width // 2, height // 2, []
     for y in range(-down, height - down):
@@ -33,8 +33,8 @@ def extreme(
     pixels, sign = (image.dtype, 3), int(largest)
     compiled = loop("morphology.extreme", pixels, pixels, (INT64, 2), sign)
     if ellipse or width * height <= _SMALL_RECTANGLE:
-        compiled(image, out, _neighbours(width, height, ellipse), sign)
+        compiled(image, out, neighbours(width, height, ellipse), sign)
     else:
         rows = empty(image.shape, image.dtype)
-        compiled(image, rows, _neighbours(width, 1, False), sign)
-        compiled(rows, out, _neighbours(1, height, False), sign)
+        compiled(image, rows, neighbours(width, 1, False), sign)
+        compiled(rows, out, neighbours(1, height, False), sign)

@@ -9,7 +9,7 @@ from ...arrays import Array, DType
 from .compiling import loop
 from .layouts import NATIVE, is_packed
 
-_PLAINLY_MORE = 3.0
+PLAINLY_MORE = 3.0
 """Floats are not clipped, so values somewhat above a white of 1 are still taken at their word."""
 _INSPECTED_VALUES = 1 << 16
 
@@ -24,5 +24,5 @@ def plainly_exceeds_one(images: Array) -> bool:
     _, height, width, channels = images.shape
     step = 1 + height * width * channels // _INSPECTED_VALUES
     if (compiled := _loop(images.dtype)) and is_packed(images):
-        return compiled(images, step, _PLAINLY_MORE)
-    return bool(np.greater(images[:, ::step], _PLAINLY_MORE).any())
+        return compiled(images, step, PLAINLY_MORE)
+    return bool(np.greater(images[:, ::step], PLAINLY_MORE).any())

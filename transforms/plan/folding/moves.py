@@ -35,7 +35,7 @@ class Moves(Fold):
     def join(self, placed: PlacedEffect[Effect]) -> Fold | None:
         effect = placed.effect
         if isinstance(effect, Shade):
-            joins = self._shade(effect, placed.after)
+            joins = self._shade(effect, placed.after, placed.position)
         elif isinstance(effect, Move):
             joins = self._move(effect, placed.before)
         else:
@@ -68,7 +68,7 @@ class Moves(Fold):
         self.stages.append(Stage(resize.interpolation, False, *axes))
         return True
 
-    def _shade(self, shade: Shade, result: Frame) -> bool:
+    def _shade(self, shade: Shade, result: Frame, position: int) -> bool:
         if shade.kind == "contrast" and self.chain:
             return False  # It needs the mean of finished pixels.
         operands, last = shade.operands, self.program[-1] if self.program else None
@@ -77,7 +77,7 @@ class Moves(Fold):
             scales, offsets = operands[: result.channels], operands[result.channels :]
             scaled = tuple(map(mul, self.program.pop().operands, scales * 2))
             operands = (*scaled[: len(scales)], *map(add, scaled[len(scales) :], offsets))
-        self.program.append(Instruction(shade.kind, ceiling(result), operands))
+        self.program.append(Instruction(shade.kind, ceiling(result), operands, position))
         return True
 
     def mirror(self) -> Matrix | None:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ....arrays import Array
+from ..codes import EQUALIZING_BINS as LEVELS
 from .simd import (
     LANES,
     Constant,
@@ -23,9 +24,6 @@ from .simd import (
     store,
     store_first,
 )
-
-LEVELS = 255 * 16
-"""The bins that equalise deep images. Each 8-bit level starts one."""
 
 
 @helper

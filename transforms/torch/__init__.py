@@ -1,0 +1,1 @@
+"""The executor in plain torch operations, for tensors on any device."""
