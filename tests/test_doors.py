@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from devices import DEVICES, as_array, assert_near, in_torch, on
 from folders import manifest
 from PIL import Image
 from step_examples import HEIGHT, STEPS, WIDTH, examples
@@ -151,6 +152,51 @@ def test_mixing_needs_a_batch_and_has_no_record(step, folder, tmp_path):
     with pytest.raises(pipelines.PipelineError, match="one file at a time"):
         pipelines.run(pipe, folder.root, tmp_path)
     assert_same(from_torch(folder, pipe), expected)
+
+
+def only_moves(step):
+    return type(step).__module__.endswith(("turns", "pads")) or type(step).__name__ in (
+        *("Crop", "RandomCrop", "CenterCrop", "FiveCrop", "Tile"),
+        *("CutMix", "Mosaic", "CopyPaste", "ChannelShuffle"),
+    )
+
+
+def chains(step):
+    """Whether it runs several operations, so that one can amplify the rounding of another."""
+    families = "policies", "choices", "compose", "views"
+    return type(step).__module__.endswith(families) or isinstance(step, T.HSVShift)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@among(lambda step: True)
+def test_the_torch_executor_gives_the_same_result(step, folder, device):
+    samples, pipe, keys = folder.samples, composed(step), {"key": range(COUNT), "epoch": 2}
+    samples = [T.Sample(each.image) for each in samples] if scrambles(step) else samples
+    tensors, layout = on(device, samples), {"layout": "HWC"}
+    if isinstance(step, T.JPEG | T.CLAHE):
+        with pytest.raises(T.TransformError, match=f"{type(step).__name__}.* has no kernel"):
+            in_torch(pipe)(tensors, **layout)
+        return
+    expected = pipe(samples, **keys)
+    plan = (pipe := in_torch(pipe)).plan_batch(
+        [each.image.shape for each in samples], samples[0].image.dtype, **keys
+    )
+    doors = [pipe(tensors, **keys, **layout), pipe.run_plan(plan, tensors)]
+    if not pipe.mixes:
+        doors.append([pipe(each, key=n, epoch=2, **layout) for n, each in enumerate(tensors)])
+    if not scrambles(step):
+        doors.append(loaded(folder, pipe, device=device))
+    for results in doors:
+        for result, wanted in zip(flat(results), flat(expected), strict=True):
+            assert result.image.device.type == device
+            # The loader rounds a resized image to bytes, as if a Cast stood after the resize.
+            is_split = results is doors[-1] and wanted.image.dtype != samples[0].image.dtype
+            assert_near(result.image, wanted.image, chains(step) or is_split)
+            assert not only_moves(step) or np.array_equal(as_array(result.image), wanted.image)
+            for field in ("boxes", "labels"):
+                assert np.array_equal(getattr(result, field), getattr(wanted, field))
+            # Without float64, a mask's edge can round the other way.
+            assert np.sum(as_array(result.mask) != wanted.mask) <= 20 * (device == "mps")
 
 
 @among(scrambles)

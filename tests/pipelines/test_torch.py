@@ -182,8 +182,7 @@ def test_tensors_are_accepted_once_their_layout_is_stated():
     assert np.array_equal(loaded, batch)
     with pytest.raises(T.TransformError, match="never guessed"):
         crop(planes)
-    with pytest.raises(T.TransformError, match="gradients flow"):
-        crop(planes.float().requires_grad_(), layout="CHW")
+    assert crop((planes / 255).requires_grad_(), layout="CHW").requires_grad
 
 
 @pytest.mark.parametrize(

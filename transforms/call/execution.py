@@ -54,12 +54,13 @@ def execute(
     device = executors.device_of(images)
     is_direct = out is not None and not device
     into = [direct_target(out, each, inputs.single, images) for each in outputs if is_direct]
-    if inputs.split:
+    if inputs.split and not device:
         results = inputs.split(outputs, images, threads)
     else:
         results = executors.run(outputs, images, threads, into)
     if isinstance(images, Fetched) and any(images.samples) and not all(samples := images.samples):
         raise TransformError("Some of these images are Samples and some are not. Keep them apart.")
+    device = None if inputs.split else device  # A split call leaves all labels on the host.
     return [
         Finished(output, result, samples and follow(samples, output, result, threads, device))
         for output, result in zip(outputs, results, strict=True)

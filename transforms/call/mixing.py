@@ -53,7 +53,8 @@ def mixed_batch(
         labels: Sequence[Any] = batch.samples or [None] * len(which)
         data = list(map(Barriers, batch.images, labels)) if planner.needs_data else []
         [output] = BatchPlanner(planner, stretch, sources, streams, data).outputs()
-        return executed(output, Inputs(batch.images, batch.samples, types, which), batch.extras)
+        given = Inputs(batch.images, batch.samples, types, which, split=inputs.split)
+        return executed(output, given, batch.extras)
 
     def mix(batch: Batch, node: Node) -> Batch:
         assert isinstance(node.step, Mixer)

@@ -239,7 +239,11 @@ def _operation(placed: _Placed) -> Iterator[Task]:
     frame, is_whole = placed.before, placed.before.dtype.kind != "f"
     match effect := placed.effect:
         case ops.Solarize(threshold, white):
-            start = math.ceil(max(threshold - 1e-9, np.iinfo(frame.dtype).min)) if is_whole else threshold
+            start = (
+                math.ceil(max(threshold - 1e-9, np.iinfo(frame.dtype).min))
+                if is_whole
+                else threshold
+            )
             yield _on_values(placed, tone.SOLARIZE, (start, white))
         case ops.Equalize(white):
             is_bytes = frame.dtype == UINT8 and white == 255
