@@ -25,7 +25,9 @@ def run(outputs: Sequence[Output], images: Images) -> list[Results]:
     """The results of each output. Nothing is read back, so the device may still be at work."""
     stacks, tensors = zip(*_sources(images), strict=True)
     device = tensors[0].device
-    programs = uploaded([scheduled(routes_of(each.groups), stacks) for each in outputs], device)
+    programs = [scheduled(routes_of(each.groups), stacks) for each in outputs]
+    launches = uploaded([program.launches for program in programs], device)
+    programs = [Program(own, each.results) for own, each in zip(launches, programs, strict=True)]
     with _in_full_precision(device):
         return [_results(program, program.run(tensors)) for program in programs]
 

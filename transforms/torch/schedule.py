@@ -13,7 +13,7 @@ import numpy as np
 
 from ..arrays import INT64, UINT16, Array, DType, working_type
 from ..plan.columns import AnyColumn, Column, pick, table
-from ..plan.frame import Frame
+from ..plan.frame import Frame, is_uniform
 from .calls import Call, Kernel, Rows
 from .program import Guard, Launch, Program, finish
 
@@ -93,9 +93,10 @@ def size_class(side: AnyColumn) -> AnyColumn:
     return np.frexp(side - 1)[1] if isinstance(side, np.ndarray) else (side - 1).bit_length()
 
 
-def _size_keys(task: Task) -> tuple[AnyColumn, ...]:
-    sides = *task.before.size, *task.after.size
-    return tuple(map(size_class, sides)) if task.kernel.takes_padding else sides
+def _labels(task: Task) -> tuple[AnyColumn, ...]:
+    """What keeps the members of a route apart. The stacks already tell rough sizes apart."""
+    sides = () if task.kernel.takes_padding else (*task.before.size, *task.after.size)
+    return task.applies, task.variant, *sides
 
 
 def scheduled(routes: Sequence[Route], sources: Sequence[Stack]) -> Program:
@@ -128,12 +129,13 @@ class _Schedule:
             common, fresh = self._common(route, given)
             position = depth = -1
             for number, (task, rows) in enumerate(zip(tasks, tables, strict=True)):
-                if not pick(task.applies, first):
+                labels = _labels(task)
+                applies, *variant = labels if count == 1 else pick(labels, first)
+                if not applies:
                     continue
                 depth = 0 if task.position > position else depth + 1
                 position, target = max(position, task.position), self._target(task, stack, first)
-                variant = pick((task.variant, *_size_keys(task)), first)
-                what = task.kernel, task.settings, task.guard, variant
+                what = task.kernel, task.settings, task.guard, tuple(variant)
                 key = _Key((position, depth), stack, target, *what)
                 rows = rows if is_whole else rows[members]
                 if number >= route.shared:
@@ -147,7 +149,7 @@ class _Schedule:
         """Divide the members of a route into those that go through the same calls."""
         labels: list[Any] = [[self._homes[sample] for sample in samples]] * (len(self._sources) > 1)
         for task in tasks if len(samples) > 1 else ():
-            columns = task.applies, task.variant, *_size_keys(task)
+            columns = *_labels(task), *map(size_class, task.after.size)
             labels += [column for column in columns if isinstance(column, np.ndarray)]
         if not labels:
             yield range(len(samples))
@@ -169,7 +171,8 @@ class _Schedule:
         return numbers, fresh
 
     def _target(self, task: Task, source: Stack, member: int) -> Stack:
-        (kernel, _, _, before, after, *_), size = task, pick(task.after.size, member)
+        kernel, before, after = task.kernel, task.before, task.after
+        size = after.size if is_uniform(after) else pick(after.size, member)
         if kernel is _FINISH:
             frame = after.sized(*size)
             key: Hashable = frame.shape, frame.dtype, frame.channels_first

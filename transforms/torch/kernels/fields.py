@@ -1,13 +1,12 @@
-"""Dense maps, as calls that give (N, 2, H, W) shifts: how far right and down each pixel looks."""
+"""Dense maps, as calls that give (N, H, W, 2) shifts: how far right and down each pixel looks."""
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from ...arrays import Array
 from ...cpu.kernels import distortions
 from ..calls import Call, Rows
-from .warps import centres
+from .warps import centres, paired
 
 
 def elastic(rows: Rows) -> Call:
@@ -30,7 +29,7 @@ def _splines(length: int, spacing: float, cells: int) -> Array:
 
 
 def _bend(down: Tensor, points: Tensor, across: Tensor) -> Tensor:
-    return down @ points @ across
+    return (down @ points @ across).permute(0, 2, 3, 1)
 
 
 def grid(rows: Rows) -> Call:
@@ -40,18 +39,15 @@ def grid(rows: Rows) -> Call:
         for cells, strength, seed in rows.numbers.tolist()
     ]
     x, y = (np.array(axis) - np.arange(len(axis[0])) for axis in zip(*lines, strict=True))
-    return Call(_stretch, (x[:, None].astype(rows.dtype), y[..., None].astype(rows.dtype)))
-
-
-def _stretch(x: Tensor, y: Tensor) -> Tensor:
-    return torch.stack([x.expand(-1, y.shape[1], -1), y.expand(-1, -1, x.shape[2])], dim=1)
+    shifts = x[:, None, :, None], y[:, :, None, None]
+    return Call(paired, tuple(each.astype(rows.dtype) for each in shifts))
 
 
 def lens(rows: Rows) -> Call:
     (width, height), (x, y) = rows.canvas, centres(rows.canvas, rows.dtype)
     gains = rows.per_image(4 * rows.numbers / (width * width + height * height))
-    return Call(_bulge, (gains, (x - width / 2)[None, None], (y - height / 2)[None]))
+    return Call(_bulge, (gains, x - width / 2, y - height / 2))
 
 
 def _bulge(gains: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    return gains * (_stretch(x, y) * (x * x + y * y))
+    return gains * (paired(x, y) * (x * x + y * y))

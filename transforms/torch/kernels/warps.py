@@ -1,4 +1,4 @@
-"""Sampling at mapped positions. Pixel i spans [i, i + 1)."""
+"""Sampling at mapped positions. Those are (N, H, W, 2) of x and y, and pixel i spans [i, i + 1)."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import grid_sample
+from torch.nn.functional import grid_sample, interpolate
 
-from ...arrays import FLOAT64, Array, DType
+from ...arrays import FLOAT32, FLOAT64, Array, DType
 from ...plan.effects import Pixel
-from ...plan.matrices import mapped
 from ...plan.passes import Stage
 from ..calls import Call, Kernel, Rows, as_pixel
 from .moves import columns_of, picked, prepare_move
@@ -23,132 +22,130 @@ _MAP = 11
 """Columns for each map onto a canvas: a matrix, a width and a height."""
 
 
-def centres(size: tuple[int, int], dtype: DType) -> tuple[Array, Array]:
-    """The x and y of each pixel's centre, in shapes that broadcast to (H, W)."""
-    x, y = (np.arange(side, dtype=dtype) + dtype.type(0.5) for side in size)
+def centres(size: tuple[int, ...], dtype: DType) -> tuple[Array, Array]:
+    """The x and the y of each pixel's centre, in shapes that broadcast to (H, W, 1)."""
+    x, y = (np.arange(side, dtype=dtype)[:, None] + dtype.type(0.5) for side in size)
     return x, y[:, None]
 
 
-def _by_column(table: Array, dtype: DType) -> Array:
-    return table.T[..., None, None].astype(dtype)
+def _pairs(values: Array, dtype: DType) -> Array:
+    return values[:, None, None].astype(dtype)
 
 
-def _repeated(positions: Tensor, length: Tensor, border: str | None) -> Tensor:
+def _matrices(numbers: Array, dtype: DType) -> list[Array]:
+    """What x, y and 1 are multiplied by, from the first nine numbers of each row."""
+    return [_pairs(numbers[:, column:9:3], dtype) for column in range(3)]
+
+
+def _maps(numbers: Array, dtype: DType) -> list[tuple[list[Array], Array]]:
+    parts = (numbers[:, at : at + _MAP] for at in range(0, numbers.shape[1], _MAP))
+    return [(_matrices(part, dtype), _pairs(part[:, 9:], dtype)) for part in parts]
+
+
+def _mapped(matrix: Sequence[Tensor], x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """Positions, and their depth, which is positive for what is in view."""
+    scaled, depth = matrix[2].addcmul(matrix[0], x).addcmul(matrix[1], y).tensor_split([2], dim=3)
+    return scaled / depth, depth
+
+
+def _repeated(positions: Tensor, sizes: Tensor, border: str | None) -> Tensor:
     """The position in the image that a border shows at each of these."""
     if border == "wrap":
-        return positions % length
+        return positions % sizes
     if border == "reflect":
-        period = (2 * length - 2).clamp(min=1e-3)
+        period = (2 * sizes - 2).clamp(min=1e-3)
         return ((positions - 0.5 + period / 2) % period - period / 2).abs() + 0.5
     return positions
 
 
-def sampling(rows: Rows, interpolation: str, border: str, fill: Pixel | None) -> Call:
-    """The call that takes images, x and y, and blends the pixels around those positions.
+def _blending(rows: Rows, interpolation: str, border: str, fill: Pixel | None) -> Call:
+    """The call that takes images and positions, and blends the pixels around those.
 
     `grid_sample` knows neither fills nor wrapping, so a move puts the border around each image.
     """
-    margin = _MARGINS[interpolation]
-    width, height = rows.sizes.T
-    stage = Stage(border, False, -margin, 1, width, -margin, 1, height)
-    table = np.stack(np.broadcast_arrays(*columns_of([stage])), axis=1)  # type: ignore[arg-type]
-    grown = rows._replace(numbers=table, new_sizes=rows.sizes + 2 * margin)
+    margin, sizes = _MARGINS[interpolation], rows.sizes
+    stage = Stage(border, False, -margin, 1, sizes[:, 0], -margin, 1, sizes[:, 1])
+    columns: list[Any] = columns_of([stage])
+    numbers = np.column_stack(np.broadcast_arrays(*columns))
+    grown = rows._replace(numbers=numbers, new_sizes=sizes + 2 * margin)
     pad = prepare_move(grown, fill or (0,) if border == "constant" else None)
-    return Call(_blend, (pad, _by_column(rows.sizes, rows.dtype), interpolation, border))
+    reach, scale = margin / 2 - 0.5, 2 / np.array([grown.new_canvas])
+    # The sizes, the furthest positions that differ, and the way to `grid_sample`'s range of -1..1.
+    pairs = sizes, sizes * 0 - reach, sizes + reach, scale, margin * scale - 1
+    return Call(_blend, (pad, [_pairs(each, rows.dtype) for each in pairs], interpolation, border))
 
 
 def _blend(
-    images: Tensor, x: Tensor, y: Tensor, pad: Call, sizes: Tensor, interpolation: str, border: str
+    images: Tensor, positions: Tensor, pad: Call, pairs: list[Tensor], method: str, border: str
 ) -> Tensor:
-    padded, margin, grid = pad(images).to(x.dtype), _MARGINS[interpolation], []
-    for positions, length, side in zip((x, y), sizes, padded.shape[:1:-1], strict=True):
-        positions = _repeated(positions, length, border).nan_to_num(-margin)
-        near = torch.minimum(positions.clamp(min=0.5 - margin / 2), length + (margin / 2 - 0.5))
-        grid.append((near + (margin - side / 2)) * (2 / side))
-    positions = torch.stack(torch.broadcast_tensors(*grid), dim=3)  # type: ignore[no-untyped-call]
-    return grid_sample(padded, positions, interpolation, align_corners=False)
+    sizes, low, high, scale, shift = pairs
+    near = _repeated(positions, sizes, border).nan_to_num(-torch.inf).clamp_(low, high)
+    grid = torch.addcmul(shift, near, scale)
+    return grid_sample(pad(images).to(grid.dtype), grid, method, align_corners=False)
 
 
 def _prepare_warp(
     rows: Rows, interpolation: str, border: str, fill: Pixel | None, fills: Sequence[Pixel | None]
 ) -> Call:
     """After the matrix, a row has a map for each of `fills`: the canvases of folded steps."""
-    numbers, where = _by_column(rows.numbers, rows.dtype), centres(rows.new_canvas, rows.dtype)
-    outside = [as_pixel(each).astype(rows.dtype) for each in fills]
-    return Call(_warp, (numbers, where, sampling(rows, interpolation, border, fill), outside))
+    numbers, dtype = rows.numbers, rows.dtype
+    maps = zip(_maps(numbers[:, 9:], dtype), fills, strict=True)
+    canvases = [(*each, as_pixel(outside).astype(dtype)) for each, outside in maps]
+    blend, where = _blending(rows, interpolation, border, fill), centres(rows.new_canvas, dtype)
+    return Call(_warp, (_matrices(numbers, dtype), where, blend, canvases))
 
 
 def _warp(
-    images: Tensor, numbers: Tensor, where: Sequence[Any], sample: Call, fills: list[Tensor]
+    images: Tensor, matrix: list[Tensor], where: list[Tensor], blend: Call, canvases: list[Any]
 ) -> Tensor:
-    columns: Any = numbers.unbind()
-    result: Tensor = sample(images, *mapped(columns[:9], *where))
-    for at, fill in zip(range(9, len(columns), _MAP), fills, strict=True):
-        *matrix, width, height = columns[at : at + _MAP]
-        x, y = mapped(tuple(matrix), *where)
-        share = _cover(x, width) * _cover(y, height)
-        share = torch.where(_depth(matrix, *where) > 0, share, 0).unsqueeze(1)
+    result: Tensor = blend(images, _mapped(matrix, *where)[0])
+    for onto, sizes, fill in canvases:
+        positions, depth = _mapped(onto, *where)
+        # A canvas's edge blends over one pixel, as bilinear sampling of it would.
+        cover = torch.minimum(positions, sizes - positions).add_(0.5).clamp_(0, 1)
+        share = torch.where(depth > 0, cover, 0).prod(dim=3).unsqueeze(1)
         # Where only one of them shows, a NaN in the other must not.
         edge = torch.where(share > 0, torch.lerp(fill, result, share), fill)
         result = torch.where(share < 1, edge, result)
     return result
 
 
-def _cover(positions: Tensor, length: Tensor) -> Tensor:
-    """A canvas's edge blends over one pixel, as bilinear sampling of it would."""
-    return (torch.minimum(positions, length - positions) + 0.5).clamp_(0, 1)
-
-
-def _depth(matrix: Sequence[Tensor], x: Tensor, y: Tensor) -> Tensor:
-    return matrix[6] * x + matrix[8] + matrix[7] * y
-
-
-def _landed(
-    x: Tensor, y: Tensor, width: Tensor, height: Tensor, border: str | None
-) -> tuple[Tensor, Tensor]:
+def _landed(positions: Tensor, sizes: Tensor, border: str | None) -> Tensor:
     """Positions inside the image, with NaN where the fill shows."""
-
-    def inside(positions: Tensor, length: Tensor) -> Tensor:
-        if border in (None, "constant"):
-            shown = torch.full_like(length, torch.nan)
-        else:
-            shown = torch.minimum(_repeated(positions, length, border).clamp(min=0.5), length - 0.5)
-        return torch.where((positions >= 0) & (positions < length), positions, shown)
-
-    return inside(x, width), inside(y, height)
+    is_inside = (positions >= 0) & (positions < sizes)
+    if border in (None, "constant"):
+        return torch.where(is_inside, positions, torch.nan)
+    shown = torch.minimum(_repeated(positions, sizes, border).clamp(min=0.5), sizes - 0.5)
+    return torch.where(is_inside, positions, shown)
 
 
-def _pick(images: Tensor, x: Tensor, y: Tensor, which: Tensor, fill: Tensor) -> Tensor:
-    height, width = images.shape[2:]
-    columns, lines = x.nan_to_num(0).long(), y.nan_to_num(0).long()
-    offsets = lines.clamp_(0, height - 1) * width + columns.clamp_(0, width - 1)
-    shows_fill = (x + y).isnan().unsqueeze(1)
-    return torch.where(shows_fill, fill.to(images.dtype), picked(images, which, offsets))
+def _pick(images: Tensor, positions: Tensor, which: Tensor, fill: Tensor) -> Tensor:
+    columns, lines = positions.nan_to_num(0).long().unbind(3)
+    pixels = picked(images, which, lines * images.shape[3] + columns)
+    return torch.where(positions.isnan().any(dim=3).unsqueeze(1), fill.to(images.dtype), pixels)
 
 
 def _prepare_nearest(rows: Rows, borders: Sequence[str | None], fill: Pixel | None) -> Call:
     """A row has a map for each of `borders`, the last first."""
-    x, y = centres(rows.new_canvas, FLOAT64)
-    numbers, where = _by_column(rows.numbers, FLOAT64), (x + _NUDGE[0], y + _NUDGE[1])
-    return Call(_nearest, (numbers, where, borders, Call(_pick, (rows.which, as_pixel(fill)))))
+    (x, y), pick = centres(rows.new_canvas, FLOAT64), Call(_pick, (rows.which, as_pixel(fill)))
+    where = x + _NUDGE[0], y + _NUDGE[1]
+    return Call(_nearest, (_maps(rows.numbers, FLOAT64), where, borders, pick))
 
 
 def _nearest(
-    images: Tensor, numbers: Tensor, where: Sequence[Any], borders: Sequence[str], pick: Call
-) -> Tensor:
-    columns: Any = numbers.unbind()
-    (x, y), repeats = where, not {None, "constant"}.issuperset(borders)
-    for at, border in zip(range(0, len(columns), _MAP), borders, strict=True):
-        *matrix, width, height = columns[at : at + _MAP]
-        if not repeats:  # What lies behind the horizon is not in view.
-            x = torch.where(_depth(matrix, x, y) > 0, x, torch.nan)
-        x, y = _landed(*mapped(tuple(matrix), x, y), width, height, border)
-    result: Tensor = pick(images, x, y)
-    return result
+    images: Tensor, maps: list[Any], where: Sequence[Tensor], borders: Sequence[str], pick: Call
+) -> Any:
+    repeats = not {None, "constant"}.issuperset(borders)
+    for (matrix, sizes), border in zip(maps, borders, strict=True):
+        positions, depth = _mapped(matrix, *where)
+        positions = positions if repeats else torch.where(depth > 0, positions, torch.nan)
+        positions = _landed(positions, sizes, border)
+        where = positions.tensor_split(2, dim=3)
+    return pick(images, positions)
 
 
-def _pick_at(images: Tensor, x: Tensor, y: Tensor, sizes: Tensor, border: str, pick: Call) -> Any:
-    return pick(images, *_landed(x, y, sizes[0], sizes[1], border))
+def _pick_at(images: Tensor, positions: Tensor, sizes: Tensor, border: str, pick: Call) -> Any:
+    return pick(images, _landed(positions, sizes, border))
 
 
 def _prepare_displace(
@@ -159,25 +156,29 @@ def _prepare_displace(
     border: str,
     fill: Pixel,
 ) -> Call:
-    """`field` gives (N, 2, H, W) shifts for images that are `scale` times smaller."""
-    dtype, (width, height) = np.result_type(np.float32, rows.dtype), rows.canvas
+    """`field` gives the shifts for images that are `scale` times smaller."""
+    dtype, (width, height) = rows.dtype, rows.canvas
     if interpolation == "nearest":
-        dtype, pick = np.dtype(np.float32), Call(_pick, (rows.which, as_pixel(fill)))
-        sample = Call(_pick_at, (_by_column(rows.sizes, dtype), border, pick))
+        dtype, pick = FLOAT32, Call(_pick, (rows.which, as_pixel(fill)))
+        sample = Call(_pick_at, (_pairs(rows.sizes, dtype), border, pick))
     else:
-        sample = sampling(rows, interpolation, border, fill)
+        sample = _blending(rows, interpolation, border, fill)
     shifts = field(rows._replace(canvas=(width // scale, height // scale), dtype=dtype))
     return Call(_displace, (shifts, scale, centres(rows.canvas, dtype), sample))
 
 
-def _displace(
-    images: Tensor, field: Call, scale: int, where: Sequence[Tensor], sample: Call
-) -> Tensor:
+def paired(x: Tensor, y: Tensor) -> Tensor:
+    """Positions, from their x and y in shapes that broadcast."""
+    shape = np.broadcast_shapes(x.shape, y.shape)
+    return torch.cat([x.expand(shape), y.expand(shape)], dim=-1)
+
+
+def _displace(images: Tensor, field: Call, scale: int, where: list[Tensor], sample: Call) -> Any:
     shifts = field()
     if scale > 1:
-        shifts = torch.nn.functional.interpolate(shifts * scale, images.shape[2:], mode="bilinear")
-    result: Tensor = sample(images, shifts[:, 0] + where[0], shifts[:, 1] + where[1])
-    return result
+        planes = shifts.permute(0, 3, 1, 2) * scale
+        shifts = interpolate(planes, images.shape[2:], mode="bilinear").permute(0, 2, 3, 1)
+    return sample(images, shifts + paired(*where))
 
 
 WARP = Kernel(_prepare_warp, gathers=True, takes_padding=True)
