@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,13 @@ FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 BFLOAT16 = np.dtype(np.float16).newbyteorder()
 """NumPy has no such type. This stands for it in plans, since arrays are put in native order."""
 
-Pixels = TypeVar("Pixels", bound=Any)
+
+class _Strided(Protocol):
+    def swapaxes(self, first: int, second: int, /) -> Self: ...
+    def __getitem__(self, index: Any, /) -> Self: ...
+
+
+Pixels = TypeVar("Pixels", bound=_Strided)
 """An array or a torch tensor."""
 
 

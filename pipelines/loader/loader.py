@@ -219,6 +219,8 @@ class Loader:
         self._require_a_batch(launch)
         if self._cache:
             self._cache.settle()
+        if self._filler.feed:
+            self._filler.feed.begin_epoch()
         indices, copies = self._order.of(epoch, launch)
         length, size, is_empty = self._length(launch), self.batch_size, True
         parts = (slice(number * size, (number + 1) * size) for number in range(start, length))

@@ -1,7 +1,8 @@
 """`Loader(device=...)`: batches are begun on the host, and finished on a torch device."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -19,29 +20,24 @@ class Feed:
     """The way to a device. On CUDA, batches are made on a stream of their own, beside training."""
 
     def __init__(self, device: Any) -> None:
-        try:
-            # A bare "cuda" means this thread's own, which the loader's threads would not know.
-            self.device = torch.empty(0, device=device).device
-        except (RuntimeError, AssertionError, TypeError, ImportError) as error:
-            reason = str(error).partition("\n")[0]
-            raise PipelineError(
-                f"device={device!r} cannot be used, so name another or leave it out: {reason}"
-            ) from None
-        is_cuda = self.device.type == "cuda"
-        self._stream = torch.cuda.Stream(self.device) if is_cuda else None  # type: ignore[no-untyped-call]
+        with _naming(device):
+            self._wanted = self.device = torch.device(device)
 
-    @contextmanager
-    def aside(self) -> Iterator[None]:
+    def begin_epoch(self) -> None:
+        """A bare "cuda" means the caller's own, and a rank may choose that late."""
+        with _naming(str(self._wanted)):
+            self.device = torch.empty(0, device=self._wanted).device
+        _side_stream(self.device)  # Threads that asked at once could each make their own.
+
+    def aside(self) -> AbstractContextManager[Any]:
         """Work for the device that is begun in here does not hold up the caller's."""
-        if self._stream is None:
-            yield
-        else:
-            with torch.cuda.stream(self._stream):
-                yield
+        stream = _side_stream(self.device)
+        return nullcontext() if stream is None else torch.cuda.stream(stream)
 
     def mark(self) -> Any:
         """The point that the work in `aside` has reached."""
-        return self._stream and self._stream.record_event()
+        stream = _side_stream(self.device)
+        return None if stream is None else stream.record_event()
 
     def hand_over(self, images: Any, mark: Any) -> None:
         """Let the caller's stream use images that were made up to `mark`."""
@@ -61,6 +57,23 @@ class Feed:
         if not isinstance(labels, np.ndarray) or labels.dtype.kind not in "biufc":
             return labels
         return support.to_device(for_losses(labels, field), self.device)
+
+
+@cache
+def _side_stream(device: torch.device) -> Any:
+    """One for all loaders and epochs, since each stream keeps a pool of memory to itself."""
+    return torch.cuda.Stream(device) if device.type == "cuda" else None  # type: ignore[no-untyped-call]
+
+
+@contextmanager
+def _naming(device: object) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
+        reason = str(error).partition("\n")[0]
+        raise PipelineError(
+            f"device={device!r} cannot be used, so name another or leave it out: {reason}"
+        ) from None
 
 
 def _tensors_in(images: Any) -> Iterator[torch.Tensor]:

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
@@ -130,3 +131,29 @@ def test_mistakes_are_named(device, folder):
         next(iter(pipelines.Loader(folder, late, device=device)))
     with pytest.raises(pipelines.PipelineError, match="cannot be stacked"):
         next(iter(pipelines.Loader(folder, T.ToTensor(), device=device)))
+
+
+def test_the_cuda_protocol_on_imitated_streams(device, folder, monkeypatch):
+    from gluonaug.pipelines.torch import feeding
+    from gluonaug.transforms.torch import transfer
+
+    if device != "cpu":
+        pytest.skip("the other tests use the real thing")
+    cuda, pinned, empty = MagicMock(), [], torch.empty
+
+    def pinning(*shape, pin_memory=False, **options):
+        pinned.append(pin_memory)
+        return empty(*shape, **options)
+
+    monkeypatch.setattr(torch, "empty", pinning)
+    monkeypatch.setattr(torch.cuda, "stream", cuda.stream)
+    monkeypatch.setattr(torch.cuda, "current_stream", lambda _: cuda.own)
+    monkeypatch.setattr(torch.Tensor, "record_stream", lambda _, stream: cuda.lent_to(stream))
+    monkeypatch.setattr(feeding, "_side_stream", lambda _: cuda.side)
+    monkeypatch.setattr(transfer, "_pins", lambda _: True)
+    batches = 2 * len(assert_same_stream(device, folder, [CROP, *FINISH]))
+    assert sum(pinned) == 3 * batches  # The pixels, the parameters and the classes.
+    cuda.stream.assert_called_with(cuda.side)
+    cuda.own.wait_event.assert_called_with(cuda.side.record_event.return_value)
+    cuda.lent_to.assert_called_with(cuda.own)
+    assert cuda.own.wait_event.call_count == cuda.lent_to.call_count == batches

@@ -274,3 +274,24 @@ def test_torch_is_not_imported_for_arrays():
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@everywhere
+def test_bare_boxes_on_a_device_are_not_left_behind(device):
+    image = on(device, noisy((3, 30, 40), "float32")).requires_grad_()
+    boxes = torch.tensor([[2.0, 3, 20, 25]], device=device, requires_grad=True)
+    with pytest.raises(T.TransformError, match="would not move"):
+        T.RandomCrop(16)(image, boxes, layout="CHW")
+
+
+@everywhere
+def test_inside_a_compiled_model(device):
+    pipe = T.Compose([T.RandomResizedCrop(8), T.RandomHue(0.2)], seed=0, executor="torch")
+
+    def model(images, keys):
+        return pipe(images + 0, key=keys, layout="NCHW") * 2
+
+    compiled = torch.compile(model, backend="eager")
+    images = on(device, noisy((9, 3, 20, 20), "float32"))
+    for keys in torch.arange(18, device=device).view(2, 9):
+        assert torch.equal(compiled(images, keys), model(images, keys))

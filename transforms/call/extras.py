@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ..arrays import is_beyond_numpy
 from ..errors import TransformError
 from ..labels.sample import Sample
 from ..plan.effects import geometry_of
@@ -20,6 +21,8 @@ Extras: TypeAlias = tuple[Any, ...]
 
 PLAIN_LABELS = frozenset({int, float, str, bool, type(None), np.int64, np.int32, np.uint8})
 
+_WIDTHS = (2, 4, 5)
+"""Of a point, a box, and a box with its class."""
 _POSITION_NAME = re.compile(
     "b?box(es)?|bndbox|(key)?points|landmarks|masks?|polygons?|segmentation", re.IGNORECASE
 )
@@ -95,16 +98,18 @@ def holds_positions(label: Any, width: int, height: int) -> bool:
     shape = tuple(getattr(label, "shape", ()))
     # A mask is the other way round where a photo has been turned upright by its tags.
     has_its_size = not {(height, width), (width, height)}.isdisjoint((shape[:2], shape[-2:]))
-    return has_its_size or (len(shape) in (2, 3) and _are_coordinates(label))
+    return has_its_size or (
+        len(shape) in (2, 3) and shape[-1] in _WIDTHS and _are_coordinates(label)
+    )
 
 
 def _are_coordinates(label: Any) -> bool:
     """Rows of (x, y), or of boxes with or without a class. Rows of shares or flags are not."""
     try:
-        rows = np.asarray(label)
+        rows = np.asarray(label.detach().cpu().double() if is_beyond_numpy(label) else label)
     except (ValueError, TypeError, RuntimeError):
         return False
-    if rows.dtype.kind not in "iuf" or rows.ndim not in (2, 3) or rows.shape[-1] not in (2, 4, 5):
+    if rows.dtype.kind not in "iuf" or rows.ndim not in (2, 3) or rows.shape[-1] not in _WIDTHS:
         return False
     are_shares = np.isin(rows, (0, 1)).all() or np.allclose(rows.sum(axis=-1), 1)
     return bool(not are_shares and (rows[..., 2:4] > 0).all())

@@ -1,5 +1,6 @@
 """The one path from a call to its result: unpack, plan, execute, move the labels, pack."""
 
+import sys
 from collections.abc import Mapping
 from functools import lru_cache
 from operator import length_hint
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, DType
+from ..arrays import Array, DType, is_tensor
 from ..cpu.executor import is_one_piece, run_one, run_stack
 from ..errors import TransformError
 from ..executors import device_of, require_torch_kernels, to_device
@@ -85,6 +86,9 @@ class Pipeline:
                 check_labels(self.planner, [data])
                 data = data.with_defaults(self.label_options) if self.label_options else data
                 result = follow_one(data, plan, result)
+        elif (torch := sys.modules.get("torch")) and torch.compiler.is_compiling():
+            # Draws and plans are made anew for each call, so they have no place in a graph.
+            return torch.compiler.disable(self.call)(data, extras, key, epoch, out, layout)
         elif layout and str(layout).upper() in CLIP_LAYOUTS:
             result, extras = self._call_on_clips(data, extras, key, epoch, out, layout.upper())
         else:
@@ -146,7 +150,8 @@ class Pipeline:
         streams = self.streams(keys, epoch, len(clips.lengths))
         return clips.transformed(self.planner, run, streams, extras, out)
 
-    def streams(self, key: Keys, epoch: int, count: int) -> Array:
+    def streams(self, key: Any, epoch: int, count: int) -> Array:
+        key = key.tolist() if is_tensor(key) else key
         if self.tree.shares and isinstance(key, int | str | np.integer):
             # One key for a clip: its frames still differ in the steps that they do not share.
             key = [key, *(f"{key}/{frame}" for frame in range(1, count))][:count]

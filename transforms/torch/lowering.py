@@ -193,7 +193,10 @@ def _boxes(placed: _Placed, boxes_of: Boxes) -> Task:
 def _downscale(placed: _Placed, scale: Column, interpolation: str) -> Iterator[Task]:
     frame = placed.before._replace(alpha=False)  # It has been premultiplied already.
     width, height = (maximum(nearest(side * scale), 1) for side in frame.size)
-    effects: Effects = [Resample(*size, interpolation) for size in ((width, height), frame.size)]
+    effects: Effects = [
+        Resample(width, height, interpolation),
+        Resample(*frame.size, interpolation),
+    ]
     for each in chained(effects, frame, None, placed.position):
         yield from _tasks(passes_of([each])[0], placed.position)
 

@@ -21,7 +21,7 @@ class Guard(NamedTuple):
     spares_alpha: bool = False
     limits: tuple[float, float] | None = None
 
-    def __call__(self, images: Tensor, call: Call) -> Tensor:
+    def around(self, images: Tensor, call: Call) -> Tensor:
         given = images[:, :-1] if self.spares_alpha else images
         result: Tensor = call(given.round() if self.rounds else given)
         if self.limits:

@@ -214,7 +214,7 @@ def _launch(key: _Key, share: _Share, numbers: Mapping[Stack, int], is_last: boo
     own = Rows(rows[:, 4:], sizes, new_sizes, which, canvas, target.dtype)
     call = kernel.prepare(own, *settings, *[source.is_source] * (kernel is _FINISH))
     return Launch(
-        Call(guard, (call,)) if guard else call,
+        Call(guard.around, (call,)) if guard else call,
         numbers[source],
         _unless_all(taken, source),
         canvas,

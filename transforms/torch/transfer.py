@@ -65,10 +65,11 @@ def uploaded(value: Any, device: torch.device) -> Any:
     for array, dtype, start in zip(arrays, dtypes, starts, strict=True):
         part: Array = np.ndarray(array.shape, dtype, buffer, start)
         part[...] = array
-        parts.append((dtype, part.shape, [s // dtype.itemsize for s in part.strides], start))
+        strides = [stride // dtype.itemsize for stride in part.strides]
+        parts.append((dtype, (part.shape, strides, start // dtype.itemsize)))
     whole = sent(buffer, device)
     typed = {dtype: whole.view(torch_dtype(dtype)) for dtype in set(dtypes)}
-    tensors = (typed[d].as_strided(*layout, start // d.itemsize) for d, *layout, start in parts)
+    tensors = (typed[dtype].as_strided(*layout) for dtype, layout in parts)
     return _mapped(value, lambda _: next(tensors), np.ndarray)
 
 

@@ -1,10 +1,11 @@
 """Pixels that pass from one image to another."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from ...arrays import UINT8, Array, Pixels, working_type
+from ...arrays import UINT8, Array, working_type
 from .compiling import loop
 from .layouts import NATIVE, through_floats
 
@@ -38,8 +39,8 @@ def patch(images: Array, out: Array, partners: Array, corners: Array, planar: bo
     compiled(planes(images), planes(out), partners, corners * (unit, 1, unit, 1))
 
 
-def place(image: Pixels, canvas: Pixels, x: int, y: int) -> None:
-    """Copy an HW or HWC image so that its corner lies at (x, y). What sticks out is lost."""
+def place(image: Any, canvas: Any, x: int, y: int) -> None:
+    """Copy an array or a tensor so that its corner lies at (x, y). What sticks out is lost."""
     left, top = max(x, 0), max(y, 0)
     right = min(x + image.shape[1], canvas.shape[1])
     bottom = min(y + image.shape[0], canvas.shape[0])
