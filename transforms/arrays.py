@@ -27,7 +27,8 @@ Pixels = TypeVar("Pixels", bound=_Strided)
 
 
 def is_tensor(value: object) -> bool:
-    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+    """Torch may be absent, or half imported by another thread."""
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
 def is_beyond_numpy(value: Any) -> bool:

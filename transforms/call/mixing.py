@@ -66,9 +66,8 @@ def mixed_batch(
     else:  # The first step mixes, and can read the caller's images where they are.
         device = device_of(inputs.images)
         samples = inputs.samples and follow(inputs.samples, head, inputs.images, 1, device)
-        batch = Batch(
-            cast(Array, inputs.images), samples, extras, _common_kind(schedule.sources.frames)
-        )
+        frame = _common_kind(schedule.sources.frames)
+        batch = Batch(cast(Array, inputs.images), samples, extras, frame)
     require_alike(batch)
     mixers = [node.step for node in all_nodes(nodes) if isinstance(node.step, Mixer)]
     for mixer in mixers:

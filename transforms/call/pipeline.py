@@ -86,9 +86,9 @@ class Pipeline:
                 check_labels(self.planner, [data])
                 data = data.with_defaults(self.label_options) if self.label_options else data
                 result = follow_one(data, plan, result)
-        elif (torch := sys.modules.get("torch")) and torch.compiler.is_compiling():
+        elif device_of(image) and (compiler := sys.modules["torch"].compiler).is_dynamo_compiling():
             # Draws and plans are made anew for each call, so they have no place in a graph.
-            return torch.compiler.disable(self.call)(data, extras, key, epoch, out, layout)
+            return compiler.disable(self.call)(data, extras, key, epoch, out, layout)
         elif layout and str(layout).upper() in CLIP_LAYOUTS:
             result, extras = self._call_on_clips(data, extras, key, epoch, out, layout.upper())
         else:
@@ -202,10 +202,10 @@ class Pipeline:
     def run(
         self, schedule: Schedule, inputs: Inputs, extras: Extras, out: Any, reduction: int = 1
     ) -> Outcome:
-        (sources, streams, views, outputs), planner = schedule, self.planner
-        tree, inputs = planner.tree, inputs._replace(split=self.split) if self.split else inputs
+        (sources, streams, views, outputs), planner, tree = schedule, self.planner, self.tree
         if self.split:  # The host sees to all that comes before the first mixing.
             require_torch_kernels(planner.effects(tree.mixing))
+            inputs = inputs._replace(split=self.split)
         stackings = [stacking(planner, schedule, inputs, branch, out) for branch in tree.branches]
         if not len(streams):
             result = empty_result(planner, sources, out)

@@ -212,7 +212,9 @@ def _launch(key: _Key, share: _Share, numbers: Mapping[Stack, int], is_last: boo
     sizes, new_sizes = rows[:, :2].astype(np.int64), rows[:, 2:4].astype(np.int64)
     canvas = tuple(np.minimum(sizes.max(axis=0), source.size).tolist())
     own = Rows(rows[:, 4:], sizes, new_sizes, which, canvas, target.dtype)
-    call = kernel.prepare(own, *settings, *[source.is_source] * (kernel is _FINISH))
+    if kernel is _FINISH:
+        settings = *settings, source.is_source
+    call = kernel.prepare(own, *settings)
     return Launch(
         Call(guard.around, (call,)) if guard else call,
         numbers[source],
