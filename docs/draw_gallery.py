@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from reference_writers.steps import links
 from step_examples import HEIGHT, WIDTH, examples, families, title
-from write_reference import links
 
 from gluonaug import pipelines
 from gluonaug import transforms as T
@@ -20,7 +20,7 @@ _INTRODUCTION = """\
 
 <!-- Written by docs/draw_gallery.py. -->
 
-Every step on a picture from `samples/`, with its first arguments in [examples.yaml](examples.yaml),
+Every step on an image from `samples/`, with its first arguments in [examples.yaml](examples.yaml),
 which are often stronger than training wants. A random step is shown with up to two draws, and
 labels are drawn where pixels move. `gluonaug preview CONFIG INPUT` shows your own pipeline.
 """
@@ -86,7 +86,7 @@ def gallery() -> str:
     parts = [_INTRODUCTION.strip()]
     for family, names in families().items():
         picture = f"![{title(family)}](images/gallery/{family}.jpg)"
-        parts += [f"## {title(family)}", picture, links(names, "reference.md")]
+        parts += [f"## {title(family)}", picture, links(names, "reference/steps.md")]
     return "\n\n".join(parts) + "\n"
 
 

@@ -1,55 +1,82 @@
-"""The examples in the README, the docs and the docstrings run."""
+"""The examples in the README, the docs and the docstrings run, and generated pages are current."""
 
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
-import shlex
-import shutil
-import subprocess
-import sys
+import tomllib
 from pathlib import Path
 
 import pytest
+import write_reference
+from reference_writers import python
+from run_page import ROOT, follow
 
 from gluonaug import pipelines, transforms
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-EXTRAS = ("torch", "torchvision", "ray", "datasets", "fsspec", "s3fs", "sklearn", "pycocotools")
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+EXTRAS = (
+    *("torch", "torchvision", "albumentations", "ray", "datasets"),
+    *("fsspec", "s3fs", "sklearn", "pycocotools"),
+)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def python(*arguments):
-    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, timeout=600)
-    if missing := re.search(rf"No module named '({'|'.join(EXTRAS)})'", done.stderr):
+@each_page
+def test_page(page, tmp_path):
+    done = follow(page, tmp_path)
+    extra = rf"No module named '({'|'.join(EXTRAS)})'"
+    if done.returncode and (missing := re.search(extra, done.stderr)):
         pytest.skip(f"needs {missing[1]}")
-    assert done.returncode == 0, f"{arguments}\n{done.stdout}\n{done.stderr}"
+    assert done.returncode == 0, f"{done.stdout}\n{done.stderr}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_page(page, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "samples", tmp_path / "samples")
-    monkeypatch.chdir(tmp_path)
-    text = page.read_text(encoding="utf-8")
-    blocks = BLOCK.findall(text)
-    for language, code in blocks:
-        if named := re.match(r"# ([\w-]+\.(?:yaml|py|json))\n", code):
-            Path(named[1]).write_text(code, encoding="utf-8")
-        elif language == "yaml" and "transforms:" in code:
-            Path("unnamed.yaml").write_text(code, encoding="utf-8")
-            assert len(pipelines.load("unnamed.yaml"))
-    # In a process of its own, so that a page's own steps stay out of this one's registry.
-    if script := "\n".join(code for language, code in blocks if language == "python"):
-        Path("page.py").write_text(script, encoding="utf-8")
-        python("page.py")
-    for language, code in blocks:
-        for command in re.findall(r"^\$ (gluonaug .*)", code, re.MULTILINE) * (
-            language == "console"
-        ):
-            python("-m", *shlex.split(command.partition(" > ")[0], comments=True))
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
-        assert (page.parent / target).exists(), f"broken link to {target}"
+@pytest.mark.parametrize(
+    "block",
+    [
+        "```python\nassert 1 == 2\n```",
+        "```console\n$ gluonaug list Nothing\n```",
+        "```console\n$ gluonaug list Rot90\nWhat it never prints\n```",
+        "```yaml\ntransforms: [Nothing]\n```",
+    ],
+)
+def test_a_wrong_example_fails(block, tmp_path):
+    (page := tmp_path / "page.md").write_text(block, "utf-8")
+    assert re.search("^(AssertionError|.*ConfigError)", follow(page, tmp_path).stderr, re.MULTILINE)
+
+
+@each_page
+def test_links_lead_to_files(page):
+    """The site's build checks the anchors too."""
+    prose = re.sub(r"^```.*?^```$", "", page.read_text("utf-8"), flags=re.MULTILINE | re.DOTALL)
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_page_can_be_reached_from_the_readme_and_the_navigation():
+    names = {page.relative_to(ROOT).as_posix() for page in PAGES[1:]}
+    navigation = str(tomllib.loads((ROOT / "zensical.toml").read_text("utf-8"))["project"]["nav"])
+    for listing in navigation, PAGES[0].read_text("utf-8"):
+        assert names == set(re.findall(r"docs/[\w/-]+\.md", listing))
+
+
+@pytest.mark.parametrize("name", write_reference.PAGES)
+def test_generated_pages_are_current(name):
+    written = (ROOT / "docs" / name).read_text("utf-8")
+    assert written == write_reference.PAGES[name](), "Run python docs/write_reference.py."
+
+
+def test_the_reference_has_every_public_class_and_function():
+    listed = {path for section in python.SECTIONS for _, path, _ in python.entries(section)}
+    public = {f"pipelines.{name}" for name in pipelines.__all__} | {
+        f"T.{name}"
+        for name, value in vars(transforms).items()
+        if (inspect.isclass(value) or inspect.isfunction(value))
+        and not (name[0] == "_" or name.isupper())
+        and name not in transforms.registry
+    }
+    assert public - listed == set(), "Add them to docs/reference_writers/python.py."
 
 
 def test_docstrings():

@@ -1,13 +1,13 @@
-"""Renew the tables in migration.md from `translate`'s rules: `python docs/write_migration.py`."""
+"""The tables in migration.md, from the rules of `translate`. The text between them stays."""
 
 import re
 from pathlib import Path
 
 from gluonaug.pipelines.translation import TABLES
 
-PAGE = Path(__file__).with_name("migration.md")
+PAGE = Path(__file__).parents[1] / "migration.md"
 
-_TABLE = re.compile(r"(<!-- write_migration\.py: (\w+) -->\n\n)(?:\|.*\n)*")
+_TABLE = re.compile(r"(<!-- write_reference\.py: (\w+) -->\n\n)(?:\|.*\n)*")
 
 
 def _table(library: str) -> str:
@@ -22,9 +22,5 @@ def _table(library: str) -> str:
     return "".join(f"{line.replace('|  |', '| |')}\n" for line in lines)
 
 
-def migration() -> str:
+def page() -> str:
     return _TABLE.sub(lambda found: found[1] + _table(found[2]), PAGE.read_text("utf-8"))
-
-
-if __name__ == "__main__":
-    PAGE.write_text(migration(), "utf-8")
