@@ -1,9 +1,9 @@
 """Follow a page from top to bottom in the current folder: `python docs/run_page.py PAGE`.
 
 A block whose first line names a file, as `# train.yaml` does, is saved under that name. The other
-`python` blocks run as one script. In a `console` block, each `gluonaug` command runs, and must print
-the lines that are shown under it, in which `...` stands for any text. Other configs are loaded, and
-the remaining blocks are only for reading.
+`python` blocks run as one script. In a `console` block, each `gluonaug` command runs, and must
+print the lines that are shown under it, in which `...` stands for any text. Other configs are
+loaded, and the remaining blocks are only for reading.
 """
 
 import doctest
