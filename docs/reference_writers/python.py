@@ -102,6 +102,11 @@ def _docstring(node: ast.ClassDef | ast.FunctionDef) -> list[str]:
     return [prose] * bool(prose) + [f"```pycon\n{prompt}{example}\n```"] * bool(example)
 
 
+def _cell(docstring: str) -> str:
+    """On one line, as a table needs it, but with a break before each item of a list."""
+    return " ".join(re.sub(r"\n\s*- ", "<br>• ", docstring).split())
+
+
 def _constructor(cls: Definition) -> list[str] | None:
     if written := definitions.members(cls).get("__init__"):
         return definitions.parameters(written)
@@ -130,7 +135,7 @@ def _class(heading: str, path: str, cls: Definition) -> Iterator[str]:
     for name, each in shown.items():
         if definitions.is_property(each):
             attributes[name] = ast.get_docstring(each) or ""
-    public = {name: " ".join(text.split()) for name, text in attributes.items() if name[0] != "_"}
+    public = {name: _cell(text) for name, text in attributes.items() if name[0] != "_"}
     if not parameters and (plain := [f"`{name}`" for name, text in public.items() if not text]):
         yield f"It has {', '.join(plain)}{', and these:' if any(public.values()) else '.'}"
     if rows := [f"| `{name}` | {text} |" for name, text in public.items() if text]:
