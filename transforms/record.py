@@ -32,7 +32,7 @@ _LONGEST_STRIDE = 32
 
 
 class Traced(NamedTuple):
-    """The image after one step. Steps with the same `fold` share a pass over the pixels."""
+    """The image after one step. Steps with the same `fold` are fused into one pass."""
 
     step: Any
     shape: tuple[int, ...]
@@ -104,6 +104,7 @@ class Record:
         return float(self._plan.shrink)
 
     def trace(self) -> list[Traced]:
+        """The image's shape and dtype after each step, and which steps are fused."""
         plan, fold = self._plan, 0
         folds = enumerate(folded(plan.chain, plan.fuse))
         numbers = {placed.position: number for number, each in folds for placed in each.chain}

@@ -47,8 +47,8 @@ def test_other_forms_of_an_argument(given, meant):
 def test_arguments_may_be_tensors():
     torch = pytest.importorskip("torch")
     assert T.Normalize(torch.tensor([1, 2]), torch.tensor(2)) == T.Normalize((1, 2), 2)
-    with pytest.raises(T.TransformError, match="bfloat16"):
-        T.Rot90()(torch.zeros(3, 4, 4, dtype=torch.bfloat16), layout="CHW")
+    with pytest.raises(T.TransformError, match="float8"):
+        T.Rot90()(torch.zeros(3, 4, 4, dtype=torch.float8_e5m2), layout="CHW")
     with pytest.raises(T.TransformError, match="never guessed"):
         T.Rot90()([noise(4, 4, 3), torch.zeros(3, 4, 4)])
 

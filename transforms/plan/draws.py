@@ -92,9 +92,11 @@ class Draws:
         return self._ahead.pop()
 
     def uniform(self, low: AnyColumn, high: AnyColumn) -> AnyColumn:
+        """Uniform from `low` up to `high`."""
         return low + (high - low) * self.unit()
 
     def log_uniform(self, low: float, high: float) -> AnyColumn:
+        """From `low` to `high`, with a uniform logarithm, as suits a ratio."""
         return apply(math.exp, self.uniform(math.log(low), math.log(high)))
 
     def integer(self, low: AnyColumn, high: AnyColumn) -> AnyColumn:
@@ -106,6 +108,7 @@ class Draws:
         return self.unit() < p
 
     def normal(self, deviation: float = 1.0) -> AnyColumn:
+        """Normal about 0, with this standard deviation."""
         radius = apply(math.sqrt, -2 * apply(math.log, 1 - self.unit()))
         return deviation * radius * apply(math.cos, math.tau * self.unit())
 
