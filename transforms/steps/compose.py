@@ -19,10 +19,10 @@ class Compose(Series, Transform):
 
     `transforms` may hold other Composes and plain functions of one image. `fuse=False` runs the
     steps one by one. `same_on_batch` gives a whole batch one draw, as for video. `max_value` is
-    the input's maximum value, its white, `alpha` marks a second or fourth channel as alpha, and `threads` limits the
-    cores that a batch takes. `labels` sets `min_visibility`, `box_fit` and `mask_fill` for each
-    `Sample` that does not state its own. A tensor on a GPU is transformed there, and
-    `executor="torch"` runs that same code on CPU tensors.
+    the input's maximum value, which is white. `alpha` marks a second or fourth channel as alpha,
+    and `threads` limits the cores that a batch takes. `labels` sets `min_visibility`, `box_fit` and
+    `mask_fill` for each `Sample` that does not state its own. A tensor on a GPU is transformed
+    there, and `executor="torch"` runs that same code on CPU tensors.
 
     >>> import numpy as np
     >>> from gluonaug import transforms as T
