@@ -251,7 +251,7 @@ def test_a_stream_that_lacks_a_character_gets_it_spelt_out(tmp_path, encoding):
 
 WITHOUT_UNIX = """
 import os, signal, sys
-import filelock, numpy  # they choose by platform for themselves
+import filelock, numpy, platformdirs  # they choose by platform for themselves
 for name in "fork register_at_fork sched_getaffinity sysconf getuid pread".split():
     vars(os).pop(name, None)
 for name in "SIGKILL SIGHUP SIGALRM SIGPIPE".split():
