@@ -136,6 +136,22 @@ class Loader:
         """The number of batches that this rank gets in an epoch."""
         return self._length(self._place.now())
 
+    def __repr__(self) -> str:
+        """What it holds and how it hands that out. No image is read for this."""
+        order, launch, pipe = self._order, self._place.now(), self._filler._pipe
+        sizes = {"samples": len(order.members), "classes": len(self.classes), "batches": len(self)}
+        settings = {"batch_size": self.batch_size, "shuffle": order.shuffle, "seed": order.seed}
+        settings |= {"workers": self.workers}
+        if launch.size > 1:
+            settings |= {"rank": launch.rank, "world_size": launch.size}
+        lines = [
+            ", ".join(f"{name}={count}" for name, count in sizes.items() if count),
+            ", ".join(f"{name}={value}" for name, value in settings.items()),
+            f"transform={pipe[0] if len(pipe) == 1 else pipe.replace(seed=None, threads=None)}",
+        ]
+        body = "".join(f"\n{line}," for line in lines).replace("\n", "\n    ")
+        return f"{type(self).__name__}({body}\n)"
+
     def __iter__(self) -> Batches:
         """Go through the next epoch, or the rest of one that `load_state_dict` resumed."""
         # As a generator this waits for the first `next`: Lightning makes iterators it never uses.

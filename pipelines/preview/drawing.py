@@ -1,103 +1,94 @@
-"""Any image as a picture to look at, with its labels drawn on."""
+"""An image with its masks, polygons, boxes, names and keypoints drawn on."""
 
-import functools
-import unicodedata
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageColor, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from ... import transforms as T
 from ...transforms import support
+from .pictures import Range, picture_of
+from .poses import Limbs, draw_poses
+from .style import INK, PALETTE, WHITE, Colour, Names, colour_of, fitted, font, name_of
 
-Names = Sequence[str] | Mapping[int, str]
-Colour = tuple[int, ...]
-
-_COLOURS = "#ff595e #ffca3a #8ac926 #ff8fd0 #22b8ff #a78bfa #2ee6c5 #ff924c #d9f99d #f8fafc"
-_PALETTE = np.array([ImageColor.getrgb(colour) for colour in _COLOURS.split()], np.uint8)
-_INK = (16, 18, 24)
 _TINT = 0.22
 _IGNORED = 255
 _SMOOTHING = 2
+"""Shapes are drawn this many times too large and then shrunk, which smooths their edges."""
+_SHADOW = (*INK, 110)
+"""Beside a box's lines, so that they stand out from a background of their own colour."""
+_CROWD = 12
+"""More objects than this get thin lines, and fewer names."""
+_TAGS_SHARE = 0.08
+"""How much of a picture the names of its objects may hide."""
 
 
 def draw_labels(
-    sample: T.Sample | NDArray[Any], names: Names = (), *, size: int | None = None
+    sample: T.Sample | NDArray[Any],
+    names: Names = (),
+    *,
+    size: int | None = None,
+    skeleton: Limbs | None = None,
 ) -> NDArray[np.uint8]:
     """An RGB picture of an HW or HWC image, with any masks, polygons, boxes and keypoints on it.
 
     `names` gives the classes' names. `size` scales the long side first, so lines stay crisp.
+    `skeleton` lists the pairs of keypoints to join; 17 keypoints get COCO's unless it is given.
     Floats outside 0..1 are stretched to fit, and a fourth channel is shown as alpha.
 
     >>> sample = T.Sample(np.zeros((30, 40), np.uint8), boxes=[[5, 5, 20, 20]], labels=[0])
     >>> draw_labels(sample, ["cat"], size=200).shape
     (150, 200, 3)
     """
-    if not isinstance(sample, T.Sample):
-        sample = T.Sample(sample)
-    picture = _to_picture(np.asarray(sample.image))
-    original = np.array(picture.size)
-    if size is not None:
-        picture = _scaled(picture, size)
-    if picture.mode == "RGBA":
-        picture = Image.alpha_composite(_chequers(picture.size), picture).convert("RGB")
-    picture = _with_masks(picture, sample)
-    _draw_shapes(picture, sample, picture.size / original, names)
+    sample = sample if isinstance(sample, T.Sample) else T.Sample(sample)
+    return drawn(sample, names, size, skeleton)
+
+
+def drawn(
+    sample: T.Sample,
+    names: Names,
+    size: int | None,
+    skeleton: Limbs | None,
+    levels: Range | None = None,
+) -> NDArray[np.uint8]:
+    """`draw_labels`, for a picture that may share its black and white with others."""
+    sample = sample.with_image(np.asarray(sample.image))
+    labels = labels_of(sample)
+    colours = list(map(colour_of, labels or range(count_of(sample))))
+    picture = _with_masks(picture_of(sample.image, size, levels), sample, colours)
+    if not colours:
+        return np.array(picture)
+
+    layer = Image.new("RGBA", (picture.width * _SMOOTHING, picture.height * _SMOOTHING))
+    draw, scale = ImageDraw.Draw(layer), np.divide(layer.size, sample.image.shape[1::-1])
+    line = _SMOOTHING * max(2, round(max(picture.size) / 320))
+    edge = line // 2 if len(colours) > _CROWD else line
+    _draw_polygons(draw, sample, scale, colours, line // 2)
+    if sample.boxes is not None:
+        boxes = _draw_boxes(draw, sample, scale, colours, edge)
+        is_busy = len(colours) > _CROWD or sample.keypoints is not None
+        tags = [name_of(each, names) for each in labels]
+        _draw_tags(layer, boxes, tags, colours, 3 * line + 10, once=is_busy)
+    if sample.keypoints is not None:
+        draw_poses(draw, sample, scale, colours, skeleton, line)
+    layer = layer.reduce(_SMOOTHING)
+    picture.paste(layer, mask=layer)
     return np.array(picture)
 
 
-@functools.cache
-def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)
+def labels_of(sample: T.Sample) -> list[Any]:
+    """The class of each object, or nothing if the objects have none."""
+    has_classes = sample.has_objects and sample.labels is not None
+    return list(np.asarray(sample.labels).tolist()) if has_classes else []
 
 
-def fitted(text: str, size: int, width: float) -> str:
-    """`text` on one line of at most `width` pixels, in letters that Pillow's own font has."""
-    letters = unicodedata.normalize("NFKD", text[:200].replace("×", "x"))
-    text = "".join(
-        letter if " " <= letter <= "~" or letter == "·" else "?"
-        for letter in letters
-        if not unicodedata.combining(letter)
-    )
-    while len(text) > 1 and font(size).getlength(text) > width:
-        text = text[:-2] + "…"
-    return text
+def count_of(sample: T.Sample) -> int:
+    fields = sample.boxes, sample.keypoints, sample.instance_masks, sample.polygons
+    return next((len(rows) for rows in fields if rows is not None), 0)
 
 
-def _to_picture(image: NDArray[Any]) -> Image.Image:
-    image = np.atleast_3d(image)
-    shown = {1: [0, 0, 0], 2: [0, 0, 0, 1], 4: [0, 1, 2, 3]}.get(image.shape[2], [0, 1, 2])
-    image = image[..., shown]
-    if image.dtype == np.uint8:
-        return Image.fromarray(np.ascontiguousarray(image))
-    values = np.nan_to_num(image.astype(np.float32), posinf=0, neginf=0)
-    low, high = float(values.min()), float(values.max())
-    if image.dtype == np.uint16:
-        low, high = 0, 65535
-    elif low > -0.5 and high < 2:  # Floats are not clipped, so some overshoot is ordinary.
-        low, high = 0, 1
-    levels = np.rint((values - low) * (255 / ((high - low) or 1))).clip(0, 255)
-    return Image.fromarray(levels.astype(np.uint8, order="C"))
-
-
-def _scaled(picture: Image.Image, size: int) -> Image.Image:
-    scale = size / max(picture.size)
-    width, height = (max(1, round(side * scale)) for side in picture.size)
-    # A tiny image is shown as the pixels that a model gets.
-    method = Image.Resampling.NEAREST if scale >= 3 else Image.Resampling.LANCZOS
-    return picture.resize((width, height), method, reducing_gap=3)
-
-
-def _chequers(size: tuple[int, int]) -> Image.Image:
-    rows, columns = np.indices(size[::-1]) // 8
-    return Image.fromarray(np.where((rows + columns) % 2, 150, 200).astype(np.uint8)).convert(
-        "RGBA"
-    )
-
-
-def _with_masks(picture: Image.Image, sample: T.Sample) -> Image.Image:
+def _with_masks(picture: Image.Image, sample: T.Sample, colours: list[Colour]) -> Image.Image:
     pixels = np.array(picture)
 
     def sampled(mask: NDArray[Any]) -> NDArray[Any]:
@@ -107,7 +98,7 @@ def _with_masks(picture: Image.Image, sample: T.Sample) -> Image.Image:
         )
         return np.asarray(np.atleast_3d(mask[np.ix_(rows, columns)]).max(axis=2), np.int64)
 
-    def tint(ids: NDArray[np.int64], colours: NDArray[np.uint8]) -> None:
+    def tint(ids: NDArray[np.int64], colours: NDArray[Any]) -> None:
         around = np.pad(ids, 1, mode="edge")
         neighbours = around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]
         outline = (np.array(neighbours) != ids).any(axis=0)
@@ -117,81 +108,85 @@ def _with_masks(picture: Image.Image, sample: T.Sample) -> Image.Image:
     if sample.mask is not None:
         ids = sampled(np.asarray(sample.mask))
         # Mask value n takes the colour of class n - 1, since 0 is the background.
-        tint(ids, _PALETTE[np.where(ids == _IGNORED, -1, (ids - 1) % len(_PALETTE))])
+        tint(ids, np.where(ids[..., None] == _IGNORED, WHITE, PALETTE[(ids - 1) % len(PALETTE)]))
     if sample.instance_masks is not None:
-        for index, mask in enumerate(sample.instance_masks):
-            tint(sampled(mask), np.array(_colour(sample, index), np.uint8))
+        for mask, colour in zip(sample.instance_masks, colours, strict=True):
+            tint(sampled(mask), np.array(colour))
     return Image.fromarray(pixels)
 
 
-def _label(sample: T.Sample, index: int) -> Any:
-    return None if sample.labels is None else np.asarray(sample.labels[index]).tolist()
-
-
-def _colour(sample: T.Sample, index: int) -> Colour:
-    label = _label(sample, index)
-    if isinstance(label, int | float):
-        index = int(label)
-    elif label is not None:
-        index = sum(str(label).encode())
-    return tuple(_PALETTE[index % len(_PALETTE)].tolist())
-
-
-def _draw_shapes(
-    picture: Image.Image, sample: T.Sample, scale: NDArray[np.float64], names: Names
+def _draw_polygons(
+    draw: ImageDraw.ImageDraw,
+    sample: T.Sample,
+    scale: NDArray[np.float64],
+    colours: list[Colour],
+    line: int,
 ) -> None:
-    layer = Image.new("RGBA", (picture.width * _SMOOTHING, picture.height * _SMOOTHING))
-    draw = ImageDraw.Draw(layer)
-    line = _SMOOTHING * max(2, round(max(picture.size) / 320))
-    scale = scale * _SMOOTHING
+    objects = zip(sample.polygons or (), colours, strict=False)
+    rings = [(ring * scale, colour) for outlines, colour in objects for ring in outlines]
+    # A fill replaces what is under it, so small shapes come last, and outlines after all fills.
+    rings.sort(key=lambda each: -np.ptp(each[0], axis=0).prod())
+    for ring, colour in rings:
+        draw.polygon(ring.ravel().tolist(), fill=(*colour, round(255 * _TINT)))
+    for ring, colour in rings:
+        draw.line(np.append(ring, ring[0]).tolist(), colour, line, joint="curve")
 
-    for index, rings in enumerate(sample.polygons or ()):
-        colour = _colour(sample, index)
-        for ring in rings:
-            points = [tuple(point) for point in (np.asarray(ring) * scale).tolist()]
-            draw.polygon(points, fill=(*colour, round(255 * _TINT)))
-            draw.line([*points, points[0]], colour, line // 2, joint="curve")
 
-    given = (
-        np.empty((0, 8 if sample.box_format == "obb" else 4))
-        if sample.boxes is None
-        else sample.boxes
-    )
+def _draw_boxes(
+    draw: ImageDraw.ImageDraw,
+    sample: T.Sample,
+    scale: NDArray[np.float64],
+    colours: list[Colour],
+    line: int,
+) -> NDArray[np.float64]:
+    """Returns a row for each box: the x and y of the corner that takes its name, and its area."""
+    given = np.asarray(sample.boxes)
     corners = support.to_corners(given, sample.box_format, *sample.image.shape[1::-1])
-    boxes = (corners * np.tile(scale, 2)).tolist()
-    for index, box in enumerate(boxes):
+    corners *= np.tile(scale, 2)
+    areas = (corners[:, 2:] - corners[:, :2]).prod(axis=1)
+    for row in np.argsort(-areas):
         if sample.box_format == "obb":
-            points = [tuple(point) for point in (given[index].reshape(4, 2) * scale).tolist()]
-            draw.line([*points, *points[:2]], _colour(sample, index), line, joint="curve")
-            box[:2] = min(points, key=lambda point: point[1])  # where the name goes
+            points = given[row].reshape(4, 2) * scale
+            outline = np.append(points, points[:2]).tolist()
+            draw.line(outline, _SHADOW, line + 2 * _SMOOTHING, joint="curve")
+            draw.line(outline, colours[row], line, joint="curve")
+            corners[row, :2] = points[points[:, 1].argmin()]
         else:
-            draw.rectangle(box, outline=_colour(sample, index), width=line)
-    name_of = names if isinstance(names, Mapping) else dict(enumerate(names))
-    for index, (left, top, _, _) in enumerate(boxes if sample.labels is not None else ()):
-        label = _label(sample, index)
-        name = name_of.get(int(label), f"{label:g}") if isinstance(label, int | float) else label
-        _draw_tag(layer, str(name), left, top, _colour(sample, index), 3 * line + 10)
-
-    if sample.keypoints is not None:
-        keypoints = np.asarray(sample.keypoints)
-        for point in np.ndindex(keypoints.shape[:-1]):
-            x, y, *visibility = keypoints[point].tolist()
-            if np.isfinite([x, y]).all() and visibility[:1] != [0]:
-                fill = tuple(_PALETTE[point[-1] % len(_PALETTE)].tolist())
-                draw.circle((x * scale[0], y * scale[1]), 2 * line, fill, _INK, line // 2)
-
-    layer = layer.reduce(_SMOOTHING)
-    picture.paste(layer, mask=layer)
+            around = corners[row] + np.multiply(_SMOOTHING, (-1, -1, 1, 1))
+            draw.rectangle(around.tolist(), outline=_SHADOW, width=line + 2 * _SMOOTHING)
+            draw.rectangle(corners[row].tolist(), outline=colours[row], width=line)
+    return np.column_stack([corners[:, :2], areas])
 
 
-def _draw_tag(
-    layer: Image.Image, name: str, left: float, top: float, colour: Colour, size: int
+def _draw_tags(
+    layer: Image.Image,
+    boxes: NDArray[np.float64],
+    names: list[str],
+    colours: list[Colour],
+    size: int,
+    once: bool,
 ) -> None:
-    """A name on its box's top edge, moved inside the picture where need be."""
-    name = fitted(name, size, layer.width - size)
-    width, height = font(size).getlength(name) + size * 0.6, size * 1.25
-    left = max(0, min(left, layer.width - width))
-    top = top - height if top >= height else max(top, 0)
-    draw = ImageDraw.Draw(layer)
-    draw.rectangle((left, top, left + width, top + height), colour)
-    draw.text((left + width / 2, top + height / 2), name, _INK, font(size), anchor="mm")
+    """Write names on the boxes' top edges, as far as they hide neither each other nor the scene.
+
+    The largest box of each class goes first, and with `once` no other gets its name. A box without
+    one still shows its class by its colour.
+    """
+    largest_first = np.argsort(-boxes[: len(names), 2], kind="stable").tolist()
+    leaders = {names[row]: row for row in reversed(largest_first)}
+    draw, taken = ImageDraw.Draw(layer), np.empty((0, 4))
+    room = _TAGS_SHARE * layer.width * layer.height
+    rows = sorted(largest_first, key=lambda row: leaders[names[row]] != row)
+    for row in rows[: len(leaders) if once else None]:
+        name = fitted(names[row], size, layer.width - size)
+        width, height = font(size).getlength(name) + size * 0.6, size * 1.25
+        x, y, area = boxes[row].tolist()
+        left, top = max(0, min(x, layer.width - width)), y - height if y >= height else max(y, 0)
+        tag = left, top, left + width, top + height
+        overlaps = ((taken[:, :2] < tag[2:]) & (taken[:, 2:] > tag[:2])).all(axis=1).any()
+        if overlaps or (len(names) > _CROWD and width * height > area):
+            continue
+        if (room := room - width * height) < 0 and len(taken):
+            break
+        taken = np.vstack([taken, tag])
+        draw.rectangle(tag, colours[row])
+        draw.text((left + width / 2, top + height / 2), name, INK, font(size), anchor="mm")

@@ -1,8 +1,8 @@
 """Pictures laid out in rows, with captions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +10,14 @@ from PIL import Image, ImageDraw
 
 from ... import transforms as T
 from ..errors import PipelineError
-from .drawing import Names, draw_labels, fitted, font
+from .drawing import draw_labels
+from .style import Colour, Names, fitted, font
 
 _BACKGROUND, _TEXT, _DIM, _WARNING = "#14161c", "#eef0f5", "#8d94a5", "#ffb454"
 _MARGIN, _GAP = 20, 12
 _TITLE_SIZE, _TITLE_HEIGHT = 20, 40
 _CAPTION_SIZE, _CAPTION_HEIGHT = 14, 26
+_SWATCH, _LEGEND_HEIGHT, _MOST_CLASSES = 12, 22, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +37,11 @@ def contact_sheet(
     names: Names = (),
     title: str = "",
     subtitle: str = "",
+    legend: Mapping[str, Colour] | None = None,
 ) -> NDArray[np.uint8]:
     """An RGB picture of the tiles with their labels drawn on, each at most `size` pixels a side.
+
+    `legend` gives names, each with an RGB colour, to list below the tiles.
 
     >>> tile = Tile(np.zeros((30, 40, 3), np.uint8), "black")
     >>> contact_sheet([[tile, tile]], size=100).shape
@@ -51,6 +56,9 @@ def contact_sheet(
     top = _MARGIN + bool(title or subtitle) * _TITLE_HEIGHT
     width = 2 * _MARGIN + max(map(len, rows)) * (size + _GAP) - _GAP
     height = top + sum(heights) + len(rows) * (captions + _GAP) - _GAP + _MARGIN
+    entries = _legend_entries(legend or {}, width)
+    if entries:
+        height += _GAP + entries[-1].top + _SWATCH
 
     sheet = Image.new("RGB", (width, height), _BACKGROUND)
     draw = ImageDraw.Draw(sheet)
@@ -64,7 +72,33 @@ def contact_sheet(
             line = left, top + row_height + _CAPTION_SIZE + 5, left + size
             _write(draw, line, tile.caption, _CAPTION_SIZE, tile.note, tile.warn)
         top += row_height + captions + _GAP
+    for name, colour, x, y in entries:
+        draw.rectangle((x, top + y, x + _SWATCH - 1, top + y + _SWATCH - 1), colour)
+        place = x + _SWATCH + 6, top + y + _SWATCH / 2
+        draw.text(place, name, _TEXT, font(_CAPTION_SIZE), anchor="lm")
     return np.array(sheet)
+
+
+class _Entry(NamedTuple):
+    name: str
+    colour: Colour
+    left: float
+    top: int
+
+
+def _legend_entries(legend: Mapping[str, Colour], width: int) -> list[_Entry]:
+    """The names in order, broken into lines. `top` counts from the legend's first line."""
+    # Numbers go by their value.
+    names = sorted(legend, key=lambda name: name.zfill(20) if name.isdigit() else name)
+    entries, left, top = list[_Entry](), float(_MARGIN), 0
+    for name in names[:_MOST_CLASSES]:
+        text = fitted(name, _CAPTION_SIZE, width - 2 * _MARGIN - _SWATCH - 6)
+        length = _SWATCH + 6 + font(_CAPTION_SIZE).getlength(text)
+        if left + length > width - _MARGIN and entries:
+            left, top = _MARGIN, top + _LEGEND_HEIGHT
+        entries.append(_Entry(text, legend[name], left, top))
+        left += length + _MARGIN
+    return entries
 
 
 def _write(

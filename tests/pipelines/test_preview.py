@@ -81,6 +81,53 @@ def test_any_label_gets_a_tag_above_its_box(label):
     assert extent(picture)[1] < 45
 
 
+def test_a_crowd_leaves_the_scene_visible_and_a_legend_names_its_classes():
+    rng = np.random.default_rng(0)
+    corners = rng.uniform(0, 220, (80, 2))
+    boxes, names = np.hstack([corners, corners + 30]), [f"class number {n}" for n in range(10)]
+    scene = T.Sample(np.full((256, 256, 3), 128, np.uint8), boxes=boxes)
+    named = scene.replace(labels=np.arange(80) % 10)
+    lines = preview.draw_labels(scene) != 128
+    assert (preview.draw_labels(named, names) != 128).mean() - lines.mean() < 0.08
+    below = preview.show(named, names=names, size=256).sheet[310:]
+    for label in range(10):
+        lone = preview.draw_labels(T.Sample(BLACK, boxes=[[40, 50, 120, 90]], labels=[label]))
+        assert (below == lone[70, 40]).all(axis=2).sum() >= 100
+
+
+def test_names_do_not_cover_each_other():
+    boxes, names = [[40, 50, 120, 90], [44, 52, 100, 80]], ["first", "second"]
+    both = preview.draw_labels(T.Sample(BLACK, boxes=boxes, labels=[0, 1]), names)
+    larger = preview.draw_labels(T.Sample(BLACK, boxes=boxes[:1], labels=[0]), names)
+    assert np.array_equal(both[:50], larger[:50])
+
+
+def arms(**options):
+    """COCO's person, of whom only the elbows and the wrists are marked."""
+    points = np.zeros((1, 17, 3))
+    points[0, 7:11] = [[150, 20, 2], [50, 20, 2], [150, 80, 2], [50, 80, 2]]
+    return T.Sample(BLACK, keypoints=points, **options)
+
+
+def test_limbs_join_cocos_keypoints_and_show_left_from_right():
+    pairs = [(left, left + 1) for left in range(1, 17, 2)]
+    picture = preview.draw_labels(arms())
+    assert picture[50, 150].argmax() == 2 and picture[50, 50].argmax() == 0
+    assert not picture[20, 100].any()
+    exchanged = preview.draw_labels(T.FlipLeftRight()(arms(flip_pairs=pairs)))
+    assert np.array_equal(exchanged[50, [50, 150]], picture[50, [50, 150]])
+    forgotten = preview.draw_labels(T.FlipLeftRight()(arms()))
+    assert np.array_equal(forgotten[50, [150, 50]], picture[50, [50, 150]])
+
+
+def test_other_poses_get_only_the_limbs_that_are_given():
+    assert not preview.draw_labels(arms(flip_pairs=[(0, 1)]))[50].any()
+    picture = preview.draw_labels(arms(), skeleton=[(7, 8)])
+    assert picture[20, 100].any() and not picture[50].any()
+    with pytest.raises(PipelineError, match="from 0 to 16"):
+        preview.draw_labels(arms(), skeleton=[(16, 17)])
+
+
 @pytest.mark.parametrize(
     "image",
     [
@@ -104,6 +151,9 @@ def test_any_dtype_spans_black_to_white(image):
         [T.ToTensor(), NORMALISE],
         [T.ToTensor(), T.RandomApply([NORMALISE], p=0)],
         [T.Cast("float32")],
+        [T.ChannelsFirst()],
+        [T.ToFloat()],
+        [T.ToFloat(), NORMALISE],
         [T.Cast("float32"), T.Normalize(128, 64)],
     ],
 )

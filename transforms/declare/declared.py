@@ -1,7 +1,7 @@
 """A class whose annotated attributes are its arguments: checked, immutable and comparable."""
 
 import inspect
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self, dataclass_transform, get_origin
 
@@ -10,6 +10,7 @@ from .habits import DOUBTS, argument_rewrite, doubts, list_rewrite, size_rewrite
 from .parameter import REQUIRED, Parameter
 
 registry: dict[str, type["Declared"]] = {}
+_LINE_LENGTH = 88
 
 
 @dataclass_transform(frozen_default=True)
@@ -105,13 +106,16 @@ class Declared:
         return type(self), _comparable(self.arguments())
 
     def __repr__(self) -> str:
-        parts, by_position = [], True
-        for name, value in self.arguments().items():
-            parameter = self._parameters[name]
-            by_position = by_position and parameter.default is REQUIRED
-            text = repr(_as_lists(value) if parameter.holds_steps else value)
-            parts.append(text if by_position and not parameter.keyword_only else f"{name}={text}")
-        return f"{type(self).__name__}({', '.join(parts)})"
+        """The call that makes it, on one line, as errors and manifests quote it."""
+        return _call(self, lambda held: repr(_as_lists(held)))
+
+    def __str__(self) -> str:
+        """The same call, with a line for each step where one line would be too long."""
+        return _wrapped(self, "")
+
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        """What IPython and notebooks display."""
+        printer.text(str(self))
 
 
 def is_built_in(cls: type) -> bool:
@@ -148,6 +152,34 @@ def _comparable(value: object) -> object:
     if isinstance(value, dict | tuple):
         return tuple(map(_comparable, value.items() if isinstance(value, dict) else value))
     return "nan" if isinstance(value, float) and value != value else value
+
+
+def _call(step: Declared, show_steps: Callable[[Any], str]) -> str:
+    parts, by_position = [], True
+    for name, value in step.arguments().items():
+        parameter = step.parameters()[name]
+        by_position = by_position and parameter.default is REQUIRED
+        text = show_steps(value) if parameter.holds_steps else repr(value)
+        parts.append(text if by_position and not parameter.keyword_only else f"{name}={text}")
+    return f"{type(step).__name__}({', '.join(parts)})"
+
+
+def _wrapped(step: Declared, indent: str) -> str:
+    text = repr(step)
+    if len(indent + text) <= _LINE_LENGTH or type(step).__repr__ is not Declared.__repr__:
+        return text
+    return _call(step, lambda held: _listed(held, indent))
+
+
+def _listed(held: Any, indent: str) -> str:
+    """A list of steps, or a dict of such lists, with a line for each."""
+    inner = indent + "    "
+    if isinstance(held, dict):
+        brackets, items = "{}", [f"{name!r}: {_listed(held[name], inner)}" for name in held]
+    else:
+        brackets, items = "[]", [_wrapped(step, inner) for step in held]
+    lines = "".join(f"{inner}{item},\n" for item in items)
+    return f"{brackets[0]}\n{lines}{indent}{brackets[1]}" if items else brackets
 
 
 def _as_lists(held: Any) -> object:
