@@ -216,6 +216,45 @@ def test_a_call_by_keywords_gets_the_rewrite():
     assert np.array_equal(aug(data=IMAGE), IMAGE[:, ::-1])
 
 
+@pytest.mark.parametrize(
+    ("code", "error", "remedy"),
+    [
+        ("Sample(image, bboxes=boxes)", TypeError, "no field 'bboxes'. Write boxes=."),
+        ("Sample(img=image)", TypeError, "Write image=."),
+        ("Sample(image, masks=[])", TypeError, "instance_masks="),
+        ("Sample(image, boxes=boxes, class_labels=[0])", TypeError, "Write labels=."),
+        ("Sample(image, boxes=boxes, format='coco')", TypeError, "Write box_format=."),
+        ("Sample(image, boxes=boxes, iscrowd=[0])", TypeError, "columns="),
+        ("Sample(image, keypoint=[])", TypeError, "Did you mean 'keypoints'"),
+        ("Sample(image, weather='rain')", TypeError, "Its fields are image, mask, boxes"),
+        ("Sample(image).replace(bboxes=boxes)", T.TransformError, "Write boxes=."),
+        ("Sample(image, {'boxes': boxes})", T.TransformError, 'boxes=target["boxes"]'),
+        ("FlipLeftRight()(Sample(image, boxes))", T.TransformError, "Sample(image, boxes=...)"),
+        ("Sample(image)['image']", TypeError, "out.image"),
+        ("image, target = Sample(image)", TypeError, "out.image"),
+        ("Sample(image).boxes = boxes", AttributeError, "sample.replace(boxes=...)"),
+        ("Sample()", TypeError, "'image'"),
+    ],
+)
+def test_a_sample_names_the_remedy(code, error, remedy):
+    with pytest.raises(error, match=re.escape(remedy)):
+        exec(code, {**vars(T), "image": IMAGE, "boxes": [[0, 0, 4, 4]]})
+
+
+def test_a_sample_does_not_misread_torchvisions_boxes():
+    tv_tensors = pytest.importorskip("torchvision.tv_tensors")
+
+    def boxes(name):
+        return tv_tensors.BoundingBoxes([[2, 2, 8, 8]], format=name, canvas_size=(48, 64))
+
+    with pytest.raises(T.TransformError, match="Pass box_format='xywh'"):
+        T.Sample(IMAGE, boxes=boxes("XYWH"))
+    with pytest.raises(T.TransformError, match="Convert them to XYXY"):
+        T.Sample(IMAGE, boxes=boxes("CXCYWH"))
+    for name in ("xyxy", "xywh"):
+        assert T.Sample(IMAGE, boxes=boxes(name), box_format=name).boxes.tolist() == [[2, 2, 8, 8]]
+
+
 def assert_refused(step, library):
     for hold in (T.Compose, T.OneOf, T.Views, lambda steps: T.Compose(steps[0])):
         with pytest.raises(T.SpecError, match=rf"comes from {library}.*pipelines\.translate"):

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple, NoReturn
 
+from ..errors import suggest
+
 TRANSLATE = "pipelines.translate(...) converts a whole pipeline."
 
 LIBRARIES = {
@@ -73,7 +75,7 @@ CLASSES = {
     "ToGray": "write RandomGray(p)",
     "ToTensorV2": "write ToTensor(), before Normalize and not after it",
     "VerticalFlip": "write RandomFlipTopBottom(p)",
-    # These have no twin with the same defaults and units, so a short rewrite would mislead.
+    # These have no counterpart with the same defaults and units, so a short rewrite would mislead.
     **dict.fromkeys(
         (
             *("HueSaturationValue", "Morphological", "Perspective", "RandomPhotometricDistort"),
@@ -155,8 +157,10 @@ ARGUMENTS: dict[str, dict[str, str]] = {
     },
     **{name: {"fuse": "nothing, since all is checked"} for name in ("strict", "is_check_shapes")},
 }
-"""Other libraries' arguments. The rewrite that counts is the first whose key is an argument of the
-step, and "" suits every step."""
+"""Other libraries' arguments, as `{theirs: {ours: what to write}}`.
+
+The advice is that of the first `ours` which the step takes. An empty `ours` suits every step.
+"""
 
 TARGETS = {
     "image": "image",
@@ -167,6 +171,26 @@ TARGETS = {
     **dict.fromkeys(("labels", "class_labels", "category_ids"), "labels"),
 }
 """The keywords of a call in Albumentations, and the fields of a Sample."""
+
+_PER_OBJECT = "Values with a row for each object go in columns={...}."
+FIELDS = {
+    **{theirs: f"Write {ours}=." for theirs, ours in TARGETS.items()},
+    "img": "Write image=.",
+    "label": "Write labels=.",
+    "bounding_boxes": "Write boxes=.",
+    "segmentation": "Write polygons=, with (P, 2) outlines, or mask= for a class at each pixel.",
+    "masks": "Write instance_masks= for one mask an object, or mask= for a class at each pixel.",
+    **dict.fromkeys(("format", "bbox_format", "bbox_params"), "Write box_format=."),
+    **dict.fromkeys(("area", "iscrowd", "label_fields"), _PER_OBJECT),
+    **dict.fromkeys(
+        ("additional_targets", "image0", "image1", "image2"),
+        "Further images go in twins={...} to share colour changes, or else in images={...}.",
+    ),
+    "target": 'Give its parts by name, as in Sample(image, boxes=target["boxes"]).',
+    "canvas_size": "Leave it out, since the image gives the size.",
+    **dict.fromkeys(("fill_mask", "mask_value"), "Write mask_fill=."),
+}
+"""What other libraries call the parts of a sample, each with what to do here."""
 
 SIZE_FIRST = {
     *("CenterCrop", "FiveCrop", "Letterbox", "Mosaic", "PadToSize", "RandomCrop"),
@@ -197,8 +221,10 @@ class Doubt(NamedTuple):
     """An argument that settles the matter, if it is given."""
 
 
-def _over(value: Any, unit: float) -> Any:
-    return tuple(_over(v, unit) for v in value) if type(value) is tuple else round(value / unit, 4)
+def _divided(value: Any, unit: float) -> Any:
+    return (
+        tuple(_divided(v, unit) for v in value) if type(value) is tuple else round(value / unit, 4)
+    )
 
 
 def _hue(argument: str) -> Doubt:
@@ -206,8 +232,8 @@ def _hue(argument: str) -> Doubt:
         argument,
         lambda turns: max(map(abs, turns)) >= 2,
         lambda turns: (
-            f"is in full turns. For degrees, write {_over(turns, 360)}, and for "
-            f"Albumentations' steps of 2 degrees, {_over(turns, 180)}"
+            f"is in full turns. For degrees, write {_divided(turns, 360)}, and for "
+            f"Albumentations' steps of 2 degrees, {_divided(turns, 180)}"
         ),
     )
 
@@ -216,14 +242,16 @@ def _amount(argument: str) -> Doubt:
     return Doubt(
         argument,
         lambda amount: max(amount) >= 10,
-        lambda amount: f"is a factor. For percent, write {_over(amount, 100)}",
+        lambda amount: f"is a factor. For percent, write {_divided(amount, 100)}",
     )
 
 
 _GAMMA = Doubt(
     "gamma",
     lambda gamma: min(gamma) >= 10,
-    lambda gamma: f"is the power itself, and gives black. For percent, write {_over(gamma, 100)}",
+    lambda gamma: (
+        f"is the power itself, and gives black. For percent, write {_divided(gamma, 100)}"
+    ),
 )
 
 DOUBTS = {
@@ -269,7 +297,7 @@ DOUBTS = {
             ),
         )
     ],
-    # The doubts about these are about several arguments, and stand in `doubts`.
+    # `doubts` looks at these steps itself, since no single argument gives them away.
     **{name: [] for name in ("Letterbox", "Mosaic", "Normalize", "RandomCrop")},
 }
 
@@ -350,6 +378,13 @@ def call_rewrite(named: Mapping[str, Any]) -> str:
     if given := next((name for name in ("image", "images", "img") if name in named), None):
         return f" Write aug({given}), which returns the result itself and no dict."
     return ""
+
+
+def field_rewrite(name: str, known: Collection[str]) -> str:
+    """A sentence for a keyword that a Sample, whose fields are `known`, does not take."""
+    if name in FIELDS:
+        return f" {FIELDS[name]}"
+    return suggest(name, known) or f" {_PER_OBJECT} Its fields are {', '.join(known)}."
 
 
 def library_of(step: Any) -> str | None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import FLOAT32, FLOAT64, Array, DType
+from ..declare.habits import FIELDS
 from ..errors import TransformError, suggest
 from .boxes import BoxFormat, to_corners
 from .oriented import crosses_itself
@@ -19,7 +20,7 @@ _FORMATS = {
     "obb": "the x and y of four corners, in order around it, in pixels",
 }
 _BOX_FORMATS = tuple(_FORMATS)
-_KNOWN_AS = {"coco": "xywh", "pascal_voc": "xyxy", "voc": "xyxy"}
+_KNOWN_AS = {"coco": "xywh", "pascal_voc": "xyxy", "voc": "xyxy", "xyxyxyxy": "obb"}
 _YOLO_SLACK = 0.01
 """How far outside 0..1 a YOLO number may lie, as a matter of rounding."""
 _SCALARS = (int, float, np.number, np.bool_)
@@ -74,7 +75,8 @@ def _array(name: str, value: Any) -> Array:
 def _numbers(name: str, value: Any) -> Array:
     array = value if type(value) is np.ndarray else _array(name, value)
     if array.dtype.kind not in "biuf":
-        raise TransformError(f"{name} should hold numbers, not {array.dtype} values.")
+        hint = f" {FIELDS['target']}" if isinstance(value, Mapping) else ""
+        raise TransformError(f"{name} should hold numbers, not {array.dtype} values.{hint}")
     return array
 
 
@@ -123,6 +125,8 @@ def _stored(fill: Any, dtype: DType) -> float | None:
 
 
 def _boxes(value: Any, box_format: BoxFormat) -> Array:
+    if type(value) is not np.ndarray:
+        _require_own_format(value, box_format)
     boxes = _positions("boxes", value)
     width = 8 if box_format == "obb" else 4
     if boxes.shape == (0,):
@@ -142,8 +146,18 @@ def _boxes(value: Any, box_format: BoxFormat) -> Array:
     return boxes
 
 
+def _require_own_format(boxes: Any, box_format: BoxFormat) -> None:
+    """torchvision's BoundingBoxes state a format, which an array made of them would forget."""
+    stated = str(getattr(getattr(boxes, "format", None), "name", box_format)).lower()
+    if (own := _KNOWN_AS.get(stated, stated)) != box_format:
+        remedy = f"Pass box_format={own!r}" if own in _FORMATS else "Convert them to XYXY"
+        raise TransformError(
+            f"The boxes are {stated.upper()}, but box_format is {box_format!r}. {remedy}."
+        )
+
+
 def _require(boxes: Array, box_format: BoxFormat, good: Array, fault: str) -> None:
-    if 0 in good.tobytes():  # On a few boxes this is much quicker than all().
+    if 0 in good.tobytes():  # On a few boxes this is much quicker than `not good.all()`.
         index = int(good.all(axis=1).argmin())
         raise TransformError(
             f"box {index}, {boxes[index].tolist()}, {fault}. With box_format={box_format!r} a box "

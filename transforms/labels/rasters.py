@@ -130,9 +130,13 @@ def scale_of(key: Key, shape: tuple[int, ...], width: int, height: int) -> int:
     if shape[:2] != (height * scale, width * scale):
         or_multiple = ", or the twin a whole multiple" if key.field == "twins" else ""
         remedy = f"Give them the same size{or_multiple}"
+        if shape[1:] == (height, width):
+            remedy = "Put its channels last"
+        elif key.field == "mask" and shape[1] == 4:
+            remedy += ". If these are boxes, name them: Sample(image, boxes=...)"
         raise TransformError(
             f"{key} is {shape[1]} wide and {shape[0]} high, but the image is {width} wide and "
-            f"{height} high. {'Put its channels last' if shape[1:] == (height, width) else remedy}."
+            f"{height} high. {remedy}."
         )
     return scale
 

@@ -1,14 +1,17 @@
 """An image with its labels."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
+from ..declare.habits import field_rewrite
+from ..errors import CallError
 from .boxes import BoxFormat
 from .checks import checked_mask_fill, standardise
 
@@ -19,53 +22,94 @@ RASTERS = ("mask", "depth", "flow", "images", "twins")
 OPTIONS: Mapping[str, Any] = {"box_fit": "corners", "mask_fill": 0, "min_visibility": 0.0}
 """The fields that a pipeline's `labels` set, with what holds if neither it nor the Sample does."""
 _UNSTATED: Any = ...
+"""The default of those fields, which tells a stated value from one that is left to the pipeline."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sample:
-    """An image with labels that every geometric step moves along with it.
+    """An image with its labels. A pipeline takes one and returns a new one, with the labels moved.
+
+    Give only the labels that you have, as arrays, tensors or lists. They are checked, and kept as
+    NumPy arrays. A Sample cannot be changed, and a pipeline leaves its arrays alone.
+
+    Positions are (x, y) in pixels from the top left corner, and pixel i spans [i, i + 1). H and W
+    are the image's height and width, and N is the number of objects, which may be 0.
 
     Row i of `boxes`, `labels`, `keypoints`, `instance_masks`, `polygons` and each of `columns`
-    describes object i. An object is kept or dropped as a whole. Positions are (x, y) in pixels,
-    and pixel i spans [i, i + 1). Lists become arrays.
+    describes object i. An object that leaves the picture is dropped from all of them at once.
+
+    `box_fit`, `mask_fill` and `min_visibility` can be set for all Samples in `Compose(labels=...)`.
+    A value that the Sample states comes first.
 
     >>> import numpy as np
-    >>> Sample(np.zeros((4, 6, 3), np.uint8), boxes=[[0, 0, 2, 2]], labels=[7])
+    >>> from gluonaug import transforms as T
+    >>> sample = T.Sample(np.zeros((4, 6, 3), np.uint8), boxes=[[0, 0, 2, 2]], labels=[7])
+    >>> sample
     Sample(image=uint8[4, 6, 3], boxes=float64[1, 4], labels=int64[1])
+    >>> T.FlipLeftRight()(sample).boxes.tolist()
+    [[4.0, 0.0, 6.0, 2.0]]
     """
 
     image: Any
+    """An (H, W) or (H, W, C) array, a PIL image or a tensor. `Record.invert` also takes None."""
     mask: Array | None = None
-    """(H, W) or (H, W, C). Its values are never blended."""
+    """A class for each pixel, as (H, W) or (H, W, C). Its values are never blended."""
     boxes: Array | None = None
-    """(N, 4) as `box_format` says, or (N, 8) for oriented boxes."""
+    """(N, 4) as `box_format` says, or (N, 8) for oriented boxes. They come back in that format."""
     labels: Array | None = None
+    """The class of each object, as N numbers or names. Without objects, the image's own class."""
     keypoints: Array | None = None
-    """(N, K, 2), or (N, K, 3) with visibility. Leave out K for one point an object."""
+    """(N, K, 2) for K points on each object, or (N, 2) for one.
+
+    A third value after x and y is the visibility, which becomes 0 when a point leaves the picture.
+    """
     _: KW_ONLY
     instance_masks: Array | None = None
-    """(N, H, W)."""
+    """(N, H, W): a mask for each object, which is nonzero on it."""
     polygons: list[list[Array]] | None = None
-    """For each object, a list of (P, 2) outlines, which may be empty."""
+    """For each object, a list of outlines, each of them (P, 2) points. The list may be empty."""
     columns: Mapping[str, Array] = field(default_factory=dict)
-    """Further arrays with a row for each object."""
+    """Further arrays by name, such as `iscrowd` or track ids, with a row for each object."""
     images: Mapping[str, Array] = field(default_factory=dict)
-    """Further (H, W) or (H, W, C) images that share the geometry, but no change of colour."""
+    """Further (H, W) or (H, W, C) images by name. They move along, but keep their colours."""
     twins: Mapping[str, Array] = field(default_factory=dict)
-    """Images that share geometry and colour but no damage. They may be a whole multiple in size."""
+    """Clean versions of the image by name, such as the target in denoising or super-resolution.
+
+    They get its geometry, colour changes and `ToTensor`, but no blur, noise, JPEG or erasing. Their
+    size may be a whole multiple of the image's.
+    """
     depth: Array | None = None
-    """(H, W), in which 0 and NaN are missing. Its values are never blended."""
+    """A depth for each pixel, as (H, W). 0 and NaN mean missing, and values are never blended."""
     flow: Array | None = None
-    """(H, W, 2): an (x, y) vector in pixels, which turns and scales with the picture."""
+    """Optical flow, as (H, W, 2) vectors (x, y) in pixels. They turn and scale with the picture."""
     box_format: BoxFormat = "xyxy"
+    """How `boxes` are written.
+
+    - "xyxy": left, top, right and bottom in pixels, as in Pascal VOC and torchvision.
+    - "xywh": left, top, width and height in pixels, as in COCO.
+    - "yolo": centre x, centre y, width and height as shares of the image.
+    - "obb": the x and y of four corners in pixels, in order around an oriented box.
+    """
     box_fit: BoxFit = _UNSTATED
-    """What a turned box is fitted around, if its object has neither polygon nor mask."""
+    """What the new box goes around after a rotation or a warp, for lack of a polygon or a mask.
+
+    The default is the old box's "corners". The "ellipse" inside it gives a tighter box.
+    """
     mask_fill: float | None = _UNSTATED
-    """The value of `mask` where the picture shows fill. None refuses a step that adds a border."""
+    """The value of `mask` where a step adds a border: 0 by default, or often 255 to be ignored.
+
+    With None, a step that adds a border is an error.
+    """
     flip_pairs: Sequence[tuple[int, int]] | None = ()
-    """Indices of left and right keypoints, which a mirror exchanges. None refuses a mirror."""
+    """The keypoints that a mirror exchanges, as pairs of indices such as the left and right eye.
+
+    By default none is exchanged. With None, a step that mirrors is an error.
+    """
     min_visibility: float = _UNSTATED
-    """The share of an object's area that must stay in view. Some of it always must."""
+    """The share of an object's area, from 0 to 1, that must stay in view for it to be kept.
+
+    With the default of 0, an object is kept while any of it shows.
+    """
 
     if TYPE_CHECKING:  # The constructor takes lists too, where the fields always hold arrays.
 
@@ -91,6 +135,15 @@ class Sample:
             min_visibility: float = ...,
         ) -> None: ...
 
+    else:
+
+        def __getitem__(self, key: object) -> NoReturn:
+            # Unpacking comes here too. An `__iter__` would make a Sample pass for a batch.
+            raise TypeError(
+                "A Sample is neither a dict nor a tuple. Read its fields by name, as in "
+                "out.image, out.mask, out.boxes and out.labels."
+            )
+
     def __post_init__(self) -> None:
         fields = vars(self)
         unstated = {name: OPTIONS[name] for name in OPTIONS if fields[name] is _UNSTATED}
@@ -106,12 +159,12 @@ class Sample:
         object.__setattr__(self, "__dict__", given)
 
     def replace(self, **changes: Any) -> "Sample":
-        """A checked copy with some fields changed."""
+        """A copy with some fields changed, checked as a new Sample is."""
         unstated = dict.fromkeys(OPTIONS.keys() - vars(self).keys(), _UNSTATED)
         return dataclasses.replace(self, **unstated | changes)
 
     def with_defaults(self, options: Mapping[str, Any]) -> "Sample":
-        """A copy that takes those of a pipeline's `labels` which it does not state itself."""
+        """A copy that takes from `options`, a pipeline's `labels`, what it does not state."""
         copy = self.with_image(self.image)
         fields = vars(copy)
         for name in options.keys() - fields.keys():
@@ -121,7 +174,7 @@ class Sample:
         return copy
 
     def with_image(self, image: Any) -> "Sample":
-        """The same labels, shared and not checked again, on another image."""
+        """A copy with another image. The labels are shared, and not checked again."""
         copy = object.__new__(type(self))
         vars(copy).update(vars(self), image=image)
         return copy
@@ -142,6 +195,28 @@ class Sample:
         return f"Sample({', '.join(given)})"
 
 
+_generated_init = Sample.__init__
+
+
+@functools.wraps(_generated_init)
+def _init(self: Sample, /, *values: Any, **named: Any) -> None:
+    try:
+        _generated_init(self, *values, **named)
+    except TypeError:
+        if unknown := next((name for name in named if name not in _DEFAULTS), None):
+            hint = field_rewrite(unknown, _DEFAULTS)
+            raise CallError(f"Sample has no field {unknown!r}.{hint}") from None
+        raise
+
+
+def _refuse_change(self: Sample, name: str, value: object) -> NoReturn:
+    raise dataclasses.FrozenInstanceError(
+        f"A Sample cannot be changed. Write sample = sample.replace({name}=...)."
+    )
+
+
+Sample.__init__, Sample.__setattr__ = _init, _refuse_change  # type: ignore[assignment, method-assign]
+# A field that was not given is not stored, so it is read from the class.
 Sample.columns = Sample.images = Sample.twins = MappingProxyType({})
 for _name, _value in OPTIONS.items():
     setattr(Sample, _name, _value)
