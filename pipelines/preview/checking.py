@@ -33,6 +33,8 @@ class Check(NamedTuple):
 
 
 class _Seen(NamedTuple):
+    """What one draw of the pipeline's first few steps gave."""
+
     shapes: dict[str, set[tuple[int, ...]]]
     dtypes: set[str]
     passes: list[int] | None  # the pass in which each step that ran ends
@@ -47,6 +49,7 @@ def check(pipe: T.Compose, shape: tuple[int, int, int], dtype: Any = np.uint8) -
     """
     parts = heads(pipe.replace(seed=pipe.seed or 0))
     seen = [_draws(head, shape, np.dtype(dtype)) for head in parts]
+    # Passes are counted on the longest head that has records, and shown for its longest draw.
     recorded = [draws for draws in seen if draws[0].passes is not None]
     ends = [each.passes or [] for each in recorded[-1]] if recorded else [[]]
     longest = max(ends, key=lambda passes: (passes[-1:], len(passes)))

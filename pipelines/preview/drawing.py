@@ -55,7 +55,7 @@ def drawn(
     """`draw_labels`, for a picture that may share its black and white with others."""
     sample = sample.with_image(np.asarray(sample.image))
     labels = labels_of(sample)
-    colours = list(map(colour_of, labels or range(count_of(sample))))
+    colours = list(map(colour_of, labels or range(sample.object_count)))
     picture = _with_masks(picture_of(sample.image, size, levels), sample, colours)
     if not colours:
         return np.array(picture)
@@ -81,11 +81,6 @@ def labels_of(sample: T.Sample) -> list[Any]:
     """The class of each object, or nothing if the objects have none."""
     has_classes = sample.has_objects and sample.labels is not None
     return list(np.asarray(sample.labels).tolist()) if has_classes else []
-
-
-def count_of(sample: T.Sample) -> int:
-    fields = sample.boxes, sample.keypoints, sample.instance_masks, sample.polygons
-    return next((len(rows) for rows in fields if rows is not None), 0)
 
 
 def _with_masks(picture: Image.Image, sample: T.Sample, colours: list[Colour]) -> Image.Image:

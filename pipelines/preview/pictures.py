@@ -52,6 +52,10 @@ def puts_channels_first(steps: list[Any]) -> bool:
     return any(isinstance(step, T.ToTensor | T.ChannelsFirst) for step in steps)
 
 
+def puts_white_at_one(steps: list[Any]) -> bool:
+    return any(isinstance(step, T.ToTensor | T.ToFloat) for step in steps)
+
+
 def unnormalised(image: NDArray[Any], steps: list[Any], alpha: bool) -> NDArray[Any]:
     """An HWC result with each `Normalize` among the steps undone."""
     for step in reversed(steps):

@@ -9,8 +9,16 @@ from numpy.typing import NDArray
 from ... import transforms as T
 from ...transforms import support
 from ..runner.rendering import view_name
-from .drawing import count_of, drawn, labels_of
-from .pictures import UNIT, Range, puts_channels_first, range_of, steps_that_ran, unnormalised
+from .drawing import drawn, labels_of
+from .pictures import (
+    UNIT,
+    Range,
+    puts_channels_first,
+    puts_white_at_one,
+    range_of,
+    steps_that_ran,
+    unnormalised,
+)
 from .poses import Limbs
 from .sheet import Tile
 from .style import Colour, Names, colour_of, name_of
@@ -118,7 +126,7 @@ class Table:
 def _numbered(sample: T.Sample) -> T.Sample:
     if not sample.has_objects:
         return sample
-    return sample.replace(columns={**sample.columns, _ORIGIN: np.arange(count_of(sample))})
+    return sample.replace(columns={**sample.columns, _ORIGIN: np.arange(sample.object_count)})
 
 
 def _as_meant(
@@ -130,7 +138,7 @@ def _as_meant(
     if image.dtype.kind != "f":
         return image
     image = unnormalised(image, steps, pipe.alpha)
-    if any(isinstance(step, T.ToTensor | T.ToFloat) for step in steps):
+    if puts_white_at_one(steps):
         return image.clip(*UNIT)
     if pipe.max_value or source.dtype.kind == "u":
         low, high = 0.0, pipe.max_value or np.iinfo(source.dtype).max

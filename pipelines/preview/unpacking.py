@@ -15,7 +15,7 @@ from ..images import EXTENSIONS, read_image
 from ..loader import Loader
 from ..loader.files import is_pillow
 from ..loader.gathering import is_labelled
-from .pictures import puts_channels_first, steps_that_ran, unnormalised
+from .pictures import UNIT, puts_channels_first, puts_white_at_one, steps_that_ran, unnormalised
 from .style import Names, name_of
 from .tiles import Subject
 
@@ -83,10 +83,13 @@ class Unpacker(NamedTuple):
         steps, alpha = steps_that_ran(filler._pipe), support.setting_of(filler._pipe, "alpha")
         layout = self.layout or ("CHW" if puts_channels_first(steps) else None)
         inner = self._replace(names=self.names or loader.classes, layout=layout)
-        is_known = sum(isinstance(step, T.Normalize) for step in steps) == 1
+        if sum(isinstance(step, T.Normalize) for step in steps) > 1:
+            steps = []  # There is no telling which of them a view went through.
         for batch in twin:
             for subject in inner._walk(batch, None, ""):
-                image = unnormalised(subject.sample.image, steps * is_known, bool(alpha))
+                image = unnormalised(subject.sample.image, steps, bool(alpha))
+                if image.dtype.kind == "f" and puts_white_at_one(steps):
+                    image = image.clip(*UNIT)
                 yield subject._replace(sample=subject.sample.with_image(image))
 
     def _of_dict(self, data: Mapping[Any, Any], label: Any, view: str) -> Iterator[Subject]:

@@ -148,6 +148,12 @@ def test_a_loader_shows_its_next_batches_unnormalised_and_stays_put(stack):
     assert np.array_equal(next(iter(shown))[0], next(loader(T.ToTensor(), NORMALISE).epoch(2))[0])
 
 
+def test_noise_after_normalize_does_not_wash_a_loaders_pictures_out():
+    steps = [T.ToTensor(), NORMALISE, lambda image: np.where(np.eye(SIDE), -9, image)]
+    shown = tiles(sheet(Loader(IMAGES, steps, shuffle=False)))
+    assert np.abs(shown - IMAGES * (1 - np.eye(SIDE))[..., None]).max() <= 1
+
+
 def test_a_loader_knows_its_classes_and_its_boxes_format():
     pipe = [T.Resize(SIDE), T.ToTensor()]
     loader = Loader(SAMPLES, pipe, shuffle=False)

@@ -15,10 +15,15 @@ _LINE_LENGTH = 88
 
 @dataclass_transform(frozen_default=True)
 class Declared:
-    """Pass `register=False` in the class statement for a base class that no config may name."""
+    """The base of all steps. A subclass's annotations give its constructor, checks and repr.
+
+    Configs find a subclass by its name, unless its class statement says `register=False`.
+    """
 
     _declared: ClassVar[dict[str, Parameter]] = {}
+    """The arguments that the class and its bases annotate."""
     _parameters: ClassVar[dict[str, Parameter]] = {}
+    """Those, and the `_implied` ones."""
 
     def __init_subclass__(cls, register: bool = True) -> None:
         bases = (getattr(base, "_declared", {}) for base in reversed(cls.__bases__))
@@ -74,6 +79,7 @@ class Declared:
         return rewrite or suggest(unknown, names) or f" It takes: {', '.join(names) or 'none'}."
 
     def _check(self) -> None:
+        """Where a base class adds checks that a subclass's own `check` cannot replace."""
         self.check()
 
     def check(self) -> None:

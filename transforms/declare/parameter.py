@@ -17,7 +17,7 @@ REQUIRED: Any = _Signature.empty
 HOLDS_STEPS = "holds steps"
 """Marks an annotation as a list of transforms."""
 HOLDS_BRANCHES = "holds branches"
-"""Marks it as taking several such lists by name too."""
+"""Marks an annotation as also taking a dict of such lists."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,11 @@ def _names(annotation: Any) -> list[str]:
 
 
 def _reason(error: ValidationError, value: object) -> str:
-    """Of a union's complaints, those about the form that the user evidently meant."""
+    """Say why a value was refused.
+
+    pydantic has a complaint for each form that an argument can take, such as a number or a pair.
+    Those that only say that the value has another form are left out, if any other remains.
+    """
     # A list whose items are all refused is also said to be too short.
     problems = [p for p in error.errors() if p["type"] != "too_short" or not len(p["input"])]
     meant = [p for p in problems if not p["type"].endswith("_type")]

@@ -14,6 +14,8 @@ Doubts: TypeAlias = list[tuple[tuple[str | int, ...], str]]
 
 
 class _Position(NamedTuple):
+    """Where in a spec the reading is, with the doubts that it has collected so far."""
+
     doubts: Doubts
     path: tuple[str | int, ...] = ()
     depth: int = 0
@@ -68,7 +70,7 @@ def from_spec(spec: object) -> Declared:
 
 
 def read_spec(spec: object) -> tuple[Declared, Doubts]:
-    """`from_spec` for a caller that knows better where to point a warning."""
+    """As `from_spec`, but return the doubts, so that a config can warn at the right line."""
     start = _Position([])
     return _read(spec, start), start.doubts
 
@@ -115,7 +117,8 @@ def _build(cls: type[Declared], given: object, position: _Position) -> Declared:
             raise SpecError(
                 f"{cls.__name__} takes no arguments by position, so write its name alone{named}."
             )
-        # The argument's name is not written, so it is taken out of the paths again.
+        # This is the short form, `Name: value`. The config does not have the argument's name, so
+        # that is taken out of the paths to errors and doubts.
         inner = _Position([], (), position.depth)
         try:
             step = _build(cls, {next(iter(parameters)): given}, inner)

@@ -24,7 +24,7 @@ _KNOWN_AS = {"coco": "xywh", "pascal_voc": "xyxy", "voc": "xyxy", "xyxyxyxy": "o
 _YOLO_SLACK = 0.01
 """How far outside 0..1 a YOLO number may lie, as a matter of rounding."""
 _SCALARS = (int, float, np.number, np.bool_)
-_PLACES = ("boxes", "keypoints", "instance_masks", "polygons")
+_POSITION_FIELDS = ("boxes", "keypoints", "instance_masks", "polygons")
 
 
 def standardise(fields: dict[str, Any]) -> None:
@@ -238,7 +238,7 @@ def _flip_pairs(value: Any, keypoints: Array | None) -> tuple[tuple[int, int], .
 
 def _require_same_count(fields: Mapping[str, Any]) -> None:
     counts: dict[str, object] = {}
-    for name in _PLACES:
+    for name in _POSITION_FIELDS:
         if fields[name] is not None:
             counts[name] = len(fields[name])
     if not counts:

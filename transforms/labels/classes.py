@@ -1,4 +1,4 @@
-"""Class labels as rows of shares, which can be blended."""
+"""Soft labels: a row of shares for each image, which can be blended."""
 
 import sys
 from typing import Any

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import Array
 from .boxes import around_masks, to_corners
+from .keypoints import are_marked
 from .sample import Sample
 
 
@@ -25,12 +26,12 @@ def bounds_of(sample: Sample, width: int, height: int) -> Array:
         found.append(np.array([_around(points) for points in outlines]).reshape(-1, 4))
     if sample.keypoints is not None and sample.keypoints.size:
         each = sample.keypoints.reshape(len(sample.keypoints), -1, sample.keypoints.shape[-1])
-        found.append(np.array([_around(p[(p[:, 2:] > 0).all(axis=1), :2]) for p in each]))
+        found.append(np.array([_around(points[are_marked(points), :2]) for points in each]))
     if not found:
         return np.empty((0, 4))
     return np.hstack([np.fmin.reduce(found)[:, :2], np.fmax.reduce(found)[:, 2:]])
 
 
 def _around(points: Array) -> Array:
-    """NaN if there are no points."""
-    return np.hstack([way.reduce(points, initial=np.nan) for way in (np.fmin, np.fmax)])
+    """The corners around (P, 2) points, or NaN if there are none."""
+    return np.hstack([end.reduce(points, initial=np.nan) for end in (np.fmin, np.fmax)])

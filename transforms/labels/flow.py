@@ -26,8 +26,8 @@ def turned(flow: Array, geometry: Geometry) -> Array:
         starts.append((placed, start, signs))
     vectors = flow.reshape(-1, 2)
     for placed, start, signs in reversed(starts):
-        way = PointMap([placed], placed.before)
-        vectors = way.points(start + vectors * signs)[0] - way.points(start)[0]
+        point_map = PointMap([placed], placed.before)
+        vectors = point_map.points(start + vectors * signs)[0] - point_map.points(start)[0]
     # A vector of 0, as in the fill, stays 0 even where the map has no inverse.
     is_still = (flow == 0).all(axis=2, keepdims=True)
     return np.where(is_still, flow, vectors.reshape(flow.shape)).astype(flow.dtype)

@@ -22,10 +22,14 @@ _unmoved = lru_cache(256)(Plan.of)
 def follow_one(
     sample: Sample, plan: Plan, image: Any, copies: list[BorderCopy] | None = None
 ) -> Sample:
-    """The finished `image`, with new labels to match. Objects may be given `copies` to take."""
+    """A Sample of the finished `image`, with the labels moved to match.
+
+    An inverse passes the border `copies` that the objects go through.
+    """
     table = table_of(sample)
     if sample.has_geometry and not (plan.is_cached or sample.twins or plan.geometry):
-        plan = _unmoved(plan.source)  # What labels work out for it serves every draw of colour.
+        # Nothing moves, so use a shared plan, which remembers what labels have derived from it.
+        plan = _unmoved(plan.source)
     objects = {key: (rows,) for key, rows in table.items() if key.field in OBJECT_FIELDS}
     for key, value in table.items():
         if key.field in RASTERS:
@@ -60,6 +64,7 @@ def follow(
 def _one_by_one(
     samples: Sequence[Sample], output: Output, images: Array | Sequence[Any], threads: int | None
 ) -> list[Sample]:
+    """`follow`, for samples that differ in their fields, options or dtypes."""
     rows, views = output.rows(), output.views or [1] * output.size
     firsts, results = [0, *accumulate(views)], list[Any]([None] * output.size)
 

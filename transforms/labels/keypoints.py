@@ -1,4 +1,4 @@
-"""Where keypoints end up. However many copies of the picture show, each is marked only once."""
+"""Where keypoints end up. However many copies of the picture show, each appears only once."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,12 @@ import numpy as np
 from ..arrays import Array
 from ..errors import TransformError
 from .point_map import PointMap
+
+
+def are_marked(points: Array) -> Array:
+    """Whether each of (..., 2) or (..., 3) keypoints has a position, and a visibility above 0."""
+    marked: Array = ~np.isnan(points[..., 0])
+    return marked & (points[..., 2] > 0) if points.shape[-1] == 3 else marked
 
 
 class Keypoints:
@@ -26,20 +32,21 @@ class Keypoints:
         self.points = np.empty((len(maps), count, length, values))
         self.points[...] = self.source
         self.seen = np.empty((len(maps), count, length), bool)
-        for points, seen, way in zip(self.points, self.seen, maps, strict=True):
-            places, in_view = way.points(self.source[..., :2].reshape(-1, 2), owners.repeat(length))
+        for points, seen, point_map in zip(self.points, self.seen, maps, strict=True):
+            places, in_view = point_map.points(
+                self.source[..., :2].reshape(-1, 2), owners.repeat(length)
+            )
             points[..., :2] = places.reshape(count, length, 2)
             seen[...] = in_view.reshape(count, length)
-        self.labelled = ~np.isnan(self.source[..., 0])
+        self.marked = are_marked(self.source)
         if values == 3:
-            self.labelled &= self.source[..., 2] > 0
-            self.seen &= self.labelled
+            self.seen &= self.marked
             self.points[:, ~self.source.any(axis=2)] = 0  # COCO's mark for a missing point.
         self.anywhere = np.asarray(self.seen.any(axis=0))
 
     def in_view(self) -> Array:
         """Whether each object has a point in view, or had none to lose."""
-        return np.asarray(self.anywhere.any(axis=1) | ~self.labelled.any(axis=1))
+        return np.asarray(self.anywhere.any(axis=1) | ~self.marked.any(axis=1))
 
     def best_copies(self) -> Array:
         """For each object, the first copy that shows the most of its points."""
@@ -59,6 +66,7 @@ class Keypoints:
             others = self.seen.argmax(axis=0)[rows[pieces], slots]
             points[elsewhere] = self.points[others, rows[pieces], slots]
             seen |= elsewhere
+            # Drop each point that an earlier piece of the same object has shown.
             earlier = seen.cumsum(axis=0) - seen
             repeated = seen & (earlier > earlier[np.searchsorted(rows, rows)])
             seen &= ~repeated
@@ -70,7 +78,8 @@ class Keypoints:
         return points.reshape(len(rows), *self.given.shape[1:]).astype(self.given.dtype, copy=False)
 
     def _exchange(self, points: Array, copies: Array, owners: Array) -> None:
-        mirrors = np.array([np.atleast_1d(way.mirrors) for way in self.maps])
+        """Swap left and right, in place, in the pieces that are mirrored."""
+        mirrors = np.array([np.atleast_1d(point_map.mirrors) for point_map in self.maps])
         mirrored, order = mirrors[copies, owners % mirrors.shape[1]], np.arange(points.shape[1])
         if self.pairs is None and mirrored.any():
             raise TransformError(

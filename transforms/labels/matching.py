@@ -14,6 +14,7 @@ from ..plan.frame import Frame
 from . import merging, oriented
 from .boxes import from_corners, to_corners
 from .extents import bounds_of
+from .keypoints import are_marked
 from .sample import RASTERS, Sample
 from .tables import Key, updated
 from .tracing import filled, traced
@@ -25,15 +26,19 @@ _NEAR = 2
 def without_duplicates(
     pieces: Sequence[Sample], windows: Array, frame: Frame, least: float
 ) -> Sample:
-    """`pieces[i]` has its positions within the left, top, right and bottom of `windows[i]`."""
+    """The objects of all `pieces` on one canvas, where those with an IoU of `least` are one.
+
+    `windows[i]` is the left, top, right and bottom of the part that `pieces[i]` was found in.
+    """
     frames = [frame.sized(*size) for size in (windows[:, 2:] - windows[:, :2]).tolist()]
     onto = [Move(*frame.size, -x, -y, "constant") for x, y in windows[:, :2].tolist()]
     placed = list(map(merging.moved, pieces, frames, onto))
     every = merging.joined(placed[0], placed)
-    owners = np.arange(len(placed)).repeat(list(map(merging.count_of, placed)))
+    owners = np.arange(len(placed)).repeat([each.object_count for each in placed])
     bounds, edges = bounds_of(every, *frame.size), windows[owners]
     margins = (bounds - edges) * (1, 1, -1, -1)  # An oriented box may reach past the edge.
     is_cut = ((margins <= _NEAR) & (edges != (0, 0, *frame.size))).any(axis=1)
+    # Of an object's pieces, an uncut one stands for it best, and then the largest.
     ranks = np.lexsort((-(bounds[:, 2:] - bounds[:, :2]).prod(axis=1), is_cut)).argsort()
     pairs = sorted(_matches(pieces, frames, windows, least), reverse=True)
     objects = [
@@ -49,8 +54,11 @@ def without_duplicates(
 def _matches(
     pieces: Sequence[Sample], frames: Sequence[Frame], windows: Array, least: float
 ) -> Iterator[tuple[float, int, int]]:
-    """The IoU, within the windows' common part, of pieces that may be one. They are numbered."""
-    counts = np.array(list(map(merging.count_of, pieces)))
+    """Pairs of pieces that may be one object: their IoU where the windows overlap, and their rows.
+
+    Rows are counted on through all the windows.
+    """
+    counts = np.array([each.object_count for each in pieces])
     shapes = list(map(_shapes, pieces, counts.cumsum() - counts))
     for first in np.flatnonzero(counts).tolist():
         low, high = _intersections(windows[first], windows)
@@ -68,7 +76,7 @@ def _matches(
 
 def _shapes(piece: Sample, first: int) -> Sample:
     """Only what says where the objects are, with their numbers as labels."""
-    changes: dict[Key, object] = {Key("labels"): first + np.arange(merging.count_of(piece))}
+    changes: dict[Key, object] = {Key("labels"): first + np.arange(piece.object_count)}
     dropped = [*RASTERS, "columns", "min_visibility"]
     if piece.boxes is not None and piece.box_format == "obb":
         changes[Key("polygons")] = [[box] for box in piece.boxes.reshape(-1, 4, 2)]
@@ -117,8 +125,7 @@ def _join(result: Sample, row: int, pieces: Sample, frame: Frame, is_cut: bool) 
     """Complete one of the objects, in place, from all of its pieces."""
     if result.keypoints is not None and pieces.keypoints is not None:
         points = pieces.keypoints
-        marked = (points[..., 2:] > 0).all(axis=-1) & ~np.isnan(points[..., 0])
-        first_marked = marked.argmax(axis=0)[None, ..., None]
+        first_marked = are_marked(points).argmax(axis=0)[None, ..., None]
         result.keypoints[row] = np.take_along_axis(points, first_marked, 0)[0]
     if not is_cut:
         return

@@ -13,15 +13,14 @@ from ..plan.plan import Plan
 from . import oriented
 from .boxes import around_masks, from_corners, to_corners
 from .follow import follow_one
+from .keypoints import are_marked
 from .sample import RASTERS, Sample
 from .tables import OBJECT_FIELDS, Key, column_of, table_of, updated
 from .tracing import filled, traced
 
 
 def count_of(sample: Sample) -> int:
-    """The number of objects."""
-    given = (sample.boxes, sample.keypoints, sample.instance_masks, sample.polygons)
-    return next((len(rows) for rows in given if rows is not None), 0)
+    return sample.object_count
 
 
 def moved(sample: Sample, frame: Frame, *moves: Move) -> Sample:
@@ -44,9 +43,10 @@ def _rows(values: Any, rows: Iterable[int]) -> Any:
 
 def joined(own: Sample, parts: Sequence[Sample]) -> Sample:
     """`own`, with the objects of all `parts` in place of its own. They lie on the same canvas."""
-    empty = [part for part in parts if part.has_objects][:1]  # It says which fields there are.
-    parts = [part for part in parts if count_of(part)] or empty
-    counts = [count_of(part) for part in parts]
+    # If there is no object at all, one empty part still says which fields the result has.
+    empty = [part for part in parts if part.has_objects][:1]
+    parts = [part for part in parts if part.object_count] or empty
+    counts = [part.object_count for part in parts]
     keys = dict.fromkeys(key for part in parts for key in table_of(part, OBJECT_FIELDS))
     table = {key: _joined(key, column_of(parts, key), counts) for key in keys}
     return updated(updated(own, {}, without=OBJECT_FIELDS), table) if parts else own
@@ -86,7 +86,7 @@ def silhouette(sample: Sample, row: int, width: int, height: int) -> Array:
 
 def covered(sample: Sample, region: Array) -> Sample:
     """The objects as they show once something hides the pixels of the HW `region`."""
-    (height, width), count = region.shape, count_of(sample)
+    (height, width), count = region.shape, sample.object_count
     if not count or not region.any():
         return sample
     sample, kept = picked(sample, np.arange(count)), np.ones(count, bool)
@@ -124,9 +124,7 @@ def _hide(keypoints: Array, region: Array) -> Array:
     """Mark the points under `region` in place. Returns which objects lost their last one."""
     points = keypoints if keypoints.ndim == 3 else keypoints[:, None]
     x, y = points[..., 0], points[..., 1]
-    shown = (x >= 0) & (x < region.shape[1]) & (y >= 0) & (y < region.shape[0])
-    if points.shape[2] == 3:
-        shown &= points[..., 2] > 0
+    shown = (x >= 0) & (x < region.shape[1]) & (y >= 0) & (y < region.shape[0]) & are_marked(points)
     under = shown.copy()
     under[shown] = region[y[shown].astype(int), x[shown].astype(int)]
     if points.shape[2] == 3:

@@ -28,8 +28,8 @@ _BOXES, _KEYPOINTS = Key("boxes"), Key("keypoints")
 _POLYGONS, _MASKS = Key("polygons"), Key("instance_masks")
 
 
-class _Ways(NamedTuple):
-    """The border copies of a plan, the map of each, and all their tables end to end."""
+class _Routes(NamedTuple):
+    """The border copies of a plan, and the map of each. `ends` divides `tables` among the maps."""
 
     copies: list[BorderCopy]
     maps: list[PointMap]
@@ -38,7 +38,10 @@ class _Ways(NamedTuple):
 
 
 class ObjectMover:
-    """For samples that are alike. `copies` replaces those that a plan's own borders make."""
+    """Moves the objects of samples that have the same fields and options.
+
+    An inverse passes `copies`, to be used in place of those that the plan's own borders make.
+    """
 
     def __init__(
         self,
@@ -50,7 +53,7 @@ class ObjectMover:
         self._given = {key: rows for key, rows in columns.items() if key.field in OBJECT_FIELDS}
         fits_corners = first.box_fit == "corners" and first.box_format != "obb"
         self._has_shapes = not fits_corners or _POLYGONS in columns or _MASKS in columns
-        # What the views of one sample would each work out again.
+        # These are kept, since each view of a sample would otherwise work them out again.
         self._objects: dict[int, Objects] = {}
         self._fields: dict[str, Maps] = {}
 
@@ -59,7 +62,7 @@ class ObjectMover:
         results: dict[Key, list[Any]] = {key: [None] * output.size for key in self._given}
         for group in output.groups:
             goes_apart = len(group.slots) > 1 and (
-                self._has_shapes or any(map(_is_own, group.plan.geometry))
+                self._has_shapes or any(map(_differs_by_sample, group.plan.geometry))
             )
             for plan, samples, slots in group.apart() if goes_apart else [group]:
                 try:
@@ -79,23 +82,25 @@ class ObjectMover:
     def moved_together(
         self, plan: Plan, samples: Sequence[int]
     ) -> tuple[dict[Key, Any], list[int]]:
-        """The new rows of these samples end to end, and where each sample's stop."""
-        ways, first, table = self._ways(plan), self._samples[0], {}
+        """The new rows of these samples end to end, and where the rows of each sample end."""
+        routes, first, table = self._routes(plan), self._samples[0], {}
         for key, rows in self._given.items():
             rows = [rows[n] for n in samples]
             table[key] = np.concatenate(rows) if len(rows) > 1 else rows[0]
         stops = np.fromiter(accumulate(map(len, rows)), INT64)
         moved, keypoints = dict[Key, Any](), None
         if _KEYPOINTS in table:
-            keypoints = Keypoints(table[_KEYPOINTS], _owners(stops), ways.maps, first.flip_pairs)
-        if self._has_shapes or ways.maps[0].is_dense or (_BOXES not in table and ways.maps[1:]):
-            pieces, taken, shapeless = self._shapes(plan, samples[0], ways, keypoints)
+            keypoints = Keypoints(table[_KEYPOINTS], _owners(stops), routes.maps, first.flip_pairs)
+        # Each branch finds the source row of each piece (`kept`), the border copy that it lies in
+        # (`taken`), and whether it has only keypoints to say where it is (`shapeless`).
+        if self._has_shapes or routes.maps[0].is_dense or (_BOXES not in table and routes.maps[1:]):
+            pieces, taken, shapeless = self._shapes(plan, samples[0], routes, keypoints)
             kept, corners, stops[0] = pieces.rows, pieces.corners, len(pieces.rows)
             moved = {_POLYGONS: pieces.polygons, _MASKS: pieces.masks}
         elif _BOXES in table:
             corners = to_corners(table[_BOXES], first.box_format, *_sizes(plan.source, stops))
             corners, kept, taken = carry_boxes(
-                corners, stops, ways.tables, ways.ends, first.min_visibility
+                corners, stops, routes.tables, routes.ends, first.min_visibility
             )
             shapeless = np.zeros(len(kept) if keypoints else 0, bool)
         else:
@@ -110,19 +115,21 @@ class ObjectMover:
         table = {key: moved[key] if key in moved else v.take(kept, 0) for key, v in table.items()}
         return table, stops.tolist()
 
-    def _ways(self, plan: Plan) -> _Ways:
-        if not self._copies and (known := plan.derived.get(_Ways)):
-            return cast(_Ways, known)
+    def _routes(self, plan: Plan) -> _Routes:
+        if not self._copies and (known := plan.derived.get(_Routes)):
+            return cast(_Routes, known)
         copies = self._copies or border_copies(list(map(self._evaluated, plan.geometry)))
         maps = [PointMap(copy, plan.source, plan.count) for copy in copies]
         tables = np.concatenate([each.tables for each in maps], 1) if maps[1:] else maps[0].tables
         ends = np.fromiter(accumulate(each.tables.shape[1] for each in maps), INT64)
-        ways = _Ways(copies, maps, tables, ends)
-        if len(maps) == 1 and not (self._copies or maps[0].is_dense):  # Others take much memory.
-            plan.derived[_Ways] = ways
-        return ways
+        routes = _Routes(copies, maps, tables, ends)
+        # Only a single plain map is small enough to keep with the plan.
+        if len(maps) == 1 and not (self._copies or maps[0].is_dense):
+            plan.derived[_Routes] = routes
+        return routes
 
     def _evaluated(self, placed: PlacedEffect[Geometric]) -> PlacedEffect[Geometric]:
+        """The effect with its displacement field worked out. The last few fields are kept."""
         effect = placed.effect
         if not isinstance(effect, Displace):
             return placed
@@ -132,7 +139,7 @@ class ObjectMover:
         return replace(placed, effect=with_field(effect, *self._fields[key]))
 
     def _shapes(
-        self, plan: Plan, number: int, ways: _Ways, keypoints: Keypoints | None
+        self, plan: Plan, number: int, routes: _Routes, keypoints: Keypoints | None
     ) -> tuple[Pieces, Array, Array]:
         """One sample's pieces, the copy that each lies in, and whether its object has no shape."""
         if number not in self._objects:
@@ -141,8 +148,8 @@ class ObjectMover:
                 scale_of(_MASKS, masks.shape[1:], *plan.source.size)
             self._objects[number] = Objects(self._samples[number], *plan.source.size)
         objects = self._objects[number]
-        plans = [Plan.of(plan.source, copy, plan.fuse) for copy in ways.copies]
-        found = list(map(objects.along, plans, ways.maps))
+        plans = [Plan.of(plan.source, copy, plan.fuse) for copy in routes.copies]
+        found = list(map(objects.along, plans, routes.maps))
         pieces = found[0] if len(found) == 1 else _joined(found)
         taken = np.arange(len(found)).repeat([len(each.rows) for each in found])
         if len(found) > 1 or not objects.shaped.all():
@@ -157,12 +164,13 @@ class ObjectMover:
         return pieces, taken, ~objects.shaped[pieces.rows]
 
 
-def _is_own(placed: PlacedEffect[Geometric]) -> bool:
+def _differs_by_sample(placed: PlacedEffect[Geometric]) -> bool:
     """Whether each sample has border copies or a dense map of its own."""
     return repeats(placed) or isinstance(placed.effect, Displace)
 
 
 def _owners(stops: Array) -> Array:
+    """The sample that each row belongs to."""
     return stops.searchsorted(np.arange(stops[-1]), "right")
 
 

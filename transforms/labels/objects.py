@@ -16,12 +16,13 @@ from .rasters import moved_masks
 from .sample import Sample
 
 _CORNERS = np.array([0, 1, 2, 1, 2, 3, 0, 3])
+"""Picks the x and y of four corners out of left, top, right and bottom."""
 _TURN = np.linspace(0, 2 * np.pi, 64, endpoint=False)
 _ELLIPSE = (np.stack([np.cos(_TURN), np.sin(_TURN)], axis=1) + 1) / 2
 
 
 class Pieces(NamedTuple):
-    """Objects in view. `rows` numbers them as the source does."""
+    """What is in view of some objects: their rows in the source, and the share of their area."""
 
     rows: Array
     corners: Array
@@ -41,11 +42,12 @@ class Objects:
         if sample.boxes is not None:
             self.corners = to_corners(sample.boxes, sample.box_format, width, height)
         else:
-            given = (sample.polygons, masks, sample.keypoints)
-            self.corners = np.zeros((next(len(v) for v in given if v is not None), 4))
+            self.corners = np.zeros((sample.object_count, 4))
         count = len(self.corners)
         self.shaped = np.full(count, sample.boxes is not None)
+        """Whether each object has a shape. One without has only keypoints, or nothing."""
         self.masked = np.zeros(count, bool)
+        """Whether each object's shape is its mask."""
         self.around = self.corners
         """The corners around each object's mask, or its box if that is empty."""
         if masks is not None and count:
@@ -61,26 +63,28 @@ class Objects:
             self.outlines = Outlines(points, np.cumsum([len(part) for part in self.parts]))
             self.shaped[self.outlined], self.masked[self.outlined] = True, False
 
-    def along(self, copy: Plan, way: PointMap) -> Pieces:
+    def along(self, copy: Plan, point_map: PointMap) -> Pieces:
         """What the copy shows. Objects without a shape are all listed."""
         sample = self.sample
-        rounded = sample.box_fit == "ellipse" and not way.upright
+        rounded = sample.box_fit == "ellipse" and not point_map.upright
         quads = sample.boxes if sample.box_format == "obb" else None
         if quads is not None:
             shapes = _quadrilaterals(quads.astype(float))
         else:
             shapes = _ellipses(self.corners) if rounded else _boxes(self.corners)
-        in_view, measures = way.outlines(shapes)
+        in_view, measures = point_map.outlines(shapes)
         if quads is not None:
-            places = way.points(shapes.points)[0].reshape(quads.shape)
+            places = point_map.points(shapes.points)[0].reshape(quads.shape)
             quads = oriented.moved(quads, places, *in_view, measures[:, SHARE] >= WHOLE)
         corners, shares = measures[:, LEFT:], measures[:, SHARE]
         polygons: list[list[Array]] = [[] for _ in sample.polygons or ()]
         if self.parts:
-            self._refit(way, self.outlined, *self._polygons(way, polygons), corners, shares)
+            self._refit(
+                point_map, self.outlined, *self._polygons(point_map, polygons), corners, shares
+            )
         masks = None
         if sample.instance_masks is not None:
-            masks = self._masks(copy, way, corners, shares)
+            masks = self._masks(copy, point_map, corners, shares)
         widths, heights = (corners[:, 2:] - corners[:, :2]).T
         rows = np.flatnonzero(stays(widths, heights, shares, sample.min_visibility) | ~self.shaped)
         polygons = [polygons[row] for row in rows] if polygons else []
@@ -91,18 +95,21 @@ class Objects:
 
     @staticmethod
     def _refit(
-        way: PointMap, rows: Array, fitted: Array, seen: Array, corners: Array, shares: Array
+        point_map: PointMap, rows: Array, fitted: Array, seen: Array, corners: Array, shares: Array
     ) -> None:
-        """Take the share in view from a closer shape, and the box too unless it is still exact."""
-        exact = (np.minimum(seen, shares[rows]) >= WHOLE) & way.upright
+        """Update `corners` and `shares` with what was `fitted` to and `seen` of a finer shape.
+
+        A box that is whole and was not turned is still exact, so it is left as the user drew it.
+        """
+        exact = (np.minimum(seen, shares[rows]) >= WHOLE) & point_map.upright
         loose = ~exact & ~np.isnan(fitted[:, 0])
         corners[rows[loose]] = fitted[loose]
         corners[rows[seen == 0]] = np.nan
         shares[rows] = seen
 
-    def _polygons(self, way: PointMap, polygons: list[list[Array]]) -> tuple[Array, Array]:
+    def _polygons(self, point_map: PointMap, polygons: list[list[Array]]) -> tuple[Array, Array]:
         """Fill in `polygons`, and give the bounds and share in view of those objects."""
-        (points, ends), measures = way.outlines(self.outlines)
+        (points, ends), measures = point_map.outlines(self.outlines)
         spans = pairwise([0, *ends.tolist()])
         for owner, part, (start, end) in zip(self.owners.tolist(), self.parts, spans, strict=True):
             if end - start >= 3:
@@ -114,10 +121,11 @@ class Objects:
         seen = np.add.reduceat(weights * measures[:, SHARE], firsts)
         return np.hstack([low, high]), seen / np.add.reduceat(weights, firsts)
 
-    def _masks(self, copy: Plan, way: PointMap, corners: Array, shares: Array) -> Array:
+    def _masks(self, copy: Plan, point_map: PointMap, corners: Array, shares: Array) -> Array:
+        """Move the instance masks, and refit the objects whose shape they are."""
         source = self.sample.instance_masks
         assert source is not None
-        measures = way.outlines(_boxes(self.around))[1]
+        measures = point_map.outlines(_boxes(self.around))[1]
         seen, fitted = measures[:, SHARE], measures[:, LEFT:]
         near = np.flatnonzero(seen)
         masks = moved = moved_masks(copy, source, near)
@@ -132,7 +140,7 @@ class Objects:
             whole = np.count_nonzero(source[row]) * final_area / (area * share)
             seen[row] = min(np.count_nonzero(masks[row]) / whole, 1) if whole else 0
         rows = np.flatnonzero(self.masked)
-        self._refit(way, rows, fitted[rows], seen[rows], corners, shares)
+        self._refit(point_map, rows, fitted[rows], seen[rows], corners, shares)
         return masks
 
 

@@ -1,4 +1,4 @@
-"""Positions go forwards through the geometry, while effects are stated backwards."""
+"""Where points end up. An effect says where each output pixel comes from, so this inverts it."""
 
 from functools import reduce
 from operator import xor
@@ -11,12 +11,14 @@ from ..cpu.fields import Maps
 from ..cpu.kernels import geometry
 from ..errors import TransformError
 from ..plan.columns import AnyColumn, Column, table
-from ..plan.effects import Displace, Geometric, Geometry, PlacedEffect
+from ..plan.effects import Displace, Geometric, Geometry, Move, PlacedEffect, Resample, Warp
 from ..plan.frame import Frame
 from ..plan.matrices import IDENTITY, Matrix, determinant
 from .border_copies import field_of, with_field
 
 _NO_OWNERS = np.empty(0, INT64)
+_ROW = 11
+"""The values in a row of a table: a 3×3 matrix, then the width and height that it maps into."""
 
 
 class Outlines(NamedTuple):
@@ -27,7 +29,10 @@ class Outlines(NamedTuple):
 
 
 class PointMap:
-    """The maps of effects with constant borders, with the edges of each image between them."""
+    """Takes points and outlines through effects with constant borders, for `count` samples.
+
+    What leaves the image after any one effect is out of view for good.
+    """
 
     def __init__(self, effects: Geometry, source: Frame, count: int = 1) -> None:
         self._matrices: list[Matrix] = []
@@ -39,9 +44,9 @@ class PointMap:
                 self._matrices.append(forwards(placed))
                 legs[-1][1].extend((*self._matrices[-1], *placed.after.size))
         self._legs = [
-            (field, table(row, count).reshape(-1, len(row) // 11, 11)) for field, row in legs
+            (field, table(row, count).reshape(-1, len(row) // _ROW, _ROW)) for field, row in legs
         ]
-        """A dense field, if any, and then each sample's rows of a matrix and a size."""
+        """Each leg is a displacement field, if any, then each sample's table of what follows it."""
         self.is_dense, self.tables = len(legs) > 1, self._legs[0][1]
 
     @property
@@ -78,11 +83,7 @@ class PointMap:
 
 def forwards(placed: PlacedEffect[Geometric]) -> Matrix:
     """The matrix from input to output positions."""
-    assert not isinstance(placed.effect, Displace)
-    try:
-        return placed.effect.inverse(placed.before).matrix_from(placed.after)
-    except TransformError as error:
-        raise error.about(placed.step) from None
+    return _inverse(placed).matrix_from(placed.after)
 
 
 def undone(placed: PlacedEffect[Geometric]) -> PlacedEffect[Geometric]:
@@ -96,11 +97,16 @@ def undone(placed: PlacedEffect[Geometric]) -> PlacedEffect[Geometric]:
             effect._replace(border="constant", fill=(0,) * before.channels), columns, rows
         )
     else:
-        try:
-            effect = effect.inverse(before)
-        except TransformError as error:
-            raise error.about(placed.step) from None
+        effect = _inverse(placed)
     return PlacedEffect(effect, placed.after, before, placed.step, placed.position)
+
+
+def _inverse(placed: PlacedEffect[Geometric]) -> Move | Resample | Warp:
+    assert not isinstance(placed.effect, Displace)
+    try:
+        return placed.effect.inverse(placed.before)
+    except TransformError as error:
+        raise error.about(placed.step) from None
 
 
 def pixel_centres(frame: Frame) -> Array:

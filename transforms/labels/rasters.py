@@ -49,9 +49,9 @@ def moved_rasters(
     groups, waiting = [], output.groups[::-1]
     while waiting:
         plan, samples, slots = group = waiting.pop()
-        telling = samples[:1] if alike and is_uniform(plan.source) else samples
+        to_check = samples[:1] if alike and is_uniform(plan.source) else samples
         try:
-            scale = _common_scale(key, plan, telling, rasters)
+            scale = _common_scale(key, plan, to_check, rasters)
             own = _raster_plan(plan, key.field, frame, mask_fill, scale)
             groups.append(Group(own, samples, slots))
         except Diverged:
@@ -144,6 +144,7 @@ def scale_of(key: Key, shape: tuple[int, ...], width: int, height: int) -> int:
 def _raster_plan(
     plan: Plan, field: str, frame: Frame, mask_fill: float | None = 0, scale: int = 1
 ) -> Plan:
+    """The image's plan, adapted to a raster like `frame` that is `scale` times as large."""
     fill = mask_fill if field == "mask" else 0
     if (known := plan.derived.get(key := (field, frame, fill, scale))) is not None:
         return cast(Plan, known)

@@ -145,6 +145,7 @@ class Sample:
             )
 
     def __post_init__(self) -> None:
+        # Options that are left to the pipeline are checked at their defaults, but not stored.
         fields = vars(self)
         unstated = {name: OPTIONS[name] for name in OPTIONS if fields[name] is _UNSTATED}
         fields |= unstated
@@ -184,6 +185,12 @@ class Sample:
         """Whether boxes, keypoints, polygons or instance masks are given, even if none is left."""
         arrays = self.boxes is self.keypoints is self.instance_masks is None
         return not arrays or self.polygons is not None
+
+    @property
+    def object_count(self) -> int:
+        """N, the number of objects."""
+        given = self.boxes, self.keypoints, self.instance_masks, self.polygons
+        return next((len(rows) for rows in given if rows is not None), 0)
 
     @property
     def has_geometry(self) -> bool:

@@ -1,4 +1,4 @@
-"""A Sample as two tables, of rasters and of object fields, and a batch of Samples as columns."""
+"""A Sample as a flat dict, its *table*, and a batch of Samples as a column for each key."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
@@ -43,7 +43,7 @@ def column_of(samples: Iterable[Sample], key: Key) -> list[Any]:
 
 
 def updated(sample: Sample, changes: Mapping[Key, Any], without: Sequence[str] = ()) -> Sample:
-    """A copy with changes that are known to be in order."""
+    """A copy with these changes, and `without` some fields. Nothing is checked."""
     table = {key: value for key, value in table_of(sample).items() if key.field not in without}
     return sample_of({**table, **changes}, type(sample))
 
@@ -82,6 +82,7 @@ def columns_of(samples: Sequence[Sample]) -> dict[Key, Sequence[Any]] | None:
 
 
 def _agree(key: Key, values: Sequence[Any], has_objects: bool) -> bool:
+    """Whether the samples' values can go together: arrays may differ only before `first_axis`."""
     if key.field in RASTERS:  # A twin's size says what its scale is.
         first_axis = 0 if key.field == "twins" else 2
     elif key.field not in OBJECT_FIELDS:

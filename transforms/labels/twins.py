@@ -1,4 +1,4 @@
-"""A twin goes through the image's steps with the same draws, but is spared their damage."""
+"""A twin gets the image's steps with the same draws, except for blur, noise and the like."""
 
 from ..errors import TransformError
 from ..plan.effects import Chain, Effect, Geometric, PlacedEffect, Resample, Shade
@@ -38,7 +38,7 @@ def scaled(effect: Geometric, scale: int, step: object) -> Geometric:
 
 
 def _follows(effect: Effect) -> bool:
-    """A function of a user's own may add noise for all that is known, so a twin is spared it."""
+    """Whether a twin gets this effect. A user's own filter might add noise, so it does not."""
     if isinstance(effect, Operation):
         return not effect.degrades
     return isinstance(effect, Geometric | Shade)
