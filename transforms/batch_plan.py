@@ -66,6 +66,7 @@ class BatchPlan:
         return float(pick(plan.shrink, member))
 
     def record(self, row: int) -> Record:
+        """The record of one row, before any pixel is at hand."""
         self._require_complete()
         _, plan, member = self._rows[row]
         return Record(

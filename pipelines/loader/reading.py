@@ -120,9 +120,8 @@ class Reader(NamedTuple):
     def _annotated(self, decode: Decode, annotate: Any, shape: Any, dtype: Any) -> Decode:
         if not self.source.is_remote:
             return lambda window: annotate(decode(window))
-        sample = annotate(
-            _stand_in(shape, dtype)
-        )  # Many files are opened at once, but not decoded.
+        # Remote files are opened many at a time, so that is when their labels are fetched.
+        sample = annotate(_stand_in(shape, dtype))
         return lambda window: sample.with_image(decode(window))
 
     def _of_pixels(self, key: Key, *more: object) -> Key:

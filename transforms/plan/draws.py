@@ -15,7 +15,8 @@ from .columns import AnyColumn, apply, floor, looked_up
 
 MASK = (1 << 64) - 1
 GAMMA = 0x9E3779B97F4A7C15
-_MIXING: tuple[AnyColumn, ...] = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB, MASK, 30, 27, 31)
+MIXING_FACTORS, MIXING_SHIFTS = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB), (30, 27, 31)
+_MIXING: tuple[AnyColumn, ...] = (*MIXING_FACTORS, MASK, *MIXING_SHIFTS)
 _MIXING_ARRAYS = tuple(np.array(number, np.uint64) for number in _MIXING)
 """The same numbers, which NumPy would otherwise convert at each use."""
 _STEPS = np.arange(1, 13, dtype=np.uint64)[:, None] * np.uint64(GAMMA)
@@ -91,9 +92,11 @@ class Draws:
         return self._ahead.pop()
 
     def uniform(self, low: AnyColumn, high: AnyColumn) -> AnyColumn:
+        """Uniform from `low` up to `high`."""
         return low + (high - low) * self.unit()
 
     def log_uniform(self, low: float, high: float) -> AnyColumn:
+        """From `low` to `high`, with a uniform logarithm, as suits a ratio."""
         return apply(math.exp, self.uniform(math.log(low), math.log(high)))
 
     def integer(self, low: AnyColumn, high: AnyColumn) -> AnyColumn:
@@ -105,6 +108,7 @@ class Draws:
         return self.unit() < p
 
     def normal(self, deviation: float = 1.0) -> AnyColumn:
+        """Normal about 0, with this standard deviation."""
         radius = apply(math.sqrt, -2 * apply(math.log, 1 - self.unit()))
         return deviation * radius * apply(math.cos, math.tau * self.unit())
 
