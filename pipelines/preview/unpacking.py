@@ -134,7 +134,7 @@ class Unpacker(NamedTuple):
         if label is None and not sample.has_objects:
             label = sample.labels
         caption = " ".join(filter(None, [view, self._caption(label)]))
-        return Subject(caption, sample.with_image(image))
+        return Subject(caption, _with_arrays(sample.with_image(image)))
 
     def _sample(self, given: Mapping[str, Any]) -> T.Sample:
         fields = {name: value for name, value in given.items() if value is not None}
@@ -241,6 +241,17 @@ def _row_of(label: Any, row: int, count: int | None) -> Any:
             'axes are the images\' with layout=, as in "NHW".'
         )
     return getattr(label, "iloc", label)[row]
+
+
+def _with_arrays(sample: T.Sample) -> T.Sample:
+    """A Sample leaves its masks and further images on their device."""
+    changes: dict[str, Any] = {}
+    for field in ("mask", "depth", "images", "twins"):
+        if isinstance(value := getattr(sample, field), Mapping):
+            changes[field] = {name: _as_array(each) for name, each in value.items()}
+        elif value is not None:
+            changes[field] = _as_array(value)
+    return sample.replace(**changes)
 
 
 def _as_array(value: Any) -> np.ndarray[Any, Any]:

@@ -239,6 +239,18 @@ def test_tensors_and_torchs_loaders():
         assert np.array_equal(sheet(data), sheet(BOXED))
 
 
+def test_what_is_on_a_device_or_has_a_gradient():
+    torch = pytest.importorskip("torch")
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    samples = [each.replace(mask=IMAGES[0, ..., 0] // 128) for each in BOXED]
+    steps = [T.ToTensor(), NORMALISE]
+    for source, options in ((samples, {}), (IMAGES, {"labels": CLASSES})):
+        here, there = (sheet(Loader(source, steps, **options, device=d)) for d in (None, device))
+        assert np.abs(here.astype(int) - there).max() <= 1
+    mask = torch.tensor(samples[0].mask, dtype=torch.float32, device=device, requires_grad=True)
+    assert np.array_equal(sheet(samples[0].replace(mask=mask)), sheet(samples[0]))
+
+
 def test_a_notebook_displays_a_preview_as_its_picture():
     shown = show(IMAGES)
     bundle = displayed(shown)

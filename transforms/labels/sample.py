@@ -30,7 +30,8 @@ class Sample:
     """An image with its labels. A pipeline takes one and returns a new one, with the labels moved.
 
     Give only the labels that you have, as arrays, tensors or lists. They are checked, and kept as
-    NumPy arrays. A Sample cannot be changed, and a pipeline leaves its arrays alone.
+    NumPy arrays, though a mask or a further image that is on a GPU stays there. A Sample cannot be
+    changed, and a pipeline leaves its arrays alone.
 
     Positions are (x, y) in pixels from the top left corner, and pixel i spans [i, i + 1). H and W
     are the image's height and width, and N is the number of objects, which may be 0.
