@@ -61,9 +61,9 @@ def moved_rasters(
     groups, waiting = [], output.groups[::-1]
     while waiting:
         plan, samples, slots = group = waiting.pop()
-        telling = samples[:1] if alike and is_uniform(plan.source) else samples
+        to_check = samples[:1] if alike and is_uniform(plan.source) else samples
         try:
-            scale = _common_scale(key, plan, telling, rasters)
+            scale = _common_scale(key, plan, to_check, rasters)
             own = _raster_plan(plan, key.field, frame, mask_fill, scale)
             groups.append(Group(own, samples, slots))
         except Diverged:
@@ -143,9 +143,13 @@ def scale_of(key: Key, shape: tuple[int, ...], width: int, height: int) -> int:
     if shape[:2] != (height * scale, width * scale):
         or_multiple = ", or the twin a whole multiple" if key.field == "twins" else ""
         remedy = f"Give them the same size{or_multiple}"
+        if shape[1:] == (height, width):
+            remedy = "Put its channels last"
+        elif key.field == "mask" and shape[1] == 4:
+            remedy += ". If these are boxes, name them: Sample(image, boxes=...)"
         raise TransformError(
             f"{key} is {shape[1]} wide and {shape[0]} high, but the image is {width} wide and "
-            f"{height} high. {'Put its channels last' if shape[1:] == (height, width) else remedy}."
+            f"{height} high. {remedy}."
         )
     return scale
 
@@ -153,6 +157,7 @@ def scale_of(key: Key, shape: tuple[int, ...], width: int, height: int) -> int:
 def _raster_plan(
     plan: Plan, field: str, frame: Frame, mask_fill: float | None = 0, scale: int = 1
 ) -> Plan:
+    """The image's plan, adapted to a raster like `frame` that is `scale` times as large."""
     fill = mask_fill if field == "mask" else 0
     if (known := plan.derived.get(key := (field, frame, fill, scale))) is not None:
         return cast(Plan, known)
