@@ -43,6 +43,13 @@ def is_array(value: object) -> bool:
     return isinstance(value, np.ndarray) or is_tensor(value)
 
 
+def on_host(values: Any) -> Any:
+    """Something that NumPy can read. For a tensor on a device, this waits for its values."""
+    if not is_beyond_numpy(values):
+        return values
+    return (values.float() if dtype_of(values) == BFLOAT16 else values).detach().cpu()
+
+
 def dtype_of(values: Any) -> DType:
     """The NumPy type of an array or a tensor. One that NumPy lacks counts as no number."""
     return values.dtype if isinstance(values.dtype, np.dtype) else _named(str(values.dtype))

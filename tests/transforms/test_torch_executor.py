@@ -65,7 +65,7 @@ def test_chains_of_geometry_agree_with_their_masks(device, steps, fuse):
 
 
 @everywhere
-@pytest.mark.parametrize("size", [(31, 17), (150, 40), (200, 180), (1, 1), (64, 48)])
+@pytest.mark.parametrize("size", [(31, 17), (42, 20), (150, 40), (200, 180), (1, 1), (64, 48)])
 @pytest.mark.parametrize(
     "method",
     [
@@ -295,3 +295,28 @@ def test_inside_a_compiled_model(device):
     images = on(device, noisy((9, 3, 20, 20), "float32"))
     for keys in torch.arange(18, device=device).view(2, 9):
         assert torch.equal(compiled(images, keys), model(images, keys))
+
+
+@everywhere
+def test_a_box_filters_ties_fall_as_on_the_cpu(device):
+    images = [noisy((3, width, 1), "float32") for width in range(60, 200)]
+    for size in (28, 46, 50):
+        assert_near(*both([T.Resize((size, 3), interpolation="box")], images, device))
+
+
+@everywhere
+def test_a_crop_can_choose_by_a_mask_that_mixing_has_moved(device):
+    samples = [T.Sample(noisy((30, 40, 3)), noisy((30, 40), seed=n) // 254) for n in range(3)]
+    results, expected = both([T.CutMix(), T.RandomCropAroundMask(5)], samples, device)
+    assert all(
+        np.array_equal(as_array(a.mask), b.mask) for a, b in zip(results, expected, strict=True)
+    )
+
+
+@everywhere
+@pytest.mark.parametrize("border", ["edge", "reflect", "wrap"])
+def test_a_mask_through_a_border_between_two_samplings(device, border):
+    sample = T.Sample(noisy((120, 261, 1)), np.arange(120 * 261).reshape(120, 261))
+    steps = [T.ResizeToFit(128), T.Pad(40, border=border), T.Rotate(20)]
+    (result,), (expected,) = both(steps, [sample], device)
+    assert (as_array(result.mask) != expected.mask).mean() <= 0.002 * (device == "mps")

@@ -1,6 +1,5 @@
 """What the torch executor asks of a device: few operations, one upload, and nothing back."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -69,10 +68,11 @@ def everything_on(device):
             pipe = T.Compose([T.Compose([]), step], seed=0)
             given = {"boxes": [[9, 9, 90, 80]], "labels": [0]}
             try:
-                samples = [T.Sample(*each, **given) for each in zip(images, masks, strict=True)]
+                own = np.ones(masks.shape, int) if type(step) is T.RandomCropAroundMask else masks
+                samples = [T.Sample(*each, **given) for each in zip(images, own, strict=True)]
                 results = pipe(samples, layout="CHW")
             except T.TransformError as error:
-                assert re.search("labels cannot follow|keep that on the CPU", str(error))
+                assert "labels cannot follow" in str(error)
                 results = [T.Sample(each) for each in pipe(images, layout="NCHW")]
             while not isinstance(results, T.Sample):
                 results = results[next(iter(results)) if isinstance(results, dict) else 0]

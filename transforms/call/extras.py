@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..arrays import is_beyond_numpy
+from ..arrays import on_host
 from ..errors import TransformError
 from ..labels.sample import Sample
 from ..plan.effects import geometry_of
@@ -106,7 +106,7 @@ def holds_positions(label: Any, width: int, height: int) -> bool:
 def _are_coordinates(label: Any) -> bool:
     """Rows of (x, y), or of boxes with or without a class. Rows of shares or flags are not."""
     try:
-        rows = np.asarray(label.detach().cpu().double() if is_beyond_numpy(label) else label)
+        rows = np.asarray(on_host(label))
     except (ValueError, TypeError, RuntimeError):
         return False
     if rows.dtype.kind not in "iuf" or rows.ndim not in (2, 3) or rows.shape[-1] not in _WIDTHS:

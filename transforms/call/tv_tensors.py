@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, channels_last, in_layout, is_beyond_numpy
+from ..arrays import Array, channels_last, in_layout, is_beyond_numpy, on_host
 from ..errors import TransformError
 from ..labels.follow import follow_one
 from ..labels.sample import Sample
@@ -115,7 +115,7 @@ def _moved_image(image: Any, plan: Plan) -> Array:
 
 def _moved_points(keypoints: Any, plan: Plan) -> Array:
     """Beside a box around the whole picture, the points keep their rows wherever they go."""
-    points, whole = np.asarray(keypoints.cpu(), float), np.array([[0, 0, *plan.source.size]])
+    points, whole = np.asarray(on_host(keypoints), float), np.array([[0, 0, *plan.source.size]])
     sample = Sample(None, boxes=whole, keypoints=points.reshape(1, -1, 2))
     found = np.asarray(follow_one(sample, plan, None).keypoints)
     return found[0].reshape(points.shape) if len(found) else np.full_like(points, -1)

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from ..arrays import Array, is_tensor
+from ..arrays import Array, on_host
 from ..declare.arguments import (
     AnyCase,
     Fill,
@@ -23,7 +23,6 @@ from ..declare.arguments import (
     Size,
     pair,
 )
-from ..errors import TransformError
 from ..labels.extents import extents
 from ..labels.sample import Sample
 from ..plan.columns import floor, where
@@ -251,9 +250,7 @@ class RandomCropAroundMask(LabelAware, Transform):
     def _foreground(self, sample: Sample) -> Array:
         found = np.zeros((), bool)
         if sample.mask is not None:
-            if is_tensor(sample.mask):
-                raise TransformError("it chooses by the mask, so keep that on the CPU.")
-            mask = np.atleast_3d(sample.mask)
+            mask = np.atleast_3d(on_host(sample.mask))
             inside = mask != sample.mask_fill
             for value in np.atleast_1d(self.background).tolist():
                 inside &= mask != value

@@ -107,6 +107,9 @@ def _prepare(rows: Rows, interpolation: str, fill: Pixel | None) -> Call:
         centres, reach = _area_centres(indices, scale)
         weights = Call(weigh, (reach[..., None].astype(rows.dtype),))
     first, end = np.floor(centres - reach + 0.5), np.floor(centres + reach + 0.5)
+    if interpolation == "box":  # Pillow's own test decides about a tap on the very edge.
+        first += (first - centres + 0.5) * (1 / width) <= -0.5
+        end -= (end - 1 - centres + 0.5) * (1 / width) > 0.5
     if is_pillows:
         first = first.clip(0, last)
         end = end.clip(first + 1, last + 1)

@@ -69,7 +69,7 @@ def _blending(rows: Rows, interpolation: str, border: str, fill: Pixel | None) -
     numbers = np.column_stack(np.broadcast_arrays(*columns))
     grown = rows._replace(numbers=numbers, new_sizes=sizes + 2 * margin)
     pad = prepare_move(grown, fill or (0,) if border == "constant" else None)
-    reach, scale = margin / 2 - 0.5, 2 / np.array([grown.new_canvas])
+    reach, scale = margin / 2, 2 / np.array([grown.new_canvas])
     # The sizes, the furthest positions that differ, and the way to `grid_sample`'s range of -1..1.
     pairs = sizes, sizes * 0 - reach, sizes + reach, scale, margin * scale - 1
     return Call(_blend, (pad, [_pairs(each, rows.dtype) for each in pairs], interpolation, border))
@@ -112,11 +112,11 @@ def _warp(
 
 def _landed(positions: Tensor, sizes: Tensor, border: str | None) -> Tensor:
     """Positions inside the image, with NaN where the fill shows."""
-    is_inside = (positions >= 0) & (positions < sizes)
+    shown = _repeated(positions, sizes, border)
     if border in (None, "constant"):
-        return torch.where(is_inside, positions, torch.nan)
-    shown = torch.minimum(_repeated(positions, sizes, border).clamp(min=0.5), sizes - 0.5)
-    return torch.where(is_inside, positions, shown)
+        return torch.where((shown >= 0) & (shown < sizes), shown, torch.nan)
+    shown = torch.where(shown < 0, 0.5, torch.where(shown >= sizes, sizes - 0.5, shown))
+    return torch.where((positions >= 0) & (positions < sizes), positions, shown)
 
 
 def _pick(images: Tensor, positions: Tensor, which: Tensor, fill: Tensor) -> Tensor:
