@@ -54,6 +54,11 @@ def _folded(name):
 @pytest.fixture
 def on_macos(monkeypatch, tmp_path):
     """Below `tmp_path`, a name is found in any letter case and Unicode form, as on APFS."""
+    find_names_by(_folded, monkeypatch, tmp_path)
+
+
+def find_names_by(key, monkeypatch, tmp_path):
+    """Below `tmp_path`, names with the same `key` lead to one file."""
     root = f"{tmp_path}{os.sep}"
 
     def stored(path):
@@ -65,7 +70,7 @@ def on_macos(monkeypatch, tmp_path):
                 names = os.listdir(found)  # noqa: PTH208
             except OSError:
                 names = []
-            found += os.sep + next((n for n in names if _folded(n) == _folded(part)), part)
+            found += os.sep + next((n for n in names if key(n) == key(part)), part)
         return found
 
     def wrap(module, name, paths=1):

@@ -45,7 +45,7 @@ def test_a_config_and_a_record_open():
 
 @pytest.mark.parametrize(
     ("output", "config", "count"),
-    [("out", DATA / "config.yaml", 6), ("crops", T.Compose([T.FiveCrop(8)]), 3)],
+    [("out", DATA / "config.yaml", 6), ("crops", T.Compose([T.FiveCrop(8)]), 15)],
 )
 def test_an_output_resumes_with_nothing_done_again(tmp_path, output, config, count):
     for name in ("in", output):
@@ -101,11 +101,11 @@ def wrong(tmp_path):
 
 def test_labels_of_float_crops_that_the_release_got_wrong_are_made_again(wrong):
     pipe = T.Compose([T.FiveCrop(4)], 1)
-    assert pipelines.run(pipe, wrong / "in", wrong / "crops").written == 1
+    assert pipelines.run(pipe, wrong / "in", wrong / "crops").written == 5
     assert (wrong / "crops/labels/a.txt").read_text() == "0 0.5 0.375 1 0.75\n"
-    assert pipelines.run(pipe, wrong / "in", wrong / "crops").up_to_date == 1
+    assert pipelines.run(pipe, wrong / "in", wrong / "crops").up_to_date == 5
     tensors = T.Compose([T.FiveCrop(4), T.ToTensor()], 1)
-    assert pipelines.run(tensors, wrong / "in", wrong / "tensors").up_to_date == 1
+    assert pipelines.run(tensors, wrong / "in", wrong / "tensors").up_to_date == 5
 
 
 def test_a_file_that_the_release_took_for_chw_is_made_again(wrong):

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 from ...transforms import support
 from ..errors import DatasetError
@@ -71,6 +72,12 @@ class Export:
         rasters = self.dataset.rasters
         path = self._writers[0].place(image) if self._writers else image
         return path, rasters.ending_of(image) if rasters else ""
+
+    def paths(self) -> Iterator[str]:
+        """Yield where the pictures and their labels go, before anything is added to their names."""
+        if self.to:
+            return map(self._writers[0].place, self.dataset.images)
+        return chain(self.dataset.images, self.dataset.files)
 
     def write(self, result: Result, labels: Labels) -> tuple[Files, Json, int]:
         """Give an output's label files, its entry for `finish`, and the count of lost objects."""

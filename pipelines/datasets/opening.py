@@ -14,10 +14,10 @@ from .formats import READERS
 from .formats.captions import Captions
 from .formats.class_lists import ClassLists
 from .formats.foreign import unread_labels
+from .formats.map_files import MapFiles
 from .formats.raster_finding import Folders, RasterFinder
 from .formats.rasters import Rasters
 from .formats.tables import Tables
-from .formats.world_files import WorldFiles
 from .formats.yolo_description import load_description
 from .labels import ObjectReader, Reader
 from .names import extension, words
@@ -118,7 +118,8 @@ def survey(
 def _readers(tree: Tree, kind: str, folders: Folders) -> list[Reader]:
     finder = RasterFinder(tree, folders)
     layers = finder.find()
-    readers: list[Reader] = [Rasters(tree.storage, layers, finder.sizes)] if layers else []
+    rasters = Rasters(tree.storage, layers, finder.sizes) if layers else None
+    readers: list[Reader] = [rasters] if rasters else []
     if objects := _object_reader(tree, kind):
         readers.insert(0, objects)
         tree.claimed |= objects.files
@@ -139,7 +140,7 @@ def _readers(tree: Tree, kind: str, folders: Folders) -> list[Reader]:
     if (lists := ClassLists(tree)).files and (readers or lists.splits):
         readers.append(lists)
         tree.claimed |= lists.files
-    if (maps := WorldFiles(tree)).files:
+    if (maps := MapFiles(tree, rasters)).files:
         readers.append(maps)
         tree.claimed |= maps.files
     for files, what in unread_labels(tree):

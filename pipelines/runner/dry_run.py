@@ -16,7 +16,7 @@ from .labelling import Labelling
 from .naming import split_suffix
 from .pacing import Pacer
 from .placing import check_may_replace, stored_checksum
-from .rendering import Rendered, divide_frames, render, still_name, view_name
+from .rendering import Rendered, crop_name, divide_frames, render, still_name, view_name
 from .report import Watcher
 from .tars import is_tar
 
@@ -38,7 +38,7 @@ def foresee(
                 name.with_suffix(suffix if copy >= 0 else own, still + view)
                 for copy, name in task.names.items()
                 for still in _stills(job.for_copy(copy), task, suffix if copy >= 0 else own)
-                for view in _views(job, task, copy)
+                for view in _views(job, task, copy, suffix)
             ]
         except (ValueError, OSError) as error:
             report(as_failure(job, task.source, error))
@@ -70,19 +70,19 @@ def _stills(job: Job, task: Task, suffix: str) -> list[str]:
     return [""]
 
 
-def _views(job: Job, task: Task, copy: int) -> list[str]:
-    """Name a source's tiles or views: from its header, unless a step has to see the pixels."""
-    if (
-        is_tar(task.source)
-        or copy < 0
-        or not isinstance(support.splitter(job.pipe), T.Tile | T.Views)
-    ):
+def _views(job: Job, task: Task, copy: int, suffix: str) -> list[str]:
+    """Name a source's tiles, views or crops: from its header, unless a step needs the pixels."""
+    splitter = support.splitter(job.pipe)
+    if is_tar(task.source) or copy < 0 or not splitter:
         return [""]
+    has_names = isinstance(splitter, T.Tile | T.Views)
+    if suffix == ".npy" and not (has_names or (job.export and job.export.dataset.has_geometry)):
+        return [""]  # the crops stay one array
     data = read_content(job.input, task.source)
     source = open_image(data, job.input.describe(task.source))
     plan = job.pipe.plan_batch([source.shape()], source.dtype, key=[f"{task.source}#{copy}"])
     if plan.complete:
-        return [view_name(job.pipe, plan.record(row)) for row in range(len(plan))]
+        return [view_name(job.pipe, plan.record(row)) or crop_name(row) for row in range(len(plan))]
     options = Labelling(job.export, task.source).for_render(job) if job.export else {}
     results = render(job, task.source, data, [copy], Pacer(1), **options)
     return [each.part for each in results if isinstance(each, Rendered) and not each.frame]

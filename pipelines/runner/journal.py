@@ -8,12 +8,16 @@ import re
 import shutil
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from ..datasets.tree import read_each
 from ..errors import PipelineError, StorageError
 from ..storage import LocalStorage, Storage
-from .manifest import PART, STATE, Header, Manifest, Row, to_line
+from .job import Failure
+from .manifest import MANIFEST, PART, STATE, Header, Manifest, Row, list_parts, to_line
+from .placing import stored_checksum
 
 UPLOAD_SECONDS = 20  # how much recorded work a kill can cost on object storage
 
@@ -84,6 +88,8 @@ class Journal:
         self._waiting: list[bytes] = []
         self._uploads = 0
         self._upload_at = 0.0
+        self._earlier_parts, self._earlier_manifest = manifest.parts, manifest.merged
+        self._uploaded: dict[str, tuple[str, int]] = {}  # each output's source and checksum
 
     @contextlib.contextmanager
     def recording(self, *others: Header) -> Iterator[None]:
@@ -93,7 +99,7 @@ class Journal:
         if isinstance(self._output, LocalStorage):
             self._stream = Path(self._output.locate(self._prefix + PART)).open("ab")  # noqa: SIM115
         try:
-            self.add(self._header, *others)
+            self._append(b"".join(map(to_line, (self._header, *others))))
             yield
         except BaseException:
             with contextlib.suppress(OSError, StorageError):  # the error in hand says more
@@ -101,8 +107,12 @@ class Journal:
             raise
         self._close()
 
-    def add(self, *records: Header | Row) -> None:
-        lines = b"".join(map(to_line, records))
+    def add(self, row: Row) -> None:
+        self._append(to_line(row))
+        if not self._stream:
+            self._uploaded[row["output"]] = row["source"], row["crc32"]
+
+    def _append(self, lines: bytes) -> None:
         if self._stream:
             self._stream.write(lines)
             self._stream.flush()
@@ -123,6 +133,29 @@ class Journal:
         self._upload()
         if self._stream:
             self._stream.close()
+
+    def overwritten(self) -> Iterator[Failure]:
+        """Find this run's uploads that another job has replaced.
+
+        A bucket has no lock, and not every store can refuse a name that is taken. So if there is
+        any sign of another job, the outputs are read back.
+        """
+        if not self._uploaded:
+            return
+        parts = [*self._earlier_parts, *list_parts(self._output)]
+        is_alone = all(self._header["job"] in part.path for part in parts)
+        if is_alone and self._output.stat(MANIFEST) == self._earlier_manifest:
+            return
+        paths = list(self._uploaded)
+        checksums = read_each(self._output, partial(stored_checksum, self._output), paths)
+        for path, found in zip(paths, checksums, strict=True):
+            source, written = self._uploaded[path]
+            if found != written:
+                yield Failure(
+                    source,
+                    f"{self._output.describe(path)} was replaced by another job that ran at the "
+                    "same time. Give each job an output folder of its own.",
+                )
 
     def is_last_shard(self) -> bool:
         """Mark this shard as finished, and tell whether all the others are."""

@@ -62,8 +62,8 @@ class Row(TypedDict):
 
 
 def is_result(row: Row) -> bool:
-    """Tell the outputs that a summary counts from their labels and further crops."""
-    return "stamp" in row or "view" in row or "frame" in row
+    """Tell the pictures and tars, which a summary counts, from their labels."""
+    return "copy" in row
 
 
 def base_name(row: Row) -> str:
@@ -120,7 +120,7 @@ class Manifest:
             """
         )
         self.parts: list[File] = []
-        self._merged: File | None = None
+        self.merged: File | None = None
         self.is_empty = True
         self.has_changed = False  # since the merged file was written
 
@@ -140,9 +140,9 @@ class Manifest:
         known, self.parts = set(self.parts), list_parts(self._output)
         fresh = [part for part in self.parts if part not in known]
         merged = self._output.stat(MANIFEST)
-        for file in [merged, *self.parts] if merged and merged != self._merged else fresh:
+        for file in [merged, *self.parts] if merged and merged != self.merged else fresh:
             self._apply(file)
-        self._merged = merged
+        self.merged = merged
         self.has_changed |= bool(fresh)
         return bool(fresh)
 
@@ -212,14 +212,14 @@ class Manifest:
         return self.jobs[found[0]]["input"] if found and found[0] in self.jobs else None
 
     def results(self) -> Iterator[tuple[str, str, str]]:
-        """Yield each output with its source and its job, leaving out their companions."""
+        """Yield each picture or tar with its source and its job."""
         for output, source, job in self._index.execute(
             "SELECT output, source, job FROM rows WHERE is_result ORDER BY output"
         ):
             yield _decode(output), _decode(source), job
 
     def count_results(self) -> int:
-        """Count the outputs, leaving out their companions."""
+        """Count the pictures and tars."""
         return int(self._index.execute("SELECT total(is_result) FROM rows").fetchone()[0])
 
     def save(self, latest: Header) -> None:
@@ -233,4 +233,4 @@ class Manifest:
                 lines = self._index.execute("SELECT line FROM rows ORDER BY output")
                 stream.writelines(line for (line,) in lines)
             self._output.write(MANIFEST, merged)
-        self._merged = self._output.stat(MANIFEST)
+        self.merged = self._output.stat(MANIFEST)

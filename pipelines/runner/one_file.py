@@ -46,8 +46,8 @@ class _FileName(Name):
         return self.stem + part + (given if is_alike else suffix)
 
 
-def task_for(job: Job, sources: Sources, name: str) -> Task:
-    (source,), (stem, suffix) = sources.paths, split_suffix(name)
+def task_for(job: Job, sources: Sources, source: str, name: str) -> Task:
+    stem, suffix = split_suffix(name)
     names: dict[int, Name] = {
         copy: _FileName(stem + copy_tag(copy, job.copies), (suffix,)) for copy in job.copies
     }

@@ -8,8 +8,10 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from ..config import OutputSettings
 from ..datasets import Dataset
 from ..datasets.formats.captions import Captions
+from ..datasets.formats.map_files import MapFiles
 from ..datasets.formats.tables import Tables
 from ..errors import PipelineError
 from ..storage import REQUESTS_IN_FLIGHT, fingerprint
@@ -21,7 +23,9 @@ from .tars import is_tar
 from .webdataset import Member, Members, write_tar
 
 
-def group(dataset: Dataset, paths: list[str], size: int) -> dict[str, list[str]]:
+def group(
+    dataset: Dataset, paths: list[str], size: int, asked: OutputSettings
+) -> dict[str, list[str]]:
     """Deal images into tars in the order of a hash, so that no tar holds just one class."""
     if tar := next(filter(is_tar, paths), None):
         raise PipelineError(f"--pack takes loose images, but the input holds the tar {tar}.")
@@ -29,6 +33,12 @@ def group(dataset: Dataset, paths: list[str], size: int) -> dict[str, list[str]]
         raise PipelineError(
             f"{dataset.storage.name} holds {dataset.kind} labels, which --pack would lose. "
             "Add --dataset none to pack the images alone."
+        )
+    maps = dataset.part(MapFiles)
+    if maps and asked.metadata != "none" and (file := maps.first_place()):
+        raise PipelineError(
+            f"{dataset.storage.describe(file)} places a picture on a map, which --pack would lose. "
+            "Add --metadata none to pack the pictures without their places."
         )
     splits = defaultdict(list)
     for path in sorted(paths, key=fingerprint):

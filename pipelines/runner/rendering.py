@@ -117,6 +117,10 @@ def still_name(source: Source) -> str:
     return f"_frame{source.frame + 1:03d}" if source.frame else ""
 
 
+def crop_name(number: int) -> str:
+    return f"_crop{number + 1}" if number else ""
+
+
 def _stay_together(job: Job, frames: list[Source], key: str, is_labelled: bool) -> bool:
     first, is_alike = frames[0], len({frame.shape()[:2] for frame in frames}) == 1
     if is_labelled and first.format == "tiff":
@@ -244,10 +248,7 @@ class _Rendering:
         elif isinstance(results[0], np.ndarray) and choose_format(job, source, first) == "npy":
             pieces = [_Piece("", "", results[0], first, image)]  # FiveCrop's stay one array
         else:
-            parts = ("", *(f"_crop{number + 1}" for number in range(1, len(views))))
-            pieces = [
-                _Piece(part, "", *view, image) for part, view in zip(parts, views, strict=True)
-            ]
+            pieces = [_Piece(crop_name(n), "", *view, image) for n, view in enumerate(views)]
         return [*enumerate(pieces)][::-1]
 
     def _by_windows(self, plan: T.BatchPlan) -> Iterator[tuple[int, _Piece]] | None:

@@ -19,6 +19,7 @@ from ..datasets.tree import some_of
 from ..errors import PipelineError
 from ..images import EXTENSIONS
 from ..storage import REQUESTS_IN_FLIGHT, LocalStorage, Location, Storage, open_storage
+from .clashes import check_folders, check_unpacked_folders
 from .dry_run import foresee
 from .job import Event, Failure, Finished, Job, Note, Tally, Task, check_space
 from .journal import Journal, Shard, hold
@@ -93,7 +94,7 @@ class Session:
         job = self._job(sources, Export(dataset, self.to, False), [source])
         self._summary.seed = settle_seed(self.pipe, None, self.watcher)
         job = replace(job, pipe=self.pipe.replace(seed=self._summary.seed))
-        tasks = iter([task_for(job, sources, self.file)])
+        tasks = iter([task_for(job, sources, source, self.file)])
         if self.dry_run:
             self._summary.written = foresee(job, tasks, self.watcher, self._report)
         else:
@@ -120,8 +121,10 @@ class Session:
         dataset.check(self.pipe)
         export = Export(dataset, self.to, bool(self.settings.keep_location))
         passing = self._passing(dataset, paths)
-        packs = group(dataset, paths, self.pack) if self.pack else {}
+        packs = group(dataset, paths, self.pack, self.settings) if self.pack else {}
         job = self._job(sources, export, paths)
+        if not (packs or in_place):
+            check_folders(self.output, export.paths())
         for tar in [tar for tar in sources.tars if tar not in passing][:1]:
             check_tar(job, tar)
         self._announce(sources, dataset, passing)
@@ -134,6 +137,8 @@ class Session:
             split_of = dataset.parts.role_of if dataset.parts.by_role else lambda source: ""
             planner = Planner(job, sources, paths, manifest, passing, packs, split_of)
             planner.choose(self.shard)
+            if self.unpack and sources.tars:
+                check_unpacked_folders(job, planner.tasks(), export.paths())
             self._summary.up_to_date, self._summary.skipped = planner.up_to_date, sources.skipped
             if planner.kept:
                 self._summary.notes["outputs that an earlier run made of other splits, kept"] = (
@@ -229,6 +234,8 @@ class Session:
         if len(planner):
             with journal.recording(*headers[1:]):
                 self.engine(job, planner.tasks(), len(planner), self._report)
+        for failure in journal.overwritten():
+            self._report(failure)
         if not journal.is_last_shard():
             return
         # Two shards may merge at once, so the one that writes last must have seen every part.

@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from ..datasets import Choices, Dataset, Kind, Root, find_root, survey
+from ..datasets.formats.map_files import is_map_file, map_files_of
 from ..errors import PipelineError
 from ..images import EXTENSIONS, sniff
 from ..storage import File, Location, Storage, fingerprint, open_storage, split_location
@@ -56,7 +57,8 @@ class Sources:
         if file := whole.stat(""):
             folder, self.named = split_location(text)
             self.storage = open_storage(folder)
-            return [file._replace(path=self.named)]
+            beside = map_files_of(self.named) if not self.storage.is_remote else []
+            return [file._replace(path=self.named), *filter(None, map(self.storage.stat, beside))]
         if whole.is_folder():  # before globbing, as a folder may be called "trip [2024]"
             self.is_folder = True
             return whole.walk(on_skip=self._skip)
@@ -76,7 +78,15 @@ class Sources:
         depth = None if "**" in pattern else len(pattern)
         files = self.storage.walk(depth=depth, on_skip=self._skip)
         pattern = list(map(self._comparable, pattern))
-        return (f for f in files if _matches([*map(self._comparable, f.path.split("/"))], pattern))
+        matched, map_files = [], {}
+        for file in files:
+            if _matches([*map(self._comparable, file.path.split("/"))], pattern):
+                matched.append(file.path)
+                yield file
+            elif is_map_file(file.path):
+                map_files[file.path] = file
+        for path in matched if map_files else ():
+            yield from (map_files.pop(name) for name in map_files_of(path) if name in map_files)
 
     def _comparable(self, name: str) -> str:
         """An é is typed as one character and may be stored as two. Windows ignores case too."""

@@ -16,6 +16,7 @@ from ..datasets.dataset import ask_for_fill
 from ..datasets.evidence import Probe, are_two_valued, judge, probe
 from ..datasets.fields import geometry_in
 from ..datasets.formats.foreign import file_holds_positions
+from ..datasets.formats.map_files import places_a_picture
 from ..datasets.formats.raster_finding import Role
 from ..datasets.labels import step_that
 from ..datasets.names import depth_words, extension, mask_words, picture_words, suggests_labels
@@ -173,6 +174,8 @@ def _size(sample: TarSample, field: str) -> Size | None:
 
 def _holds_positions(sample: TarSample, field: str, picture: str) -> bool:
     ending, data = extension(f"_{field}"), sample.fields[field]
+    if places_a_picture(f"_{field}", data):
+        return True
     if ending in _DOCUMENTS:
         return file_holds_positions(ending, data, by_name_only=False)
     if ending in (".cls", ".id", ".index"):

@@ -74,6 +74,10 @@ class Storage(ABC):
         """Refuse a path under which no file can be written here."""
         check_inside(path)
 
+    def confuses(self, one: str, other: str) -> bool:
+        """Whether two names would lead to one folder here, as `Cat` and `cat` do on a Mac."""
+        return False
+
     @abstractmethod
     def walk(
         self, under: str = "", on_skip: OnSkip | None = None, depth: int | None = None

@@ -1,7 +1,7 @@
 """A folder on a mounted file system."""
 
 # Plain strings and descriptors: on small files, pathlib and io cost more than the system calls.
-# ruff: noqa: PTH103, PTH108, PTH111, PTH112, PTH116, PTH120, PTH123
+# ruff: noqa: PTH102, PTH103, PTH108, PTH111, PTH112, PTH116, PTH120, PTH123
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ import shutil
 import stat
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 
 from . import windows
@@ -46,6 +47,19 @@ class LocalStorage(Storage):
     def check_name(self, path: str) -> None:
         windows.check_name(path)
         super().check_name(path)
+
+    def confuses(self, one: str, other: str) -> bool:
+        """Try it, since that depends on the disk and even on the folder, and not on the system."""
+        root = Path(self.locate(""))
+        existing = next(folder for folder in (root, *root.parents) if folder.is_dir())
+        # Whatever keeps this from being tried is reported when the files are written.
+        with (
+            contextlib.suppress(OSError),
+            TemporaryDirectory(prefix=".", dir=existing, ignore_cleanup_errors=True) as folder,
+        ):
+            os.mkdir(f"{folder}/{one}")
+            return os.path.isdir(f"{folder}/{other}")
+        return False
 
     def walk(
         self, under: str = "", on_skip: OnSkip | None = None, depth: int | None = None

@@ -5,6 +5,7 @@ import os
 import pickle
 import socket
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from folders import MANIFEST, contents, encoded, make_images, noise, write_tar
@@ -201,6 +202,25 @@ def test_of_two_jobs_at_once_neither_replaces_the_others_file(s3, src, tmp_path)
 def test_a_store_without_conditional_writes_is_still_written_to(s3, src):
     s3.server.takes_conditions = False
     assert convert(src, s3.url("out")).written == 4
+
+
+def test_on_such_a_store_a_file_lost_to_another_job_is_a_failure(s3, src, tmp_path):
+    from moto.s3.models import s3_backends
+
+    s3.server.takes_conditions = False
+    (buckets,) = (each["aws"] for each in s3_backends.values())
+
+    def overtake(method, path):
+        """The other job has found the name free too, and its upload arrives second."""
+        if method == "PUT" and path.endswith("dog/d.png") and s3.server.before:
+            s3.server.before = None
+            buckets.put_object(s3.bucket, "out/.gluonaug/000000001-0-of-1-other-0.part", b"")
+            buckets.put_object(s3.bucket, "out/cat/a.png", b"theirs")
+
+    s3.server.before = overtake
+    with mock.patch("gluonaug.pipelines.runner.session.REQUESTS_IN_FLIGHT", 0):
+        (failure,) = convert(src, s3.url("out"), workers=1).failures
+    assert failure.source == "cat/a.png" and "replaced by another job" in failure.message
 
 
 def test_another_spelling_of_the_scheme_is_the_same_place(s3, src):

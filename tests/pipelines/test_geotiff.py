@@ -3,13 +3,14 @@
 import numpy as np
 import pytest
 import tifffile
+from folders import contents, write_tar
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from labelled import make
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gluonaug import transforms as T
-from gluonaug.pipelines import ImageError, convert, read_image, run
+from gluonaug.pipelines import ImageError, PipelineError, convert, read_image, run
 from gluonaug.pipelines.images import encode_image, open_image
 
 rasterio = pytest.importorskip("rasterio")
@@ -273,6 +274,106 @@ def test_a_world_file_follows_into_any_format(tmp_path):
     assert (tmp_path / "out/a_x32_y16.prj").read_bytes() == b"LOCAL"
     (failure,) = run(T.RandomPerspective(0.5, p=1), source, tmp_path / "bent", seed=0).failures
     assert "a.pgw" in failure.message and "--metadata none" in failure.message
+
+
+IDS = np.arange(48 * 64, dtype=np.uint16).reshape(1, 48, 64)
+
+
+def png_map(path, values=IDS, **options):
+    """GDAL puts the place of a PNG in an .aux.xml."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    options = {"crs": "EPSG:32633"} | (options or {"transform": TILTED})
+    with rasterio.open(path, "w", "PNG", *values.shape[:0:-1], 1, dtype="uint16", **options) as f:
+        f.write(values)
+        f.update_tags(EXIF_GPSLatitude="48")
+        f.update_tags(1, STATISTICS_MEAN="7")
+        f.scales = (0.5,)
+    return path
+
+
+def assert_ids_in_place(path):
+    with rasterio.open(path) as file:
+        points, crs = file.gcps
+        transform = rasterio.transform.from_gcps(points) if points else file.transform
+        assert (crs or file.crs) == "EPSG:32633" and file.scales == (0.5,)
+        expected = centres(TILTED).reshape(2, -1)[:, file.read(1)]
+        assert_allclose(centres(transform, *file.shape), expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("format", ["png", "tiff"])
+@pytest.mark.parametrize("by_points", [False, True])
+def test_an_aux_xml_follows(tmp_path, format, by_points):
+    corners = [(0, 0), (64, 0), (0, 48), (64, 48)]
+    points = [rasterio.control.GroundControlPoint(y, x, *TILTED * (x, y)) for x, y in corners]
+    png_map(tmp_path / "in/a.png", **{"gcps": points} if by_points else {})
+    pipe = T.Compose([T.Tile(32), T.Rot90()])
+    summary = run(pipe, tmp_path / "in", tmp_path / "out", format=format)
+    assert summary.written == 4 and not summary.skipped
+    for path in (tmp_path / "out").glob("*.xml"):
+        assert_ids_in_place(str(path).removesuffix(".aux.xml"))
+        assert "GPS" not in path.read_text() and "STATISTICS" not in path.read_text()
+    assert len(list((tmp_path / "out").glob("*.xml"))) == 4
+    (failure,) = run(T.RandomPerspective(p=1), tmp_path / "in", tmp_path / "bent", seed=0).failures
+    assert "a.png.aux.xml" in failure.message and "--metadata none" in failure.message
+
+
+@pytest.mark.parametrize(
+    ("input", "output", "result"),
+    [("a.png", "b.png", "b.png"), ("a.png", "out", "out/a.png"), ("a*.png", "out", "out/a.png")],
+)
+def test_a_map_takes_its_place_along_when_it_is_named_alone(tmp_path, input, output, result):
+    png_map(tmp_path / "in/a.png"), png_map(tmp_path / "in/other.png")
+    summary = run(T.Crop(5, 7, 30, 20), tmp_path / "in" / input, tmp_path / output)
+    assert summary.written == 1 and not summary.skipped
+    assert_ids_in_place(tmp_path / result)
+
+
+def test_a_larger_twin_keeps_its_own_place(tmp_path):
+    png_map(tmp_path / "in/hr/a.png")
+    png_map(tmp_path / "in/lr/a.png", IDS[:, ::2, ::2], transform=TILTED * TILTED.scale(2))
+    assert run(T.Crop(5, 7, 10, 10), tmp_path / "in", tmp_path / "out", images="lr", twins="hr").ok
+    assert_ids_in_place(tmp_path / "out/hr/a.png")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('<PAMRasterBand band="1"><NoDataValue>0</NoDataValue></PAMRasterBand>', "no-data"),
+        ('<Metadata domain="RPC"><MDI key="LINE_OFF">3</MDI></Metadata>', "RPC"),
+        (
+            '<Metadata domain="xml:ESRI"><GeodataXform><SourceGCPs/></GeodataXform></Metadata>',
+            "ESRI",
+        ),
+        ("<GeoTransform>1, 2</GeoTransform>", "not GDAL's XML"),
+        ("<", "not GDAL's XML"),
+    ],
+)
+def test_what_cannot_follow_in_an_aux_xml_fails_its_picture(tmp_path, content, cause):
+    sidecar = f"<PAMDataset>{content}</PAMDataset>".encode()
+    source = make(tmp_path / "in", {"a.png": IDS[0], "a.png.aux.xml": sidecar})
+    (failure,) = convert(source, tmp_path / "out", max_size=16).failures
+    assert cause in failure.message and "a.png.aux.xml" in failure.message
+    assert convert(source, tmp_path / "same", format="tiff").ok == ("XML" not in cause)
+    assert convert(source, tmp_path / "out", max_size=16, metadata="none").ok
+
+
+def test_an_aux_xml_of_statistics_stops_nothing_and_is_left_out(tmp_path):
+    sidecar = b'<PAMDataset><PAMRasterBand band="1"><Histograms/></PAMRasterBand></PAMDataset>'
+    source = make(tmp_path / "in", {"a.png": IDS[0], "a.png.aux.xml": sidecar})
+    assert run(T.RandomPerspective(p=1), source, tmp_path / "out", seed=0).ok
+    assert list(contents(tmp_path / "out")) == ["a.png"]
+    assert convert(source, tmp_path / "packed", pack=1).ok
+
+
+def test_tars_neither_lose_a_place_nor_let_it_go_stale(tmp_path):
+    png_map(tmp_path / "in/a.png")
+    with pytest.raises(PipelineError, match="--pack would lose"):
+        convert(tmp_path / "in", tmp_path / "out", pack=1)
+    assert convert(tmp_path / "in", tmp_path / "out", pack=1, metadata="none").ok
+    picture = {"a.png": (tmp_path / "in/a.png").read_bytes()}
+    for members in (contents(tmp_path / "in"), picture | {"a.pgw": b"1\n0\n0\n-1\n0\n0\n"}):
+        with pytest.raises(PipelineError, match="says where things are"):
+            convert(write_tar(tmp_path / "a.tar", members), tmp_path / "small", max_size=16)
 
 
 def test_the_mark_does_not_set_the_scale_of_a_picture(tmp_path):

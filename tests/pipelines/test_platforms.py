@@ -19,8 +19,9 @@ from folders import (
     make_images,
     manifest,
     noise,
+    write_tar,
 )
-from platforms import on_macos, on_windows, renumbered  # noqa: F401
+from platforms import find_names_by, on_macos, on_windows, renumbered  # noqa: F401
 
 from gluonaug.pipelines import PipelineError, cli, convert
 from gluonaug.pipelines.storage import LocalStorage, open_storage, split_location, windows
@@ -102,6 +103,59 @@ def test_names_that_such_a_disk_would_merge_stay_apart(on_macos, tmp_path):
     files = {name: encoded(noise(number)) for number, name in enumerate(names)}
     assert convert(in_memory(tmp_path, files), tmp_path / "out").ok
     assert sorted(contents(tmp_path / "out").values()) == sorted(files.values())
+
+
+def two_folders(one, other):
+    return {f"{one}/1.png": encoded(noise(0)), f"{other}/2.png": encoded(noise(1))}
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+@pytest.mark.parametrize(
+    ("one", "other", "named"),
+    [
+        ("Cat", "cat", "'Cat' and 'cat'"),
+        ("train/Cat/x", "train/cat/y", "'train/Cat' and 'train/cat'"),
+        ("Set/cat", "set/dog", "'Set' and 'set'"),
+        (NFC, NFD, r"'cafe\u0301' and 'caf\xe9'"),
+    ],
+)
+def test_folders_that_would_merge_are_refused(on_macos, tmp_path, one, other, named, dry_run):
+    with pytest.raises(PipelineError, match=r"would become one.*Rename") as refusal:
+        convert(in_memory(tmp_path, two_folders(one, other)), tmp_path / "a/out", dry_run=dry_run)
+    assert named in str(refusal.value) and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("other", ["CAT", "cat.", "cat "])
+def test_folders_that_windows_would_merge_are_refused(on_windows, monkeypatch, tmp_path, other):
+    find_names_by(lambda name: name.upper().rstrip(". "), monkeypatch, tmp_path)
+    with pytest.raises(PipelineError, match="would become one"):
+        convert(in_memory(tmp_path, two_folders("cat", other)), tmp_path / "out")
+    # NTFS tells Unicode forms apart.
+    assert convert(in_memory(tmp_path / "x", two_folders(NFC, NFD)), tmp_path / "out").written == 2
+
+
+@pytest.mark.parametrize(("name", "mode"), [("a.tar", "w"), ("a.tar.gz", "w:gz")])
+def test_folders_in_a_tar_are_not_merged_by_unpacking(on_macos, tmp_path, name, mode):
+    members = {f"Cat/{n}.png": encoded(noise(n)) for n in range(40)} | two_folders("dog", "cat")
+    tar = write_tar(tmp_path / name, members, mode)
+    with pytest.raises(PipelineError, match="'a/Cat' and 'a/cat' would become one"):
+        convert(tar, tmp_path / "out", unpack=True)
+    assert not contents(tmp_path / "out")
+    assert convert(tar, tmp_path / "out").ok
+
+
+def test_such_folders_are_written_where_they_stay_apart(on_macos, tmp_path):
+    assert convert(in_memory(tmp_path, two_folders("a/Cat", "b/cat")), tmp_path / "out").ok
+    source = in_memory(tmp_path / "x", two_folders("Cat", "cat"))
+    assert convert(source, tmp_path / "packed", pack=2).ok
+    assert (tmp_path / "packed/classes.txt").read_text() == "Cat\ncat\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a disk that tells case apart")
+def test_a_case_sensitive_disk_takes_both_folders(tmp_path):
+    files = two_folders("Cat", "cat")
+    assert convert(in_memory(tmp_path, files), tmp_path / "out").ok
+    assert contents(tmp_path / "out") == files and len(list(tmp_path.iterdir())) == 1
 
 
 def test_an_own_output_is_replaced_when_only_its_case_changes(on_macos, tmp_path):

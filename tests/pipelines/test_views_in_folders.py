@@ -172,3 +172,12 @@ def test_the_preview_shows_them(pipe, steps):
     plain = preview.show(T.Compose([]), SAMPLES / "images/reef.jpg", steps=steps)
     shown = preview.show(pipe, SAMPLES / "images/reef.jpg", steps=steps)
     assert shown.sheet.size > plain.sheet.size and shown.images == 1
+
+
+@pytest.mark.parametrize(("steps", "count"), [([], 10), ([T.ToTensor()], 2)])
+def test_the_summary_counts_each_crop_that_is_a_file(tmp_path, steps, count):
+    source, pipe = make_images(tmp_path / "in", 2), T.Compose([T.FiveCrop(8), *steps])
+    assert run(pipe, source, tmp_path / "out", dry_run=True).written == count
+    assert run(pipe, source, tmp_path / "out").written == len(contents(tmp_path / "out")) == count
+    again = run(pipe, source, tmp_path / "out")
+    assert (again.written, again.up_to_date, again.notes) == (0, count, {})
