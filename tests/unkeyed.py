@@ -6,6 +6,8 @@ import numpy as np
 
 from gluonaug import transforms as T
 
+INHERITED = []  # pipelines that a forked worker finds here, and not among its arguments
+
 
 def crop(seed):
     return T.Compose([T.RandomCrop(1)], seed=seed)
@@ -23,7 +25,7 @@ def drawn(pipes, key=None):
 
 
 def work(pipes, sender):
-    sender.send(drawn(pipes or [crop(1)]))
+    sender.send(drawn((pipes or [crop(1)]) + INHERITED))
 
 
 def in_workers(method, pipes):

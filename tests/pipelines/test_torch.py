@@ -48,6 +48,17 @@ def test_an_ordinary_dataset_never_repeats_a_draw_and_starts_no_pool():
 
 
 @linux
+def test_seeded_datasets_that_are_both_built_first_draw_alike():
+    datasets = [torch_datasets.Plain() for _ in range(2)]
+    for dataset in datasets:
+        dataset.files = [(f"{number}.jpg", number) for number in range(10_000)]
+    wrapped = [Subset(ConcatDataset([dataset]), range(1, 16)) for dataset in datasets]
+    first, second = (torch_datasets.two_epochs(each, 2, "fork") for each in wrapped)
+    assert np.array_equal(first[:, 0], second[:, 0])
+    assert_none_repeats(first)
+
+
+@linux
 def test_ranks_never_repeat_each_other(tmp_path):
     command = [sys.executable, torch_datasets.__file__, str(tmp_path / "store")]
     options = {"stdout": subprocess.PIPE, "env": os.environ | {"GLOO_SOCKET_IFNAME": "lo"}}

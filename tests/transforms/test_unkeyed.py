@@ -3,6 +3,7 @@
 import copy
 import multiprocessing
 import pickle
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -23,6 +24,27 @@ def test_twins_agree_in_workers_and_a_second_build_repeats_the_first(method):
     assert np.array_equal(image, target) and np.array_equal(image, copied)
     assert len(set(map(tuple, [*image, *unseeded, *unseeded_copy]))) == 3 * 5
     assert np.array_equal(second[:, 0], image) and (second[:, 2] != unseeded).any(axis=1).all()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_pipelines_that_are_built_first_and_used_in_turn_draw_alike(method):
+    first, second, other = [crop(1)], [crop(1)], [crop(2)]
+    epochs = [in_workers(method, pipes) for pipes in (first, other, first, second, second)]
+    assert np.array_equal(epochs[0], epochs[3]) and np.array_equal(epochs[2], epochs[4])
+    assert len({tuple(draws[0]) for epoch in epochs for draws in epoch}) == 3 * 2
+
+
+@pytest.mark.skipif("fork" not in METHODS, reason="needs fork")
+def test_twins_agree_and_never_repeat_however_workers_come_by_them():
+    image, target = crop(1), crop(1)
+    in_workers("fork", [image])
+    both = in_workers("fork", [image, target])
+    with mock.patch("unkeyed.INHERITED", [target]):
+        one = in_workers("fork", [image])
+    with mock.patch("unkeyed.INHERITED", [image, target]):
+        neither = in_workers("fork", [crop(2)])
+    draws = np.array([each[-2:] for each in (*both, *one, *neither)])
+    assert np.array_equal(draws[:, 0], draws[:, 1]) and len(set(map(tuple, draws[:, 0]))) == 6
 
 
 @pytest.mark.parametrize("method", METHODS)

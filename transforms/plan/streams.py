@@ -8,25 +8,35 @@ import threading
 from collections.abc import Sequence
 from functools import lru_cache
 from multiprocessing.context import get_spawning_popen
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import TransformError
 from .draws import GAMMA, MASK, hashed, mixed
+from .handover import handed_over
 from .launch import any_rank, process_group
 
 Keys: TypeAlias = int | np.integer[Any] | str | Sequence[int | np.integer[Any] | str] | Array | None
 Name: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]
 
 
+class _Fork(NamedTuple):
+    """One step from a parent to its forked child."""
+
+    number: int  # among all the parent's forks
+    parent: Name
+    by_seed: dict[int, int]
+    """The child's number among the workers that were handed the pipelines with each seed."""
+
+
 class _Process:
     """What tells this process from its parent, its siblings and its own earlier lives."""
 
-    def __init__(self, ancestry: tuple[int, ...], forebears: tuple[Name, ...]) -> None:
-        self.token = secrets.randbits(64)
-        self.ancestry, self.forebears, self.forks = ancestry, forebears, 0
+    def __init__(self, ancestry: tuple[_Fork, ...]) -> None:
+        self.token, self.ancestry = secrets.randbits(64), ancestry
+        self.last_fork = _Fork(0, ((), ()), {})
         self.lock = threading.Lock()
         self.counts: dict[int, list[int]] = {}
         """Of the pipelines sent here, since a pool may send a fresh copy with every task."""
@@ -34,19 +44,27 @@ class _Process:
     @property
     def name(self) -> Name:
         # multiprocessing numbers its children, even where they are not forked.
-        return self.ancestry, getattr(multiprocessing.current_process(), "_identity", ())
+        identity = getattr(multiprocessing.current_process(), "_identity", ())
+        return tuple(fork.number for fork in self.ancestry), identity
 
 
-_process = _Process((), ())
+_process = _Process(())
 
 
 def _count_fork() -> None:
-    _process.forks += 1
+    """Number the child. Pipelines with one seed give it one number, so that they stay in step."""
+    handed = [streams for streams in handed_over(Streams) if streams._is_seeded]
+    by_seed: dict[int, int] = {}
+    for streams in handed:
+        by_seed[streams.seed] = max(by_seed.get(streams.seed, 0), streams._workers + 1)
+    for streams in handed:
+        streams._workers = by_seed[streams.seed]
+    _process.last_fork = _Fork(_process.last_fork.number + 1, _process.name, by_seed)
 
 
 def _begin_child() -> None:
     global _process
-    _process = _Process((*_process.ancestry, _process.forks), (*_process.forebears, _process.name))
+    _process = _Process((*_process.ancestry, _process.last_fork))
 
 
 if hasattr(os, "register_at_fork"):
@@ -57,33 +75,34 @@ class Streams:
     """Turns keys into streams for one pipeline. A copy in another process never repeats it.
 
     Without a key, a stream follows from the seed, the rank, a count of the calls, and the route by
-    which the pipeline came into this process. A route numbers the workers from the pipeline's own
-    making on. So each epoch's workers draw anew, and yet a pipeline that is built again, or one
-    that is built beside it with the same seed, draws alike.
+    which the pipeline came into this process. A route numbers the workers that were handed this
+    pipeline. So each epoch's workers draw anew, and yet another pipeline with the same seed draws
+    alike. For a pipeline that a worker only inherits, such as a global, every fork counts.
     """
 
     def __init__(self, seed: int | None) -> None:
         self.seed = secrets.randbits(64) if seed is None else seed
         self._is_seeded, self._identity = seed is not None, secrets.randbits(64)
-        self._count, self._spawns = [0], 0
+        self._count, self._workers = [0], 0
         self._settle(None)
 
     def _settle(self, route: tuple[Any, ...] | None) -> None:
         """Make this process the home. Without a route, its own name stands for one."""
         self._route, self._home = route, _process.token
-        self._depth, self._forks = len(_process.ancestry), _process.forks
+        self._depth, self._forks = len(_process.ancestry), _process.last_fork.number
         self._place: tuple[object, int] = (None, 0)
 
     def _route_here(self) -> tuple[Any, ...]:
         if _process.token == self._home:
             return self._route or _process.name
         first, *later = _process.ancestry[self._depth :]
-        home = self._route or _process.forebears[self._depth]
-        return (home, ("fork", first - self._forks, *later))
+        number = first.by_seed.get(self.seed) if self._is_seeded else None
+        way = ("fork", number) if number else ("inherited", first.number - self._forks)
+        return (self._route or first.parent, (*way, *(fork.number for fork in later)))
 
     def __getstate__(self) -> dict[str, Any]:
         spawning = get_spawning_popen() is not None
-        self._spawns += spawning
+        self._workers += spawning
         # A spawned worker has no process group to ask for its rank.
         sent = (_process.token, (self._route_here(), any_rank()), spawning)
         return {**vars(self), "_count": self._count.copy(), "_place": (None, 0), "_sent": sent}
@@ -94,7 +113,7 @@ class Streams:
         if not self._is_seeded:  # Nothing has asked for the same draws.
             self._settle((secrets.randbits(64),))
         elif spawned:
-            self._settle((route, "spawn", self._spawns))
+            self._settle((route, "spawn", self._workers))
         elif sender == _process.token:  # A copy at home goes on from the same count, by itself.
             self._identity = secrets.randbits(64)
         else:  # It came with a task. A process that is nobody's child goes by its token.
