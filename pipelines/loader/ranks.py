@@ -1,10 +1,10 @@
 """Which share of an epoch is this process's. Ranks may start after a loader is made."""
 
-import inspect
 import os
 
 from ...transforms import support
 from ..errors import PipelineError
+from .callers import is_read_by_accelerate
 from .order import whole_number
 
 _ALONE = support.Launch(0, 1)
@@ -27,7 +27,7 @@ class Place:
 
     def now(self) -> support.Launch:
         launch = self._stated_or_found()
-        if launch.size == 1 or not _is_asked_by_accelerate():
+        if launch.size == 1 or not is_read_by_accelerate():
             return launch
         if self._size is not None:
             raise PipelineError(
@@ -61,14 +61,3 @@ def cores_of_rank() -> int:
     cores = support.cpu_count()
     shared = (os.cpu_count() or 1) if support.has_own_cores() else cores
     return max(min(cores, shared // support.ranks_here()), 1)
-
-
-def _is_asked_by_accelerate() -> bool:
-    """Accelerate shares out whatever it has prepared, and leaves no mark on a sampler.
-
-    Its presence tells nothing, since a program need not hand it every loader. The callers do.
-    """
-    frame = inspect.currentframe()
-    while frame and frame.f_globals.get("__name__") != "accelerate.data_loader":
-        frame = frame.f_back
-    return frame is not None

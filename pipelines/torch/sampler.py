@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from torch.utils.data import ConcatDataset, DistributedSampler, Subset
 
+from ..errors import PipelineError
 from ..images.pixels import Array
+from ..loader.callers import epoch_that_lightning_prepares, is_called_by_lightning
 from ..loader.order import Order, whole_number
 from ..loader.ranks import Place
 from ..loader.sampling import sampled
@@ -49,6 +51,7 @@ class Sampler(DistributedSampler[Index]):
         self._order = sampled(order, rows, labels, subset, weights, repeats)
         self._place = Place(rank, world_size)
         self.epoch = self._start = 0
+        self._foreseen: int | None = None  # the epoch that began before Lightning named it
         _let_epochs_through(dataset)
 
     @property
@@ -61,6 +64,12 @@ class Sampler(DistributedSampler[Index]):
 
     def set_epoch(self, epoch: int, start: int = 0) -> None:
         """Have the next pass be this epoch, without this rank's first `start` samples."""
+        foreseen, self._foreseen = self._foreseen, None
+        if foreseen not in (None, epoch) and is_called_by_lightning():
+            raise PipelineError(
+                f"Lightning began to read epoch {foreseen} from the DataLoader's workers, and now "
+                f"calls it epoch {epoch}. Give Lightning a pipelines.Loader, or set num_workers=0."
+            )
         self.epoch, self._start = whole_number("epoch", epoch), whole_number("start", start)
 
     def __len__(self) -> int:
@@ -68,9 +77,12 @@ class Sampler(DistributedSampler[Index]):
 
     def __iter__(self) -> Iterator[Index]:
         # As a generator this waits for the first `next`: DataLoader makes iterators it never uses.
+        foreseen = self._foreseen = epoch_that_lightning_prepares()
+        if foreseen is not None and foreseen != self.epoch:
+            self.epoch, self._start = foreseen, 0
         epoch, start, has_copies = self.epoch, self._start, self._order.has_copies
         indices, copies = self._order.of(epoch, self._place.certain())
-        self.set_epoch(epoch + 1)
+        self.epoch, self._start = epoch + 1, 0
         for index, copy in zip(indices[start:].tolist(), copies[start:].tolist(), strict=True):
             if self._is_wrapped:
                 yield Dated.of(Request(epoch, index, copy))
