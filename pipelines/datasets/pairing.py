@@ -161,6 +161,8 @@ class Index:
     def matches(self, file: str, *, exact: bool = False) -> list[Match]:
         """List the pictures that a file may belong to, the likeliest first."""
         name, found = fold(stem(file)), dict[str, Match]()
+        if exact and self.called(name) == [file] and not mask_words(name):
+            return []  # as for nearly every photo
         options = [(Affix(), Affix())]
         if not exact:
             options = [(a, b) for a in (Affix(), *_affixes(name)) for b in self._usual_affixes]
@@ -169,9 +171,10 @@ class Index:
                 options.append((Affix("", numbered[0]), Affix()))
         for own, other in sorted(options, key=lambda pair: len("".join(pair[0] + pair[1]))):
             for picture in self._nearest(own.core(name).join(other), file):
-                rule = _rule(file, picture, own, other)
                 is_copy = own.suffix[1:].isdigit() and extension(picture) == extension(file)
-                if not is_copy and picture != file and not _are_different_splits(rule):
+                if is_copy or picture == file:
+                    continue
+                if not _are_different_splits(rule := _rule(file, picture, own, other)):
                     found.setdefault(picture, Match(file, picture, rule))
         if mask_words(name) and not re.search(r"\d", name):
             found = {match.picture: match for match in self._roles_as_names(file)} or found

@@ -9,6 +9,7 @@ import contextlib
 import io
 import re
 import struct
+from functools import lru_cache
 
 import numpy as np
 import simplejpeg
@@ -66,7 +67,7 @@ class JpegSource(Source):
                 self._frame_header = data[start - 4 : position]
             elif marker == _JFIF and data.startswith(b"JFIF", start):
                 self._tables.append(_PLAIN_JFIF)
-                resolution = Resolution.of_jfif(data[start:position])
+                resolution = Resolution.of_jfif(data[start:position][:12])
             elif marker == _EXIF and data.startswith(b"Exif\0", start):
                 exif = exif or data[start + 6 : position]
             elif marker == _EXIF and data.startswith(b"http://ns.adobe.com/xap/", start):
@@ -250,17 +251,22 @@ def encode(image: Array, quality: int, profile: bytes, kept: Kept) -> bytes:
     return b"".join([_START, jfif(kept.resolution), *metadata_segments(profile, kept), rest])
 
 
+@lru_cache(64)
 def jfif(resolution: Resolution | None) -> bytes:
     return _PLAIN_JFIF[:11] + resolution.jfif + b"\0\0" if resolution else _PLAIN_JFIF
 
 
 def metadata_segments(profile: bytes, kept: Kept) -> list[bytes]:
     segments = [_segment(_EXIF, b"Exif\0\0" + pack(kept.tags))] if kept.tags else []
-    segments += [_segment(_EXIF, _XMP_NAME + kept.xmp)] if kept.xmp else []
-    chunks = [profile[start : start + _ICC_CHUNK] for start in range(0, len(profile), _ICC_CHUNK)]
-    for number, chunk in enumerate(chunks, 1):
-        segments.append(_segment(_ICC, _ICC_NAME + bytes([number, len(chunks)]) + chunk))
-    return segments + [_segment(_COMMENT, kept.text[key]) for key in kept.text.keys() & {"Comment"}]
+    if kept.xmp:
+        segments.append(_segment(_EXIF, _XMP_NAME + kept.xmp))
+    starts = range(0, len(profile), _ICC_CHUNK)
+    for number, start in enumerate(starts, 1):
+        chunk = profile[start : start + _ICC_CHUNK]
+        segments.append(_segment(_ICC, _ICC_NAME + bytes([number, len(starts)]) + chunk))
+    if "Comment" in kept.text:
+        segments.append(_segment(_COMMENT, kept.text["Comment"]))
+    return segments
 
 
 def _segment(marker: int, content: bytes) -> bytes:

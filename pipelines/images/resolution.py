@@ -3,6 +3,7 @@
 import math
 import struct
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 from .pixels import Array
@@ -34,6 +35,7 @@ class Resolution(NamedTuple):
         return cls.of(*dpi, INCH) if is_whole else cls.of(x / 100, y / 100, CENTIMETRE)
 
     @classmethod
+    @lru_cache(64)
     def of_jfif(cls, segment: bytes) -> "Resolution | None":
         unit, x, y = struct.unpack(">BHH", segment[7:12].ljust(5, b"\0"))
         return cls.of(x, y, unit + 1)

@@ -20,6 +20,7 @@ _SIZES = {
     1: (1, 1), 2: (1, 1), 3: (2, 1), 4: (4, 1), 5: (4, 2), 6: (1, 1), 7: (1, 1), 8: (2, 1),
     9: (4, 1), 10: (4, 2), 11: (4, 1), 12: (8, 1), 13: (4, 1), 16: (8, 1), 18: (8, 1),
 }  # fmt: skip
+_CODES = {1: "B", 2: "H", 4: "I", 8: "Q"}  # of unsigned numbers, by their bytes
 # A pointer, a count of entries and an entry, by byte order and by whether the file is a BigTIFF.
 _STRUCTS = {
     (order, is_big): [struct.Struct(order + code) for code in codes]
@@ -78,7 +79,7 @@ class Value(NamedTuple):
     @classmethod
     def of(cls, type: int, *numbers: int) -> "Value":
         """Make a SHORT, LONG or FRACTION value."""
-        return cls(type, np.array(numbers, f"<u{_SIZES[type][0]}").tobytes())
+        return cls(type, struct.pack(f"<{len(numbers)}{_CODES[_SIZES[type][0]]}", *numbers))
 
     @property
     def length(self) -> int:
@@ -134,8 +135,10 @@ class Directory:
 
     def numbers(self, tag: int) -> list[int]:
         """Give a tag's whole numbers, which are none if it is absent."""
-        value = self.get(tag)
-        return np.frombuffer(value.data, f"<u{_SIZES[value.type][0]}").tolist() if value else []
+        if not (value := self.get(tag)):
+            return []
+        width = _SIZES[value.type][0]
+        return list(struct.unpack(f"<{len(value.data) // width}{_CODES[width]}", value.data))
 
     def number(self, tag: int, default: int = 0) -> int:
         """Give a tag's first whole number."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import errno
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -47,7 +47,7 @@ class Job:
     unchanged: Job | None = None
     """The job without steps, which writes the sources that pass through, and the originals."""
 
-    @property
+    @cached_property
     def copies(self) -> list[int]:
         """The numbers of the outputs of a source that is transformed."""
         return [*range(self.settings.copies or 1), *[ORIGINAL] * self.keeps_originals]
@@ -55,10 +55,12 @@ class Job:
     def for_copy(self, copy: int) -> Job:
         return self.unchanged if copy < 0 and self.unchanged else self
 
-    def shares(self, copies: Iterable[int]) -> Iterator[tuple[Job, list[int]]]:
+    def shares(self, copies: Iterable[int]) -> list[tuple[Job, list[int]]]:
         """Divide some copies between this job and the one without steps."""
-        for is_unchanged, group in groupby(copies, lambda copy: copy < 0):
-            yield self.for_copy(-is_unchanged), list(group)
+        if not self.unchanged:
+            return [(self, list(copies))]
+        groups = groupby(copies, lambda copy: copy < 0)
+        return [(self.unchanged if is_kept else self, list(group)) for is_kept, group in groups]
 
     @cached_property
     def sample_options(self) -> dict[str, Any]:
@@ -130,6 +132,10 @@ class Note(NamedTuple):
     text: str
     file: str = ""  # to name at once, if the user should have a look at it
     times: int = 1
+
+
+PAUSE = Note("")
+"""Tells nothing. A task yields it between stages, so that `threads` lets others catch up."""
 
 
 class Tally(NamedTuple):

@@ -11,6 +11,7 @@ import json
 import sqlite3
 import tempfile
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
@@ -27,6 +28,7 @@ PART = ".part"
 PASSED = -1  # because its split is not transformed
 ORIGINAL = -2  # beside its copies
 
+_LINES_IN_MEMORY = 256  # a longer manifest is put together in a temporary file
 _INSERT = "INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)"
 
 
@@ -226,11 +228,14 @@ class Manifest:
         """Write the one manifest. Its bytes do not depend on the order in which work was done."""
         used = {job for (job,) in self._index.execute("SELECT DISTINCT job FROM rows")}
         earlier = sorted((used & self.jobs.keys()) - {latest["job"]})
-        with tempfile.TemporaryDirectory() as folder:
-            merged = Path(folder, MANIFEST)
-            with merged.open("wb") as stream:
-                stream.writelines(map(to_line, [latest, *(self.jobs[job] for job in earlier)]))
-                lines = self._index.execute("SELECT line FROM rows ORDER BY output")
-                stream.writelines(line for (line,) in lines)
-            self._output.write(MANIFEST, merged)
+        headers = map(to_line, [latest, *(self.jobs[job] for job in earlier)])
+        rows = (line for (line,) in self._index.execute("SELECT line FROM rows ORDER BY output"))
+        start = b"".join([*headers, *islice(rows, _LINES_IN_MEMORY)])
+        if (following := next(rows, None)) is None:
+            self._output.write(MANIFEST, start)
+        else:
+            with tempfile.TemporaryDirectory() as folder:
+                with (staged := Path(folder, MANIFEST)).open("wb") as stream:
+                    stream.writelines(chain([start, following], rows))
+                self._output.write(MANIFEST, staged)
         self.merged = self._output.stat(MANIFEST)

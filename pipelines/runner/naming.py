@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
@@ -26,7 +25,10 @@ def split_suffix(path: str) -> tuple[str, str]:
     >>> split_suffix("a/b.c.JPG"), split_suffix("shard.tar.gz")
     (('a/b.c', '.JPG'), ('shard', '.tar.gz'))
     """
-    stem, suffix = posixpath.splitext(path)
+    stem, dot, suffix = path.rpartition(".")  # several times as quick as `splitext`
+    if "/" in suffix or stem.rstrip(".")[-1:] in ("", "/"):
+        return path, ""
+    suffix = dot + suffix
     if stem[-4:].lower() == ".tar" and suffix.lower() in (".gz", ".bz2", ".xz"):
         return stem[:-4], stem[-4:] + suffix
     return stem, suffix
@@ -76,7 +78,7 @@ class Namer:
         wholes = np.fromiter(map(_hash, paths), np.int64)
         self._shared_stems = _repeated(stems)
         self._shared_wholes = _repeated(wholes) | set(np.intersect1d(stems, wholes).tolist())
-        found = (_PARTS.subn("", split_suffix(path)[0]) for path in paths)
+        found = (_PARTS.subn("", split_suffix(path)[0]) for path in paths if "_" in path)
         self._stems_of_parts = {_hash(stem) for stem, parts in found if parts}
         # The source `a_0.jpg`, kept as it is, has the name that a copy of `a.jpg` would get.
         self._reserved = set(stems.tolist()) if has_originals else set()
@@ -92,7 +94,7 @@ class Namer:
         stem, suffix = split_suffix(path)
         taken, exceptions = self._taken(stem + tag + ending, source), tuple(earlier)
         is_reserved = bool(tag) and _hash(stem + tag) in self._reserved
-        if not (taken or is_reserved or _hash(stem) in self._shared_stems):
+        if not (taken or is_reserved or (self._shared_stems and _hash(stem) in self._shared_stems)):
             chosen = stem + tag
         elif _hash(path) in self._shared_wholes or self._taken(path + tag + ending, source):
             chosen = f"{stem}-{fingerprint(source):016x}{tag}"
@@ -101,7 +103,8 @@ class Namer:
             # Label files are named by the stem alone. Without them, a.jpg may stay beside a.png.
             if not (self._place or is_reserved) and fold(own) not in map(fold, taken):
                 exceptions += (own,)
-        return Name(chosen, exceptions, _hash(stem + tag) in self._stems_of_parts, ending)
+        has_parts = bool(self._stems_of_parts) and _hash(stem + tag) in self._stems_of_parts
+        return Name(chosen, exceptions, has_parts, ending)
 
 
 def _hash(name: str) -> int:

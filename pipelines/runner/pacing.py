@@ -12,6 +12,11 @@ Item = TypeVar("Item")
 PIXEL_BYTES = 1 << 30  # decoded images in hand at once; a larger image is done alone
 
 
+def is_small(size: int) -> bool:
+    """Whether a group of results of so many bytes each is too little to count."""
+    return size <= PIXEL_BYTES >> 9
+
+
 class Stopped(Exception):
     """The run is ending, so the task in hand is given up."""
 

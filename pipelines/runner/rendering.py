@@ -22,9 +22,9 @@ from .encoding import (
     output_suffix,
     profile_can_travel,
 )
-from .job import Job, Note
+from .job import PAUSE, Job, Note
 from .naming import split_suffix
-from .pacing import Pacer
+from .pacing import Pacer, is_small
 
 Label = Callable[[np.ndarray, Size], T.Sample]
 """Puts a decoded image, which may be reduced from this size, together with its labels."""
@@ -84,6 +84,7 @@ def render(
     If it `is_labelled`, its labels are of one picture, so its frames do not become files.
     """
     source = open_image(data, job.input.describe(path))
+    yield PAUSE
     suffix = split_suffix(path)[1]
     keys = {copy: f"{key or path}#{copy}" for copy in copies}
     files, note = divide_frames(job, source, suffix, next(iter(keys.values())), is_labelled)
@@ -91,7 +92,17 @@ def render(
         yield Note(note)
     for frames in files:
         rendering = _Rendering(job, frames, suffix, keys, label, replay_window)
-        yield from pacer.paced(rendering.results(), rendering.size)
+        yield PAUSE
+        last = None
+        for result in pacer.paced(rendering.results(), rendering.size):
+            if isinstance(result, Rendered) and rendering.can_wait(result):
+                last = result
+            else:
+                yield result
+        if last:
+            del rendering  # A paused task holds no decoded source, so the next reuses its memory.
+            yield PAUSE
+            yield last
 
 
 def divide_frames(
@@ -166,12 +177,19 @@ class _Rendering:
             and all(frame.reads_windows and frame.shape() == shape for frame in frames)
             and (replay_window is not None or label is None)
         )
+        self._planned = [self._plan(next(iter(keys.values())))]  # the first copy
+
+    def can_wait(self, result: Rendered) -> bool:
+        """Whether this is the last result, and so small that it may be held uncounted."""
+        is_last = result.is_last and result.copy == next(reversed(self._keys))
+        return is_last and is_small(max(self.size, math.prod(result.size) * result.channels))
 
     def results(self) -> Iterator[Rendered | Note]:
         job, source, frames = self._job, self._source, self._frames
         still = still_name(source)
         for copy, key in self._keys.items():
-            is_first, pieces = not self._decoded_as, self._pieces(key)
+            plan = self._planned.pop() if self._planned else self._plan(key)
+            is_first, pieces = not self._decoded_as, self._pieces(plan)
             if source.is_suspect and is_first:
                 yield Note("JPEGs with stray data at the end, which damage can leave", source.name)
             for left, piece in pieces:
@@ -193,19 +211,22 @@ class _Rendering:
                     not (left or still), source.frame, window,
                 )  # fmt: skip
 
-    def _pieces(self, key: str) -> Iterable[tuple[int, _Piece]]:
-        """Give the pieces of one copy with their numbers, the first last."""
-        # Planned from the header alone, to know how much the decoder may leave out.
+    def _plan(self, key: str) -> T.Record | T.BatchPlan:
+        """Plan one copy from the header alone, to know how much the decoder may leave out."""
         pipe, shape, dtype = self._pipe, self._shape, self._source.dtype
         is_plain = not (self._label or self._is_large)
         if is_plain and (record := support.draw_one(pipe, shape, dtype, key)):
             self._settle_colours([record])
-            image, reduction = self._decode(record.shrink)
-            return [
-                (0, _Piece("", "", support.run_record(record, image, reduction), record, image))
-            ]
+            return record
         plan = pipe.plan_batch([shape], dtype, key=[key])
         self._settle_colours(map(plan.record, range(len(plan))) if plan.complete else None)
+        return plan
+
+    def _pieces(self, plan: T.Record | T.BatchPlan) -> Iterable[tuple[int, _Piece]]:
+        """Give the pieces of one copy with their numbers, the first last."""
+        if isinstance(plan, T.Record):
+            image, reduction = self._decode(plan.shrink)
+            return [(0, _Piece("", "", support.run_record(plan, image, reduction), plan, image))]
         return (self._is_large and self._by_windows(plan)) or self._from_whole(plan)
 
     def _settle_colours(self, records: Iterable[T.Record] | None) -> None:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 from ..images import read_content
 from .failures import as_failure
-from .job import Event, Finished, Job, Note, Task
+from .job import PAUSE, Event, Finished, Job, Note, Task
 from .labelling import Labelling
 from .pacing import Pacer, Stopped
 from .packing import pack_images
@@ -17,7 +17,7 @@ from .tars import is_tar
 from .webdataset import transform_tar
 
 
-def perform(job: Job, task: Task, pacer: Pacer) -> Iterator[Event]:
+def perform(job: Job, task: Task, pacer: Pacer) -> Generator[Event, None, None]:
     """Yield each row as soon as its file is in place. Only `Fatal` errors are raised."""
     steps = pack_images if task.members else transform_tar if is_tar(task.source) else _one_image
     try:
@@ -33,6 +33,7 @@ def perform(job: Job, task: Task, pacer: Pacer) -> Iterator[Event]:
 
 def _one_image(whole: Job, task: Task, pacer: Pacer) -> Iterator[Event]:
     data = read_content(whole.input, task.source)
+    yield PAUSE
     labelling = Labelling(whole.export, task.source) if whole.export else None
     written: set[str] = set()
     for job, copies in whole.shares(task.names):

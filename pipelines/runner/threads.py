@@ -1,13 +1,19 @@
-"""The local engine: tasks on threads. Decoders and kernels release the GIL."""
+"""The local engine: tasks on threads. Decoders and kernels release the GIL.
+
+A thread takes several small files through each stage together: it reads them all, then plans,
+renders and writes them all. Code that has just run is still in the processor's caches.
+"""
 
 from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator
 
-from .job import Event, Job, Task
+from .job import PAUSE, Event, Job, Task
 from .pacing import Pacer
 from .tasks import perform
+
+_GROUP_FILES, _GROUP_BYTES = 16, 1 << 21
 
 
 def run_on_threads(
@@ -20,15 +26,18 @@ def run_on_threads(
     pacer = Pacer(workers)
     drawing, reporting = threading.Lock(), threading.Lock()
     errors: list[BaseException] = []
+    # Each worker gets several groups, so that all end together. Remote files go singly, each on a
+    # thread of its own, so that their requests overlap.
+    groups = _grouped(tasks, 1 if job.extra_threads else min(count // (4 * workers), _GROUP_FILES))
 
     def work(finished: threading.Event) -> None:
         try:
             while not pacer.stopped:
                 with drawing:
-                    task = next(tasks, None)
-                if task is None:
+                    group = next(groups, None)
+                if group is None:
                     return
-                for event in perform(job, task, pacer):
+                for event in _in_step(job, group, pacer):
                     with reporting:
                         report(event)
         except BaseException as error:
@@ -50,6 +59,38 @@ def run_on_threads(
         _wait(started)
     if errors:
         raise errors[0]
+
+
+def _grouped(tasks: Iterator[Task], most: int) -> Iterator[list[Task]]:
+    group, size = list[Task](), 0
+    for task in tasks:
+        if group and size + task.file[0] > _GROUP_BYTES:
+            yield group
+            group, size = [], 0
+        group.append(task)
+        size += task.file[0]
+        if len(group) >= most or size >= _GROUP_BYTES:
+            yield group
+            group, size = [], 0
+    yield from [group] if group else ()
+
+
+def _in_step(job: Job, tasks: list[Task], pacer: Pacer) -> Iterator[Event]:
+    """Let each task go on to its next pause in turn, until all are done."""
+    running = [perform(job, task, pacer) for task in tasks]
+    try:
+        while running:
+            paused = []
+            for events in running:
+                for event in events:
+                    if event is PAUSE:
+                        paused.append(events)
+                        break
+                    yield event
+            running = paused
+    finally:
+        for events in running:  # After an error, they give back the memory that they hold.
+            events.close()
 
 
 def _wait(events: list[threading.Event]) -> None:

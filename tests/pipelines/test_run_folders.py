@@ -1,6 +1,7 @@
 """`run` and `convert` on ordinary folders: what is written, and under which names."""
 
 import os
+import posixpath
 
 import numpy as np
 import pytest
@@ -23,7 +24,7 @@ from gluonaug import pipelines
 from gluonaug import transforms as T
 from gluonaug.pipelines import PipelineError, convert, run
 from gluonaug.pipelines.runner import Watcher
-from gluonaug.pipelines.runner.naming import Namer, copy_tag, fold
+from gluonaug.pipelines.runner.naming import Namer, copy_tag, fold, split_suffix
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -465,3 +466,8 @@ def test_a_tar_of_a_dataset_in_folders_is_refused(src, out):
         run(random_pipe(), src, out)
     assert not contents(out)
     assert run(random_pipe(), src, out, dataset="none").written == 1
+
+
+@given(st.text("./ab", max_size=8))
+def test_an_extension_is_split_off_as_python_does(path):
+    assert split_suffix(path) == posixpath.splitext(path)

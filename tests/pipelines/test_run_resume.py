@@ -277,6 +277,27 @@ def test_large_images_are_not_all_in_memory_at_once(src, out, monkeypatch):
     assert max(most) <= 2
 
 
+def test_small_files_that_a_thread_takes_together_come_out_as_alone(tmp_path):
+    src = make_images(tmp_path / "in", 70)
+    (src / "1/0004.png").write_bytes(b"")
+    (src / "1/0007.png").write_bytes((src / "1/0007.png").read_bytes()[:-200])
+    together, alone = (
+        run(random_pipe(), src, tmp_path / f"{n}", copies=2, workers=n) for n in (1, 32)
+    )
+    assert together.written == alone.written == 2 * 68
+    assert sorted(together.failures) == sorted(alone.failures) and len(alone.failures) == 2
+    assert contents(tmp_path / "1") == contents(tmp_path / "32")
+    assert manifest(tmp_path / "1") == manifest(tmp_path / "32")
+
+
+def test_a_long_manifest_is_merged_whole(tmp_path):
+    src = make_images(tmp_path / "in", 3)
+    assert run(random_pipe(), src, tmp_path / "out", copies=100).ok
+    assert [row["output"] for row in manifest(tmp_path / "out")[1]] == sorted(
+        contents(tmp_path / "out")
+    )
+
+
 def make_coco(folder):
     names = [f"{number}.png" for number in range(6)]
     make_images(folder / "images", names)
