@@ -11,6 +11,7 @@ import typer
 from ... import transforms as T
 from ...transforms import support
 from ..errors import PipelineError
+from ..messages import counted
 from .folders import Depth, Imports, Input, Kind, MaskFill, Masks, Twins
 from .terminal import say
 
@@ -91,7 +92,7 @@ def preview(
         next(n for n in names if overwrite or not n.exists())
     )
     shown = show(pipe, title=Path(config).name, **options)
-    parts = [f"{output}: {shown.images} image{'s' * (shown.images != 1)}"]
+    parts = [f"{output}: {counted(shown.images, 'image')}"]
     if shown.objects:
         parts.append(
             f"{shown.lost} of {shown.objects} objects lost ({shown.lost / shown.objects:.0%})"

@@ -17,6 +17,7 @@ from rich.text import Text
 
 from ... import transforms as T
 from ..config.schema import description, parameter_schema
+from ..messages import counted
 from .terminal import console, printable, say
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def show_check(
     _print(table)
 
     count = len(found.stages)
-    facts = [f"{count} step{'s' * (count != 1)}"]
+    facts = [counted(count, "step")]
     if found.passes:
         facts[0] += f" in {_span(found.passes)} pass{'es' * (found.passes != {1})} over the pixels"
     if pipe.is_random:

@@ -10,6 +10,8 @@ import time
 from collections import Counter
 from typing import TYPE_CHECKING
 
+from ..messages import counted
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -62,7 +64,7 @@ def show_summary(summary: Summary, output: str, dry_run: bool) -> None:
     """Print the outcome on standard output."""
     from rich.filesize import decimal
 
-    count = f"{summary.written:,} file{'s' * (summary.written != 1)}"
+    count = counted(summary.written, "file")
     parts = [
         f"{count} to {printable(output)}" + ("" if dry_run else f" in {_span(summary.seconds)}")
     ]
@@ -72,7 +74,7 @@ def show_summary(summary: Summary, output: str, dry_run: bool) -> None:
         parts.append(f"{summary.passed:,} of them passed through")
     if summary.objects or summary.lost:
         lost = f" ({summary.lost:,} lost)" * bool(summary.lost)
-        parts.append(f"{summary.objects:,} object{'s' * (summary.objects != 1)}{lost}")
+        parts.append(counted(summary.objects, "object") + lost)
     if summary.up_to_date:
         parts.append(f"{summary.up_to_date:,} up to date")
     if summary.skipped:

@@ -20,7 +20,10 @@ _LAYOUT = "A config needs `transforms:` with a list of steps under it."
 
 
 def load(source: str | os.PathLike[str]) -> Pipeline:
-    """Read a YAML file, or the ready config of that name. A mistake raises `ConfigError`.
+    """Read a pipeline from a YAML file, or the ready config of that name.
+
+    The result is a `Compose` that also holds the config's `output` settings. `gluonaug list` names
+    the ready configs. A mistake raises `ConfigError`, with the file and the line.
 
     >>> load("cifar-train")[0]
     RandomCrop(32, pad=4)
@@ -42,7 +45,7 @@ def load(source: str | os.PathLike[str]) -> Pipeline:
 
 
 def loads(text: str, name: str = "<config>") -> Pipeline:
-    """Read a config from YAML text. Errors call it `name`.
+    """Read a pipeline from YAML text, as `load` does from a file. Errors call the text `name`.
 
     >>> loads("transforms: [rot90, {center_crop: 224}]")
     Pipeline([Rot90(), CenterCrop(224)])
@@ -69,7 +72,9 @@ def loads(text: str, name: str = "<config>") -> Pipeline:
 
 
 def dump(pipe: T.Transform, path: str | os.PathLike[str] | None = None) -> str:
-    """A pipeline as YAML, without the arguments at their defaults. It is saved if `path` is given.
+    """Give a pipeline as YAML text that `loads` reads back, and save it if `path` is given.
+
+    Arguments at their defaults are left out. A plain function has no YAML form, and is an error.
 
     >>> print(dump(T.Compose([T.RandomCrop(224, pad=4), T.Rot90()], seed=7)), end="")
     version: 1

@@ -11,6 +11,7 @@ from ... import transforms as T
 from ...transforms import support
 from ..errors import DatasetError
 from ..images import Mode
+from ..messages import counted
 from . import objects
 from .formats import rasters
 from .formats.class_folders import class_folders
@@ -35,7 +36,11 @@ class Labels(NamedTuple):
 
 
 class Dataset:
-    """Paths are relative to the root. It pickles, and threads may share it."""
+    """A labelled dataset, as `open_dataset` finds it.
+
+    `images` lists its pictures, as paths relative to the root. `names` has each class's name by its
+    number, and `splits` the pictures of each split. It pickles, and threads may share it.
+    """
 
     def __init__(
         self,
@@ -151,13 +156,16 @@ class Dataset:
         return T.Sample(pixels, **fields, **options)
 
     def sample(self, image: str, pixels: Array, mode: Mode = "keep", **options: Any) -> T.Sample:
-        """Give decoded pixels their labels. Twins are decoded in `mode`."""
+        """Give the `Sample` of one of the `images`, from its decoded `pixels` and its label files.
+
+        Twins are decoded in `mode`. The `options` go to `Sample`.
+        """
         labels = self.read(image, Size(*pixels.shape[:2]), mode, every=False)
         return self.as_sample(pixels, labels, False, **self.options | options)
 
     def describe(self) -> str:
         """Say what was found, in a sentence."""
-        facts = [_count(len(self.images), "image")]
+        facts = [counted(len(self.images), "image")]
         if self.parts.by_role:
             sizes = (f"{role} {len(files):,}" for role, files in self.parts.by_role.items())
             facts[0] += f" ({', '.join(sizes)})"
@@ -174,8 +182,8 @@ class Dataset:
         if self.objects:
             count, labelled, is_estimate = self.objects.census()
             about = "about " * is_estimate
-            yield about + _count(count, "object")
-            yield f"{about}{_count(len(self.images) - labelled, 'image')} without objects"
+            yield about + counted(count, "object")
+            yield f"{about}{counted(len(self.images) - labelled, 'image')} without objects"
         if self.rasters and any(layer.role == "masks" for layer in self.rasters.layers):
             bare = sum(not self.rasters.has_mask(image) for image in self.images)
             yield f"{bare:,} without a mask"
@@ -187,7 +195,3 @@ def ask_for_fill(step: str) -> str:
         "--mask-fill N, or `labels: {mask_fill: N}` in the config: the value that your loss "
         "ignores, often 255, or 0 if that is the background."
     )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -14,10 +14,11 @@ from .shapes import Array
 Content = Literal["blank", "labels", "soft", "photo"]
 """One value; areas of exact values; areas with blurred or compressed edges; anything else."""
 Verdict = Literal["mask", "depth", "unclear", "misfit", "picture"]
+"""A "misfit" looks like a mask but has the wrong size. "unclear" needs an option to settle it."""
 
 _SAMPLED_SIDE = 192
 _MIDDLE = 4096  # the side of the part that is looked at in a much larger picture
-_MOST_VALUES = 64  # that are kept
+_MOST_VALUES = 64  # the pixel values that a probe keeps
 
 
 class Probe(NamedTuple):
@@ -25,7 +26,7 @@ class Probe(NamedTuple):
 
     size: Size
     content: Content
-    values: frozenset[bytes]  # a few of them
+    values: frozenset[bytes]  # some of its pixel values
     variety: int  # the number of values
     channels: int
     is_grey: bool
@@ -91,7 +92,8 @@ def judge(
 ) -> Verdict:
     """Say what some files are to the pictures that they are named after.
 
-    The names are those parts of their paths in which they differ.
+    The names are those parts of their paths in which they differ. If the two folders
+    `may_be_classes`, as `cat/` and `dog/` are, it takes more evidence to call one of them masks.
     """
     is_called_mask = mask_words(name) > mask_words(picture_name)
     is_beside_images = picture_words(picture_name) > picture_words(name)
@@ -99,7 +101,9 @@ def judge(
     fitting = [(own, picture) for own, picture in pairs if own.size == picture.size]
     if not fitting:
         is_plain = contents <= {"blank", "labels"} and all(own.is_grey for own, _ in pairs)
-        is_array = all(own.is_deep and min(own.size) <= 8 for own, _ in pairs)  # of points or boxes
+        is_array = all(
+            own.is_deep and min(own.size) <= 8 for own, _ in pairs
+        )  # a table, no picture
         is_misfit = is_called_mask and (contents <= {"blank", "labels"} or is_array)
         is_misfit |= (
             is_plain
@@ -151,7 +155,7 @@ def _are_unlike(masks: Sequence[Probe], pictures: Sequence[Probe], may_be_classe
     contents, is_grey = {each.content for each in pictures}, all(mask.is_grey for mask in masks)
     colours = frozenset[bytes]().union(*(mask.values for mask in masks))
     share_a_palette = len(colours) <= 1.5 * max(len(mask.values) for mask in masks) + 1
-    if may_be_classes:  # of which one holds drawings
+    if may_be_classes:  # One of two class folders may simply hold drawings.
         is_rich = contents <= {"photo", "soft"} and any(p.variety > _MOST_VALUES for p in pictures)
         return (contents == {"photo"} and (is_grey or share_a_palette)) or (is_rich and is_grey)
     return "labels" not in contents or (is_grey and not any(each.is_grey for each in pictures))

@@ -141,7 +141,7 @@ class Reader(ABC):
     files: set[str]  # all that this reads
     splits: Mapping[str, Iterable[str]] = MappingProxyType({})
     revisions: Sequence[str] = ()
-    """Names what sets its outputs apart from those of a release that got them wrong."""
+    """Words that go into the job's id, so that outputs of a release that read less are redone."""
 
     def companions(self, image: str) -> Sequence[Companion]:
         """List the files that belong to this image alone."""

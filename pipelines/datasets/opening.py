@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, TypedDict, Unpack, cast, get_args
 from ...transforms import support
 from ..errors import DatasetError
 from ..images import EXTENSIONS
+from ..messages import some_of
 from ..storage import Location, Storage, open_storage, split_location
 from .dataset import Dataset
 from .formats import READERS
@@ -21,7 +22,7 @@ from .formats.tables import Tables
 from .formats.yolo_description import load_description
 from .labels import ObjectReader, Reader
 from .names import extension, words
-from .tree import Tree, some_of
+from .tree import Tree
 
 Kind = Literal["auto", "yolo", "coco", "voc", "labelme", "cityscapes", "masks", "table", "none"]
 Places = Location | Sequence[Location] | None
@@ -186,8 +187,10 @@ def open_dataset(
 ) -> Dataset | None:
     """Open the labelled dataset in a folder, or give None if it holds only images.
 
-    `root` may also be a data.yaml or a COCO file. The other arguments are the options of
-    `gluonaug run`.
+    `root` may also be a data.yaml or a COCO file. `kind` names the format to read, where "auto"
+    cannot tell. With `split`, the dataset has only the images of that split. `images`, `masks`,
+    `depth` and `twins` say which folders hold what, and `mask_fill`, `min_visibility` and `box_fit`
+    are passed on to each `Sample`. Labels that cannot be read raise `DatasetError`.
     """
     found = find_root(root)
     dataset = survey(found, (file.path for file in found.storage.walk()), kind, **choices)

@@ -27,7 +27,7 @@ class Splits:
         tars: Sequence[str] = (),
         has_labels: Callable[[str], bool] | None,
     ) -> None:
-        """A folder without labels does not keep its labelled siblings from being splits."""
+        """With `has_labels`, folders that hold no labelled image are passed over if need be."""
         self._root, self._all = root, [*images, *tars]
         members = {name: set(files) for name, files in declared.items()}
         self._are_declared = any(split_of(name)[0] for name in members)
@@ -37,15 +37,15 @@ class Splits:
         for tar in tars:
             by_folder[posixpath.join(folder_of(tar), stem(tar))].append(tar)
         self.folders = _split_folders(by_folder, is_labelled=has_labels is not None)
+        """For each folder inside a split, how many levels down its path names the split."""
         if has_labels and not self.folders and len(by_folder) > 1:
             labelled = [
                 folder for folder, files in by_folder.items() if any(map(has_labels, files))
             ]
             self.folders = _split_folders(labelled, is_labelled=True)
-        """Each folder that lies in a split's, with how many levels down the split's is."""
         names = {name for folder in by_folder for name in folder.split("/")} - {""}
         self.doubtful = sorted(n for n in names if split_of(n)[0] and not split_of(n)[1])
-        """Folders that are called as splits are, though their siblings are not."""
+        """Folders that are named like splits but do not count, because their siblings are not."""
         if self.folders or self._are_declared:
             self.doubtful = []
         listed = set().union(*members.values()) if self._are_declared else set()

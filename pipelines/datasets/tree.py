@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from ..errors import DatasetError
 from ..images import EXTENSIONS
+from ..messages import some_of
 from ..storage import REQUESTS_IN_FLIGHT, Storage
 from .names import extension, fold, spread, stem, suggests_labels, words
 from .pairing import Companion, Index, Series
@@ -144,11 +145,6 @@ class Tree:
 
 
 _MARKS = b"\xef\xbb\xbf\xff\xfe"  # the bytes of byte order marks
-
-
-def some_of(paths: Collection[str]) -> str:
-    """Name the first of some files, and count the others."""
-    return min(paths) + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else "")
 
 
 def read(storage: Storage, path: str, limit: int = MAX_DOCUMENT) -> bytes:

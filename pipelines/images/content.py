@@ -1,38 +1,13 @@
 """A file's content: its bytes, or for a large TIFF a stream from which parts are read."""
 
 import io
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-from ..storage import Storage
+from ..storage import SeekableFile, Storage
 from .formats import FORMATS, sniff
 
 LARGE_FILE = 1 << 26
-_LARGEST_PART = 1 << 26
 _TIFF = FORMATS["tiff"].extensions
-
-
-class _Parts(io.RawIOBase):
-    """Reads each part by itself, so that no file is left open."""
-
-    def __init__(self, storage: Storage, path: str, size: int) -> None:
-        self._storage, self._path, self._size, self._position = storage, path, size, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        size = min(len(buffer), self._size - self._position, _LARGEST_PART)
-        data = self._storage.read_part(self._path, self._position, size) if size > 0 else b""
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)
 
 
 class LargeFile:
@@ -40,7 +15,7 @@ class LargeFile:
 
     def __init__(self, storage: Storage, path: str, size: int) -> None:
         least = 1 << (20 if storage.is_remote else 16)
-        self.stream, self._size = io.BufferedReader(_Parts(storage, path, size), least), size
+        self.stream, self._size = io.BufferedReader(SeekableFile(storage, path, size), least), size
 
     def __len__(self) -> int:
         return self._size

@@ -46,6 +46,7 @@ def read_image(
 
     `mode` is "keep" for the file's own channels, "rgb" or "gray" for three or one (with alpha laid
     over white), or "mask" for the stored values, such as palette indices. Depth is always kept.
+    `frame` chooses a further frame or page. A missing or damaged file raises `ImageError`.
     """
     if isinstance(source, bytes | bytearray | memoryview):
         return open_image(bytes(source)).decode(mode, frame=frame)

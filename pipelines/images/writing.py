@@ -49,7 +49,7 @@ def encode_image(
     `quality` is 1 to 100 and high by default; `lossless` keeps every value, or refuses. The last
     of two or four channels counts as alpha unless `alpha` is False; where the format has none, it
     is laid over `background`, by default white. `metadata` is that of the image's `Source`, of
-    which `keep` chooses "safe", "all" or "none".
+    which `keep` chooses "safe", "all" or "none". GPS tags are written only with `keep_location`.
     """
     if quality is not None and not 1 <= quality <= 100:
         raise ImageError(f"quality must be from 1 to 100, not {quality}")
@@ -199,9 +199,11 @@ def write_image(
     keep_location: bool = False,
     alpha: bool | None = None,
 ) -> None:
-    """Write an HW or HWC image in the format of the path's extension; see `encode_image`.
+    """Write an HW or HWC image to a path or a URL, in `format` or else that of its extension.
 
-    The file appears whole or not at all, and replaces any that was there.
+    Missing folders are made. The file appears whole or not at all, and replaces any that was there.
+    The other arguments are those of `encode_image`. An array that the format cannot hold raises
+    `ImageError`.
     """
     try:
         data = encode_image(

@@ -57,12 +57,52 @@ def run(
     watcher: Watcher | None = None,
     **choices: Unpack[Choices],
 ) -> Summary:
-    """Apply a pipeline to every image in a folder, dataset, file or glob, mirroring it in `output`.
+    """Apply a pipeline to every image in `input`, and mirror the tree in `output`.
 
-    `config` is a pipeline, a YAML file or the name of a ready config. The other arguments are the
-    options of `gluonaug run`; those left at None come from the config. A file that cannot be done
-    gives a warning and an entry in the summary's `failures`, and the others are still done.
-    Calling again does only what is missing or out of date. One image may go to one named file.
+    Labels follow the pixels, or the job is refused before anything is written. Calling again does
+    only what is missing or out of date. A file that cannot be done gives a warning and an entry in
+    the summary's `failures`, and the others are still done. A job that cannot start or go on raises
+    `PipelineError`.
+
+    - `config`: a pipeline, a YAML file or the name of a ready config.
+    - `input`: a folder, a data.yaml, a COCO file, an image, a tar, a glob or a URL.
+    - `output`: a folder or a URL. One image may also go to a named file.
+    - `seed`: by default the config's, else that of the last run into `output`, else a new one.
+    - `copies`: results for each image; one by default.
+    - `workers`: the cores to use; all by default. The output does not depend on it.
+    - `overwrite`: replace files that this job did not write. Inputs are never replaced.
+    - `dry_run`: count what would be written, and write nothing.
+    - `watcher`: a `pipelines.runner.Watcher` that is told of the progress.
+
+    How files are written. An option left at None comes from the config's `output:` section.
+
+    - `format`: "jpeg", "png", "webp", "tiff", "avif", "npy" and so on; by default each source's.
+    - `quality`: 1 to 100, for lossy formats; high by default.
+    - `lossless`: keep every value, or refuse the file.
+    - `background`: the colour behind alpha, in a format that has none; white by default.
+    - `metadata`: "safe" by default; "all" adds ratings, keywords and captions; "none" keeps only
+      what the pixels need.
+    - `keep_location`: keep GPS tags and place names, which are otherwise dropped.
+    - `keep_dates`: give each local output its source's modification time.
+    - `full_decode`: never decode a JPEG at reduced size, however much it is shrunk.
+    - `first_frame`: drop further frames and pages.
+
+    Labels:
+
+    - `dataset`: the kind to read, such as "yolo" or "coco". With "none", every image is a picture.
+    - `split`: the splits to transform, with commas between, or "all". The others pass through
+      unchanged. By default a random pipeline transforms only the training split.
+    - `originals`: keep each source beside its copies.
+    - `to`: write the objects as "yolo", "coco" or "voc".
+    - `images`, `masks`, `depth`, `twins`: the folders or patterns that hold each kind of image.
+    - `mask_fill`, `min_visibility`, `box_fit`: as in `Sample`. They win over the config's.
+
+    Large jobs:
+
+    - `pack`: write WebDataset tars of this many source images each.
+    - `unpack`: write the members of tars as files.
+    - `shard`: do only slice I of N, given as "I/N" or (I, N) and counted from 0.
+    - `engine`, `address`: "ray" runs the job on a Ray cluster, by default a local one.
     """
     if not isinstance(config, T.Transform | str | os.PathLike):
         raise PipelineError(
@@ -121,10 +161,13 @@ def convert(
     workers: int | None = None,
     **options: Any,
 ) -> Summary:
-    """Convert images, shrinking those that do not fit in `max_size`. It never enlarges.
+    """Convert the images in `input`, and shrink those that do not fit in `max_size`.
 
-    `max_size` is the longer side, (width, height) or "WxH". Files keep their dates. Takes the
-    further `options` of `run`, and carries labels as it does.
+    `max_size` is the longer side, or a box as (width, height) or "WxH". "800x" and "x600" limit one
+    side. Images keep their aspect ratio and are never enlarged.
+
+    This is `run` with a built-in pipeline. It takes the same `options`, carries labels in the same
+    way, and resumes alike. Local outputs get their sources' dates, unless `keep_dates=False`.
     """
     steps = [] if max_size is None else [T.ResizeToFit(_box(max_size), enlarge=False)]
     options = {"format": format, "quality": quality, "keep_dates": True, **options}

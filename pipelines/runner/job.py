@@ -42,7 +42,7 @@ class Job:
     keeps_dates: bool
     overwrite: bool
     unpack: bool
-    identities: np.ndarray  # of the input files, sorted
+    identities: np.ndarray  # every input's `File.identity`, sorted
     extra_threads: int  # beyond the workers, to wait on remote storage
     unchanged: Job | None = None
     """The job without steps, which writes the sources that pass through, and the originals."""
@@ -68,7 +68,7 @@ class Job:
 
     @cached_property
     def may_copy(self) -> bool:
-        """Whether a file that no step changes may keep its bytes: nothing is asked of it."""
+        """Whether an unchanged file may keep its bytes: no format, quality or size is set."""
         asks_size = any(isinstance(s, T.ResizeToFit) for s in support.nested_steps(self.pipe))
         return not (self.settings.format or self.settings.quality or asks_size)
 
@@ -110,7 +110,7 @@ class Task(NamedTuple):
     members: tuple[Task, ...] = ()
     split: str = ""
     labelled: tuple[tuple[set[str], set[str]], ...] = ()
-    """For each earlier copy, its pictures and their label files, which are wrong for any others."""
+    """Each earlier copy's pictures and label files. Labels go once their pictures are replaced."""
     file: tuple[int, int] = (0, 0)  # the source's size in bytes, and its modification time
 
     @property

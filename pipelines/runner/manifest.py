@@ -57,8 +57,8 @@ class Row(TypedDict):
     stamp: NotRequired[str]  # of the source and its labels
     companions: NotRequired[list[str]]  # its label files, further frames or unpacked members
     view: NotRequired[str]  # what a tile or a view adds to its name
-    frame: NotRequired[int]  # of which it is a further still
-    split: NotRequired[str]  # that its source was in
+    frame: NotRequired[int]  # the source's frame, for stills after the first
+    split: NotRequired[str]  # the split that its source was in
     entry: NotRequired[Any]  # its part of a dataset's annotation file
     members: NotRequired[list[dict[str, Any]]]  # of a tar
 

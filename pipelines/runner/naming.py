@@ -43,8 +43,8 @@ class Name(NamedTuple):
     """An output's name but for the extension, which only the file's content settles."""
 
     stem: str
-    exceptions: tuple[str, ...] = ()  # whole names; the first that has the extension is used
-    parts_are_taken: bool = False  # another source is called as this one's frames or crops would be
+    exceptions: tuple[str, ...] = ()  # whole names that win over the stem, if the extension fits
+    parts_are_taken: bool = False  # another source has the name of this one's frame or crop
     ending: str = ""  # stays at the end of the stem, as loaders look for `_leftImg8bit.png`
 
     def with_suffix(self, suffix: str, part: str = "") -> str:

@@ -41,7 +41,7 @@ class Planner:
         taken = (lambda stem, source: ()) if packs else manifest.taken
         place = job.export.place if job.export else None
         self._namer = Namer(paths, taken, place, has_originals=job.unchanged is not None)
-        # An input that is still there was not moved here, whatever its files' sizes and times.
+        # Jobs that read another folder. One that is gone may be this input, moved, and so is not.
         self._foreign = {
             id
             for id, header in manifest.jobs.items()
@@ -137,6 +137,7 @@ class Planner:
         stamp = self._sources.stamp(files)
         if not is_tar(source) or self._copies(source) == [PASSED]:
             return stamp
+        # All copies of a tar's samples go into one output, so their number is part of its stamp.
         count = f"x{self._job.settings.copies or 1}{'o' * self._job.keeps_originals}"
         count += "a" * (self._job.pipe.is_random and not self._job.spares_held_out)
         return stamp + count

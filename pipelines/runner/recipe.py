@@ -38,7 +38,8 @@ def describe(pipe: T.Compose, input: str, settings: dict[str, Any]) -> Header:
         config, code = repr(pipe), [secrets.token_hex()]
     steps = [step for step in support.nested_steps(pipe) if not isinstance(step, T.Compose)]
     if len(steps) > 1 and pipe[0].takes_channels_first:
-        code.append("HWC")  # Jobs without this mark took such a pipeline's files for CHW.
+        # An earlier release took such a pipeline's files for CHW. The mark has them made again.
+        code.append("HWC")
     recipe = fingerprint(json.dumps([config, pipe.seed, settings], sort_keys=True), code)
     job = f"{recipe:016x}-{fingerprint(input) >> 31:08x}"
     return Header(
@@ -47,7 +48,7 @@ def describe(pipe: T.Compose, input: str, settings: dict[str, Any]) -> Header:
 
 
 def has_wrong_labels(row: Row, pipe: T.Compose) -> bool:
-    """Tell the labelled float crops that were taken for CHW, from when crops had no record."""
+    """Find the float crops whose labels an earlier release moved as if they were CHW."""
     is_suspect = row.get("drawn", ()) is None and "entry" in row and row["output"].endswith(".npy")
     return is_suspect and not any(isinstance(s, T.ToTensor) for s in support.nested_steps(pipe))
 

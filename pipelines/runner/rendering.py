@@ -48,9 +48,9 @@ class Rendered(NamedTuple):
     size: Size
     channels: int
     view: str  # the end of `part` that names a tile or a view, which is an output of its own
-    is_last: bool  # of its copy
-    frame: int  # of which it is a still
-    window: Window | None  # if no more of the source was decoded
+    is_last: bool  # whether its copy is complete with this file
+    frame: int  # the source's frame, if frames become stills
+    window: Window | None  # the part of the source that was decoded, unless all of it was
 
     def carrying(self, job: Job) -> Carrying:
         return Carrying(self.source_size, self.size, self.record, bool(job.settings.keep_location))
@@ -108,7 +108,10 @@ def render(
 def divide_frames(
     job: Job, source: Source, suffix: str, key: str, is_labelled: bool
 ) -> tuple[list[list[Source]], str]:
-    """Give the frames of each file that is to be made, the first last, and what to tell of it."""
+    """Give the frames of each file that is to be made, and a note for the summary, if any.
+
+    The file of the first frame comes last, since its row in the manifest marks the copy as done.
+    """
     if source.format == "tiff" and job.settings.format not in (None, "tiff", "npy"):
         source = source if is_labelled else source.by_planes()
     count = 1 if job.settings.first_frame else source.frames
@@ -192,7 +195,7 @@ class _Rendering:
             is_first, pieces = not self._decoded_as, self._pieces(plan)
             if source.is_suspect and is_first:
                 yield Note("JPEGs with stray data at the end, which damage can leave", source.name)
-            for left, piece in pieces:
+            for number, piece in pieces:
                 part, view, result, record, image, window = piece
                 format = choose_format(job, source, record)
                 sample = result if isinstance(result, T.Sample) else None
@@ -208,7 +211,7 @@ class _Rendering:
                 yield Rendered(
                     copy, still + part, output_suffix(self._suffix, format, job.settings.format),
                     data, key, record, sample, self._whole, Size(height, width), channels, view,
-                    not (left or still), source.frame, window,
+                    not (number or still), source.frame, window,
                 )  # fmt: skip
 
     def _plan(self, key: str) -> T.Record | T.BatchPlan:
@@ -223,14 +226,17 @@ class _Rendering:
         return plan
 
     def _pieces(self, plan: T.Record | T.BatchPlan) -> Iterable[tuple[int, _Piece]]:
-        """Give the pieces of one copy with their numbers, the first last."""
+        """Give the numbered pieces of one copy. Piece 0 comes last, to mark the copy as done."""
         if isinstance(plan, T.Record):
             image, reduction = self._decode(plan.shrink)
             return [(0, _Piece("", "", support.run_record(plan, image, reduction), plan, image))]
         return (self._is_large and self._by_windows(plan)) or self._from_whole(plan)
 
     def _settle_colours(self, records: Iterable[T.Record] | None) -> None:
-        """Without `records`, a plain function is to see the pixels. It gets sRGB, unless HDR."""
+        """Decide whether the pixels keep their profile, or are converted to sRGB when decoded.
+
+        There are no `records` if the pipeline has a plain function, which gets sRGB unless HDR.
+        """
         job, source = self._job, self._source
         if not (source.has_profile or len(self._frames) > 1):
             return

@@ -13,20 +13,23 @@ from .job import Failure
 class Summary:
     """The outcome of a run. In a dry run, `written` counts what would be written."""
 
-    seed: int | None = None  # None if the pipeline draws nothing
-    written: int = 0  # images, arrays or tars; their labels are not counted
-    up_to_date: int = 0
-    bytes_before: int = 0  # of the sources that were done
-    bytes_after: int = 0  # of what was written for them, without labels
-    passed: int = 0  # of those written, the ones whose split passed through unchanged
-    objects: int = 0  # in the images written
-    lost: int = 0  # objects that a step took out of such an image; not counted for tiles
+    seed: int | None = None  # the seed that was used, or None if the pipeline is not random
+    written: int = 0  # the images, arrays or tars written; label files are not counted
+    up_to_date: int = 0  # the outputs of an earlier run that needed nothing
+    bytes_before: int = 0  # the size of the sources that were done
+    bytes_after: int = 0  # the size of what was written for them, without labels
+    passed: int = 0  # how many of those written passed through unchanged, as val and test do
+    objects: int = 0  # the labelled objects in the images written
+    lost: int = 0  # the objects that a step cut out of an image; not counted for tiles
     undescribed: list[str] = field(default_factory=list)
     """Images that earlier jobs left in a dataset, and that its label files do not describe."""
     failures: list[Failure] = field(default_factory=list)
-    skipped: Counter[str] = field(default_factory=Counter)  # files, by extension or reason
-    notes: Counter[str] = field(default_factory=Counter)  # how often each remark applies
-    seconds: float = 0.0
+    """Each file that could not be done, with its `source` path and a `message`."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    """How many files were not read, by extension or reason."""
+    notes: Counter[str] = field(default_factory=Counter)
+    """Remarks on what was changed or left out, each with the number of files that it applies to."""
+    seconds: float = 0.0  # how long the run took
 
     @property
     def ok(self) -> bool:

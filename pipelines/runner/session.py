@@ -15,9 +15,9 @@ from ... import transforms as T
 from ...transforms import support
 from ..config import OutputSettings
 from ..datasets import Choices, Dataset, Export, Kind, Written, labels_outside
-from ..datasets.tree import some_of
 from ..errors import PipelineError
 from ..images import EXTENSIONS
+from ..messages import some_of
 from ..storage import REQUESTS_IN_FLIGHT, LocalStorage, Location, Storage, open_storage
 from .clashes import check_folders, check_unpacked_folders
 from .dry_run import foresee

@@ -19,11 +19,11 @@ from ..datasets.formats.foreign import file_holds_positions
 from ..datasets.formats.map_files import places_a_picture
 from ..datasets.formats.raster_finding import Role
 from ..datasets.labels import step_that
-from ..datasets.names import depth_words, extension, mask_words, picture_words, suggests_labels
+from ..datasets.names import depth_words, mask_words, picture_words, suggests_labels
 from ..errors import DatasetError, ImageError
 from ..images import EXTENSIONS, open_image
 from .job import Job
-from .tars import TarSample
+from .tars import TarSample, extension_of
 
 _ROLES: tuple[Role, ...] = ("masks", "depth", "twins")
 _DOCUMENTS = (".json", ".xml", ".txt", ".csv", ".pts")
@@ -113,8 +113,8 @@ class Fields:
     @staticmethod
     def _images(sample: TarSample) -> list[str]:
         """Beside a picture, an array of another size is an embedding or the like."""
-        images = [field for field in sample.fields if extension(f"_{field}") in EXTENSIONS]
-        pictures = [field for field in images if extension(f"_{field}") != ".npy"]
+        images = [field for field in sample.fields if extension_of(field) in EXTENSIONS]
+        pictures = [field for field in images if extension_of(field) != ".npy"]
         if not pictures or pictures == images:
             return images
         size = _size(sample, pictures[0])
@@ -146,9 +146,7 @@ class Fields:
         self._folders.add(
             "labels" if mask_words(folder) else "images" * bool(picture_words(folder))
         )
-        is_document = any(
-            extension(f"_{field}") in (*_DOCUMENTS, ".jsonl") for field in sample.fields
-        )
+        is_document = any(extension_of(field) in (*_DOCUMENTS, ".jsonl") for field in sample.fields)
         is_apart = not images and is_document and suggests_labels(name)
         if len(images) == 1 and mask_words(name) and not is_apart:
             seen = _probe(sample, images[0])
@@ -173,8 +171,8 @@ def _size(sample: TarSample, field: str) -> Size | None:
 
 
 def _holds_positions(sample: TarSample, field: str, picture: str) -> bool:
-    ending, data = extension(f"_{field}"), sample.fields[field]
-    if places_a_picture(f"_{field}", data):
+    ending, data = extension_of(field), sample.fields[field]
+    if places_a_picture(sample.key + field, data):
         return True
     if ending in _DOCUMENTS:
         return file_holds_positions(ending, data, by_name_only=False)

@@ -39,6 +39,20 @@ def is_tar(path: str) -> bool:
     return path.lower().endswith(_SUFFIXES)
 
 
+def split_field(field: str) -> tuple[str, str]:
+    """Split off a field's extension, which may be all of it.
+
+    >>> split_field(".seg.png"), split_field(".JPG")
+    (('.seg', '.png'), ('', '.JPG'))
+    """
+    start, dot, ending = field.rpartition(".")
+    return start, dot + ending
+
+
+def extension_of(field: str) -> str:
+    return split_field(field)[1].lower()
+
+
 class _StrictHeader(tarfile.TarInfo):
     """tarfile takes a missing or damaged header for the end of the archive, losing the rest."""
 

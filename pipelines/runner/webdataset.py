@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import posixpath
 import tarfile
 import tempfile
 from collections import defaultdict
@@ -32,7 +31,7 @@ from .pacing import Pacer
 from .placing import place
 from .rendering import Rendered, render
 from .tar_fields import Divided, Fields
-from .tars import DamagedTar, Refused, TarSample, add_member, read_samples
+from .tars import DamagedTar, Refused, TarSample, add_member, read_samples, split_field
 
 _PROBED_SAMPLES, _PROBED_BYTES = 16, 1 << 26
 
@@ -159,7 +158,7 @@ def _transform_sample(
                         yield Note("sidecars with GPS tags dropped; --keep-location keeps them")
                         continue
                     data = _carried(other, sample.fields[other], result.carrying(job))
-                    yield _Made(result, other, posixpath.splitext(f"_{other}")[1], data)
+                    yield _Made(result, other, split_field(other)[1], data)
 
 
 def _carried(field: str, data: bytes, carrying: Carrying) -> bytes:
@@ -182,7 +181,7 @@ def _named(made: Iterator[_Made | Note], sample: TarSample, key: str, copies: li
     order = list(sample.fields)
     for stem, group in groups.items():
         group.sort(key=lambda each: order.index(each.field))
-        names = [posixpath.splitext(f"_{each.field}")[0][1:] + each.suffix for each in group]
+        names = [split_field(each.field)[0] + each.suffix for each in group]
         for each, name in zip(group, names, strict=True):
             collides = name != each.field and list(map(fold, names)).count(fold(name)) > 1
             yield Member(

@@ -8,6 +8,7 @@ import re
 from ..errors import PipelineError
 from .base import File, Storage, check_inside, fingerprint, is_hidden
 from .local import LocalStorage
+from .parts import SeekableFile
 from .remote import REQUESTS_IN_FLIGHT, RemoteStorage
 from .s3 import S3Storage
 from .urls import scheme_of, split_name, split_query
@@ -19,6 +20,7 @@ __all__ = [
     "LocalStorage",
     "Location",
     "RemoteStorage",
+    "SeekableFile",
     "Storage",
     "check_inside",
     "fingerprint",

@@ -17,11 +17,15 @@ from .indices import Dated, DatedLookup, Index, Request
 
 
 class Sampler(DistributedSampler[Index]):
-    """Yields `(epoch, index)` in the order of a `Loader` with the same arguments.
+    """Gives a `DataLoader` the order and the draws of a `Loader` with the same arguments.
 
-    Each pass is the next epoch, unless `set_epoch` says otherwise. Where an epoch can hold a sample
-    twice, a third number counts its earlier copies. A `Subset` or a `ConcatDataset` gets whole
-    numbers that carry the same. It is a `DistributedSampler` so that Lightning leaves it as it is.
+    It yields `(epoch, index)`, so that the epoch reaches the workers. Where an epoch can hold a
+    sample twice, a third number counts its earlier copies. Each pass is the next epoch, unless
+    `set_epoch` says otherwise. `seed` is by default the dataset's.
+
+    It shares out an epoch between ranks, so Lightning adds no sampler of its own. `dataset` may
+    also be a `Subset` or a `ConcatDataset`; a subset's `indices` are then replaced by an equal list
+    that passes the epoch on.
     """
 
     def __init__(

@@ -19,7 +19,7 @@ TABLES: Mapping[str, Mapping[str, Rule]] = {
     "albumentations": from_albumentations.RULES,
 }
 DEEPEST = 12
-"""A level of theirs can be two of ours, and the result must still load from YAML."""
+"""The limit on nesting. A level can become two, and the result must still load from YAML."""
 MOST_STEPS = 1000
 
 _NONSENSE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
@@ -27,11 +27,13 @@ _NONSENSE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError
 
 
 def translate(other: object) -> T.Compose:
-    """The same pipeline in our steps.
+    """Turn a torchvision, timm or Albumentations pipeline into a `Compose` that does the same.
 
-    `other` is a transform of torchvision, timm or Albumentations, or a list of them; or what
-    Albumentations saved, as a dict, as JSON or YAML text, or as a path. One `ConfigError` names
-    all the steps that have no counterpart, and one warning those that are only close.
+    `other` is one of their transforms, or a list of them. It may also be what Albumentations saved:
+    a dict, JSON or YAML text, or a path. That needs none of those libraries installed.
+
+    If some steps have no counterpart, one `ConfigError` names them all. One warning names those
+    whose counterpart is only close, and says how it differs.
 
     >>> translate({"__class_fullname__": "RandomGamma", "gamma_limit": [80, 120], "p": 1})
     Compose([RandomGamma(gamma=(0.8, 1.2), log=False)])

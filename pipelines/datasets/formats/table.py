@@ -34,7 +34,7 @@ class _Fit(NamedTuple):
     share: float
     closeness: float
     is_called_so: bool
-    earliness: int
+    earliness: int  # of columns that fit alike, the first wins
 
 
 class Table:

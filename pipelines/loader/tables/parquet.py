@@ -5,7 +5,6 @@ rows. So a column of images is unpacked once, when the first of them is read.
 """
 
 import importlib
-import io
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,7 +15,7 @@ import numpy as np
 
 from ...errors import DatasetError, PipelineError
 from ...images.pixels import Array
-from ...storage import LocalStorage, Storage
+from ...storage import LocalStorage, SeekableFile, Storage
 from ..columns import split_name
 from ..files import Encoded, Identity, Shard
 from .base import Cells, Table
@@ -39,7 +38,8 @@ def _pyarrow(module: str = "") -> Any:
 def _opened(shard: Shard) -> Iterator[Any]:
     parquet = _pyarrow(".parquet")
     try:
-        yield parquet.ParquetFile(_Seekable(shard), buffer_size=_BUFFER, pre_buffer=False)
+        file = SeekableFile(shard.storage, shard.path, shard.size)
+        yield parquet.ParquetFile(file, buffer_size=_BUFFER, pre_buffer=False)
     except (_pyarrow().ArrowException, OSError) as error:
         raise DatasetError(f"{shard.name}: cannot be read as parquet: {error}") from None
 
@@ -171,26 +171,3 @@ class _Nested:
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_cells": None}
-
-
-class _Seekable(io.RawIOBase):
-    """A shard as an open file, wherever it is."""
-
-    def __init__(self, shard: Shard) -> None:
-        self._shard, self._position = shard, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._shard.size)[whence]
-        return self._position
-
-    def read(self, size: int = -1, /) -> bytes:
-        left = max(self._shard.size - self._position, 0)
-        data = self._shard.read(self._position, left if size < 0 else min(size, left))
-        self._position += len(data)
-        return data

@@ -22,7 +22,7 @@ from ...datasets.formats.tables import as_number
 from ...datasets.names import extension
 from ...errors import DatasetError, ImageError, PipelineError
 from ...images import EXTENSIONS
-from ...runner.tars import DamagedTar, Refused, TarSample, read_samples
+from ...runner.tars import DamagedTar, Refused, TarSample, extension_of, read_samples
 from ...storage import LocalStorage, Storage
 from ..columns import Columns, dug, split_name
 from ..files import Embedded, Encoded, Identity, Shard
@@ -133,7 +133,7 @@ class Tar(Table):
         return {"keys": keys, "members": members, "values": values, "refused": refused}
 
     def _value(self, sample: TarSample, field: str) -> Any:
-        data, ending = sample.fields[field], extension(f"_{field}")
+        data, ending = sample.fields[field], extension_of(field)
         name = f"{self.name}/{sample.key}{field}"
         try:
             if ending == ".json":
@@ -155,7 +155,7 @@ def _name(field: str) -> str:
 
 
 def _is_picture(field: str) -> bool:
-    return extension(f"_{field}") in EXTENSIONS
+    return extension_of(field) in EXTENSIONS
 
 
 def _field_for(name: str, sample: TarSample, pictures: list[str]) -> str:
