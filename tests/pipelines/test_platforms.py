@@ -131,7 +131,12 @@ def test_folders_that_windows_would_merge_are_refused(on_windows, monkeypatch, t
     with pytest.raises(PipelineError, match="would become one"):
         convert(in_memory(tmp_path, two_folders("cat", other)), tmp_path / "out")
     # NTFS tells Unicode forms apart.
-    assert convert(in_memory(tmp_path / "x", two_folders(NFC, NFD)), tmp_path / "out").written == 2
+    assert (
+        convert(
+            in_memory(tmp_path / f"second {tmp_path.name}", two_folders(NFC, NFD)), tmp_path / "out"
+        ).written
+        == 2
+    )
 
 
 @pytest.mark.parametrize(("name", "mode"), [("a.tar", "w"), ("a.tar.gz", "w:gz")])
@@ -146,7 +151,7 @@ def test_folders_in_a_tar_are_not_merged_by_unpacking(on_macos, tmp_path, name, 
 
 def test_such_folders_are_written_where_they_stay_apart(on_macos, tmp_path):
     assert convert(in_memory(tmp_path, two_folders("a/Cat", "b/cat")), tmp_path / "out").ok
-    source = in_memory(tmp_path / "x", two_folders("Cat", "cat"))
+    source = in_memory(tmp_path / f"second {tmp_path.name}", two_folders("Cat", "cat"))
     assert convert(source, tmp_path / "packed", pack=2).ok
     assert (tmp_path / "packed/classes.txt").read_text() == "Cat\ncat\n"
 
