@@ -8,20 +8,21 @@ from typing import Any, Literal, NamedTuple, TypedDict, Unpack, cast, get_args
 from ...transforms import support
 from ..errors import DatasetError
 from ..images import EXTENSIONS
+from ..messages import some_of
 from ..storage import Location, Storage, open_storage, split_location
 from .dataset import Dataset
 from .formats import READERS
 from .formats.captions import Captions
 from .formats.class_lists import ClassLists
 from .formats.foreign import unread_labels
+from .formats.map_files import MapFiles
 from .formats.raster_finding import Folders, RasterFinder
 from .formats.rasters import Rasters
 from .formats.tables import Tables
-from .formats.world_files import WorldFiles
 from .formats.yolo_description import load_description
 from .labels import ObjectReader, Reader
 from .names import extension, words
-from .tree import Tree, some_of
+from .tree import Tree
 
 Kind = Literal["auto", "yolo", "coco", "voc", "labelme", "cityscapes", "masks", "table", "none"]
 Places = Location | Sequence[Location] | None
@@ -118,7 +119,8 @@ def survey(
 def _readers(tree: Tree, kind: str, folders: Folders) -> list[Reader]:
     finder = RasterFinder(tree, folders)
     layers = finder.find()
-    readers: list[Reader] = [Rasters(tree.storage, layers, finder.sizes)] if layers else []
+    rasters = Rasters(tree.storage, layers, finder.sizes) if layers else None
+    readers: list[Reader] = [rasters] if rasters else []
     if objects := _object_reader(tree, kind):
         readers.insert(0, objects)
         tree.claimed |= objects.files
@@ -139,7 +141,7 @@ def _readers(tree: Tree, kind: str, folders: Folders) -> list[Reader]:
     if (lists := ClassLists(tree)).files and (readers or lists.splits):
         readers.append(lists)
         tree.claimed |= lists.files
-    if (maps := WorldFiles(tree)).files:
+    if (maps := MapFiles(tree, rasters)).files:
         readers.append(maps)
         tree.claimed |= maps.files
     for files, what in unread_labels(tree):
@@ -185,8 +187,10 @@ def open_dataset(
 ) -> Dataset | None:
     """Open the labelled dataset in a folder, or give None if it holds only images.
 
-    `root` may also be a data.yaml or a COCO file. The other arguments are the options of
-    `gluonaug run`.
+    `root` may also be a data.yaml or a COCO file. `kind` names the format to read, where "auto"
+    cannot tell. With `split`, the dataset has only the images of that split. `images`, `masks`,
+    `depth` and `twins` say which folders hold what, and `mask_fill`, `min_visibility` and `box_fit`
+    are passed on to each `Sample`. Labels that cannot be read raise `DatasetError`.
     """
     found = find_root(root)
     dataset = survey(found, (file.path for file in found.storage.walk()), kind, **choices)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import errno
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -42,12 +42,12 @@ class Job:
     keeps_dates: bool
     overwrite: bool
     unpack: bool
-    identities: np.ndarray  # of the input files, sorted
+    identities: np.ndarray  # every input's `File.identity`, sorted
     extra_threads: int  # beyond the workers, to wait on remote storage
     unchanged: Job | None = None
     """The job without steps, which writes the sources that pass through, and the originals."""
 
-    @property
+    @cached_property
     def copies(self) -> list[int]:
         """The numbers of the outputs of a source that is transformed."""
         return [*range(self.settings.copies or 1), *[ORIGINAL] * self.keeps_originals]
@@ -55,10 +55,12 @@ class Job:
     def for_copy(self, copy: int) -> Job:
         return self.unchanged if copy < 0 and self.unchanged else self
 
-    def shares(self, copies: Iterable[int]) -> Iterator[tuple[Job, list[int]]]:
+    def shares(self, copies: Iterable[int]) -> list[tuple[Job, list[int]]]:
         """Divide some copies between this job and the one without steps."""
-        for is_unchanged, group in groupby(copies, lambda copy: copy < 0):
-            yield self.for_copy(-is_unchanged), list(group)
+        if not self.unchanged:
+            return [(self, list(copies))]
+        groups = groupby(copies, lambda copy: copy < 0)
+        return [(self.unchanged if is_kept else self, list(group)) for is_kept, group in groups]
 
     @cached_property
     def sample_options(self) -> dict[str, Any]:
@@ -66,7 +68,7 @@ class Job:
 
     @cached_property
     def may_copy(self) -> bool:
-        """Whether a file that no step changes may keep its bytes: nothing is asked of it."""
+        """Whether an unchanged file may keep its bytes: no format, quality or size is set."""
         asks_size = any(isinstance(s, T.ResizeToFit) for s in support.nested_steps(self.pipe))
         return not (self.settings.format or self.settings.quality or asks_size)
 
@@ -108,7 +110,7 @@ class Task(NamedTuple):
     members: tuple[Task, ...] = ()
     split: str = ""
     labelled: tuple[tuple[set[str], set[str]], ...] = ()
-    """For each earlier copy, its pictures and their label files, which are wrong for any others."""
+    """Each earlier copy's pictures and label files. Labels go once their pictures are replaced."""
     file: tuple[int, int] = (0, 0)  # the source's size in bytes, and its modification time
 
     @property
@@ -130,6 +132,10 @@ class Note(NamedTuple):
     text: str
     file: str = ""  # to name at once, if the user should have a look at it
     times: int = 1
+
+
+PAUSE = Note("")
+"""Tells nothing. A task yields it between stages, so that `threads` lets others catch up."""
 
 
 class Tally(NamedTuple):

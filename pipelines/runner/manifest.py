@@ -11,6 +11,7 @@ import json
 import sqlite3
 import tempfile
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
@@ -27,6 +28,7 @@ PART = ".part"
 PASSED = -1  # because its split is not transformed
 ORIGINAL = -2  # beside its copies
 
+_LINES_IN_MEMORY = 256  # a longer manifest is put together in a temporary file
 _INSERT = "INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)"
 
 
@@ -55,15 +57,15 @@ class Row(TypedDict):
     stamp: NotRequired[str]  # of the source and its labels
     companions: NotRequired[list[str]]  # its label files, further frames or unpacked members
     view: NotRequired[str]  # what a tile or a view adds to its name
-    frame: NotRequired[int]  # of which it is a further still
-    split: NotRequired[str]  # that its source was in
+    frame: NotRequired[int]  # the source's frame, for stills after the first
+    split: NotRequired[str]  # the split that its source was in
     entry: NotRequired[Any]  # its part of a dataset's annotation file
     members: NotRequired[list[dict[str, Any]]]  # of a tar
 
 
 def is_result(row: Row) -> bool:
-    """Tell the outputs that a summary counts from their labels and further crops."""
-    return "stamp" in row or "view" in row or "frame" in row
+    """Tell the pictures and tars, which a summary counts, from their labels."""
+    return "copy" in row
 
 
 def base_name(row: Row) -> str:
@@ -120,7 +122,7 @@ class Manifest:
             """
         )
         self.parts: list[File] = []
-        self._merged: File | None = None
+        self.merged: File | None = None
         self.is_empty = True
         self.has_changed = False  # since the merged file was written
 
@@ -140,9 +142,9 @@ class Manifest:
         known, self.parts = set(self.parts), list_parts(self._output)
         fresh = [part for part in self.parts if part not in known]
         merged = self._output.stat(MANIFEST)
-        for file in [merged, *self.parts] if merged and merged != self._merged else fresh:
+        for file in [merged, *self.parts] if merged and merged != self.merged else fresh:
             self._apply(file)
-        self._merged = merged
+        self.merged = merged
         self.has_changed |= bool(fresh)
         return bool(fresh)
 
@@ -212,25 +214,28 @@ class Manifest:
         return self.jobs[found[0]]["input"] if found and found[0] in self.jobs else None
 
     def results(self) -> Iterator[tuple[str, str, str]]:
-        """Yield each output with its source and its job, leaving out their companions."""
+        """Yield each picture or tar with its source and its job."""
         for output, source, job in self._index.execute(
             "SELECT output, source, job FROM rows WHERE is_result ORDER BY output"
         ):
             yield _decode(output), _decode(source), job
 
     def count_results(self) -> int:
-        """Count the outputs, leaving out their companions."""
+        """Count the pictures and tars."""
         return int(self._index.execute("SELECT total(is_result) FROM rows").fetchone()[0])
 
     def save(self, latest: Header) -> None:
         """Write the one manifest. Its bytes do not depend on the order in which work was done."""
         used = {job for (job,) in self._index.execute("SELECT DISTINCT job FROM rows")}
         earlier = sorted((used & self.jobs.keys()) - {latest["job"]})
-        with tempfile.TemporaryDirectory() as folder:
-            merged = Path(folder, MANIFEST)
-            with merged.open("wb") as stream:
-                stream.writelines(map(to_line, [latest, *(self.jobs[job] for job in earlier)]))
-                lines = self._index.execute("SELECT line FROM rows ORDER BY output")
-                stream.writelines(line for (line,) in lines)
-            self._output.write(MANIFEST, merged)
-        self._merged = self._output.stat(MANIFEST)
+        headers = map(to_line, [latest, *(self.jobs[job] for job in earlier)])
+        rows = (line for (line,) in self._index.execute("SELECT line FROM rows ORDER BY output"))
+        start = b"".join([*headers, *islice(rows, _LINES_IN_MEMORY)])
+        if (following := next(rows, None)) is None:
+            self._output.write(MANIFEST, start)
+        else:
+            with tempfile.TemporaryDirectory() as folder:
+                with (staged := Path(folder, MANIFEST)).open("wb") as stream:
+                    stream.writelines(chain([start, following], rows))
+                self._output.write(MANIFEST, staged)
+        self.merged = self._output.stat(MANIFEST)

@@ -22,9 +22,9 @@ from .encoding import (
     output_suffix,
     profile_can_travel,
 )
-from .job import Job, Note
+from .job import PAUSE, Job, Note
 from .naming import split_suffix
-from .pacing import Pacer
+from .pacing import Pacer, is_small
 
 Label = Callable[[np.ndarray, Size], T.Sample]
 """Puts a decoded image, which may be reduced from this size, together with its labels."""
@@ -48,9 +48,9 @@ class Rendered(NamedTuple):
     size: Size
     channels: int
     view: str  # the end of `part` that names a tile or a view, which is an output of its own
-    is_last: bool  # of its copy
-    frame: int  # of which it is a still
-    window: Window | None  # if no more of the source was decoded
+    is_last: bool  # whether its copy is complete with this file
+    frame: int  # the source's frame, if frames become stills
+    window: Window | None  # the part of the source that was decoded, unless all of it was
 
     def carrying(self, job: Job) -> Carrying:
         return Carrying(self.source_size, self.size, self.record, bool(job.settings.keep_location))
@@ -84,6 +84,7 @@ def render(
     If it `is_labelled`, its labels are of one picture, so its frames do not become files.
     """
     source = open_image(data, job.input.describe(path))
+    yield PAUSE
     suffix = split_suffix(path)[1]
     keys = {copy: f"{key or path}#{copy}" for copy in copies}
     files, note = divide_frames(job, source, suffix, next(iter(keys.values())), is_labelled)
@@ -91,13 +92,26 @@ def render(
         yield Note(note)
     for frames in files:
         rendering = _Rendering(job, frames, suffix, keys, label, replay_window)
-        yield from pacer.paced(rendering.results(), rendering.size)
+        yield PAUSE
+        last = None
+        for result in pacer.paced(rendering.results(), rendering.size):
+            if isinstance(result, Rendered) and rendering.can_wait(result):
+                last = result
+            else:
+                yield result
+        if last:
+            del rendering  # A paused task holds no decoded source, so the next reuses its memory.
+            yield PAUSE
+            yield last
 
 
 def divide_frames(
     job: Job, source: Source, suffix: str, key: str, is_labelled: bool
 ) -> tuple[list[list[Source]], str]:
-    """Give the frames of each file that is to be made, the first last, and what to tell of it."""
+    """Give the frames of each file that is to be made, and a note for the summary, if any.
+
+    The file of the first frame comes last, since its row in the manifest marks the copy as done.
+    """
     if source.format == "tiff" and job.settings.format not in (None, "tiff", "npy"):
         source = source if is_labelled else source.by_planes()
     count = 1 if job.settings.first_frame else source.frames
@@ -115,6 +129,10 @@ def divide_frames(
 
 def still_name(source: Source) -> str:
     return f"_frame{source.frame + 1:03d}" if source.frame else ""
+
+
+def crop_name(number: int) -> str:
+    return f"_crop{number + 1}" if number else ""
 
 
 def _stay_together(job: Job, frames: list[Source], key: str, is_labelled: bool) -> bool:
@@ -162,15 +180,22 @@ class _Rendering:
             and all(frame.reads_windows and frame.shape() == shape for frame in frames)
             and (replay_window is not None or label is None)
         )
+        self._planned = [self._plan(next(iter(keys.values())))]  # the first copy
+
+    def can_wait(self, result: Rendered) -> bool:
+        """Whether this is the last result, and so small that it may be held uncounted."""
+        is_last = result.is_last and result.copy == next(reversed(self._keys))
+        return is_last and is_small(max(self.size, math.prod(result.size) * result.channels))
 
     def results(self) -> Iterator[Rendered | Note]:
         job, source, frames = self._job, self._source, self._frames
         still = still_name(source)
         for copy, key in self._keys.items():
-            is_first, pieces = not self._decoded_as, self._pieces(key)
+            plan = self._planned.pop() if self._planned else self._plan(key)
+            is_first, pieces = not self._decoded_as, self._pieces(plan)
             if source.is_suspect and is_first:
                 yield Note("JPEGs with stray data at the end, which damage can leave", source.name)
-            for left, piece in pieces:
+            for number, piece in pieces:
                 part, view, result, record, image, window = piece
                 format = choose_format(job, source, record)
                 sample = result if isinstance(result, T.Sample) else None
@@ -186,26 +211,32 @@ class _Rendering:
                 yield Rendered(
                     copy, still + part, output_suffix(self._suffix, format, job.settings.format),
                     data, key, record, sample, self._whole, Size(height, width), channels, view,
-                    not (left or still), source.frame, window,
+                    not (number or still), source.frame, window,
                 )  # fmt: skip
 
-    def _pieces(self, key: str) -> Iterable[tuple[int, _Piece]]:
-        """Give the pieces of one copy with their numbers, the first last."""
-        # Planned from the header alone, to know how much the decoder may leave out.
+    def _plan(self, key: str) -> T.Record | T.BatchPlan:
+        """Plan one copy from the header alone, to know how much the decoder may leave out."""
         pipe, shape, dtype = self._pipe, self._shape, self._source.dtype
         is_plain = not (self._label or self._is_large)
         if is_plain and (record := support.draw_one(pipe, shape, dtype, key)):
             self._settle_colours([record])
-            image, reduction = self._decode(record.shrink)
-            return [
-                (0, _Piece("", "", support.run_record(record, image, reduction), record, image))
-            ]
+            return record
         plan = pipe.plan_batch([shape], dtype, key=[key])
         self._settle_colours(map(plan.record, range(len(plan))) if plan.complete else None)
+        return plan
+
+    def _pieces(self, plan: T.Record | T.BatchPlan) -> Iterable[tuple[int, _Piece]]:
+        """Give the numbered pieces of one copy. Piece 0 comes last, to mark the copy as done."""
+        if isinstance(plan, T.Record):
+            image, reduction = self._decode(plan.shrink)
+            return [(0, _Piece("", "", support.run_record(plan, image, reduction), plan, image))]
         return (self._is_large and self._by_windows(plan)) or self._from_whole(plan)
 
     def _settle_colours(self, records: Iterable[T.Record] | None) -> None:
-        """Without `records`, a plain function is to see the pixels. It gets sRGB, unless HDR."""
+        """Decide whether the pixels keep their profile, or are converted to sRGB when decoded.
+
+        There are no `records` if the pipeline has a plain function, which gets sRGB unless HDR.
+        """
         job, source = self._job, self._source
         if not (source.has_profile or len(self._frames) > 1):
             return
@@ -244,10 +275,7 @@ class _Rendering:
         elif isinstance(results[0], np.ndarray) and choose_format(job, source, first) == "npy":
             pieces = [_Piece("", "", results[0], first, image)]  # FiveCrop's stay one array
         else:
-            parts = ("", *(f"_crop{number + 1}" for number in range(1, len(views))))
-            pieces = [
-                _Piece(part, "", *view, image) for part, view in zip(parts, views, strict=True)
-            ]
+            pieces = [_Piece(crop_name(n), "", *view, image) for n, view in enumerate(views)]
         return [*enumerate(pieces)][::-1]
 
     def _by_windows(self, plan: T.BatchPlan) -> Iterator[tuple[int, _Piece]] | None:

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from torch.utils.data import ConcatDataset, DistributedSampler, Subset
 
+from ..errors import PipelineError
 from ..images.pixels import Array
+from ..loader.callers import epoch_that_lightning_prepares, is_called_by_lightning
 from ..loader.order import Order, whole_number
 from ..loader.ranks import Place
 from ..loader.sampling import sampled
@@ -15,11 +17,15 @@ from .indices import Dated, DatedLookup, Index, Request
 
 
 class Sampler(DistributedSampler[Index]):
-    """Yields `(epoch, index)` in the order of a `Loader` with the same arguments.
+    """Gives a `DataLoader` the order and the draws of a `Loader` with the same arguments.
 
-    Each pass is the next epoch, unless `set_epoch` says otherwise. Where an epoch can hold a sample
-    twice, a third number counts its earlier copies. A `Subset` or a `ConcatDataset` gets whole
-    numbers that carry the same. It is a `DistributedSampler` so that Lightning leaves it as it is.
+    It yields `(epoch, index)`, so that the epoch reaches the workers. Where an epoch can hold a
+    sample twice, a third number counts its earlier copies. Each pass is the next epoch, unless
+    `set_epoch` says otherwise. `seed` is by default the dataset's.
+
+    It shares out an epoch between ranks, so Lightning adds no sampler of its own. `dataset` may
+    also be a `Subset` or a `ConcatDataset`; a subset's `indices` are then replaced by an equal list
+    that passes the epoch on.
     """
 
     def __init__(
@@ -49,6 +55,7 @@ class Sampler(DistributedSampler[Index]):
         self._order = sampled(order, rows, labels, subset, weights, repeats)
         self._place = Place(rank, world_size)
         self.epoch = self._start = 0
+        self._foreseen: int | None = None  # the epoch that began before Lightning named it
         _let_epochs_through(dataset)
 
     @property
@@ -61,6 +68,12 @@ class Sampler(DistributedSampler[Index]):
 
     def set_epoch(self, epoch: int, start: int = 0) -> None:
         """Have the next pass be this epoch, without this rank's first `start` samples."""
+        foreseen, self._foreseen = self._foreseen, None
+        if foreseen not in (None, epoch) and is_called_by_lightning():
+            raise PipelineError(
+                f"Lightning began to read epoch {foreseen} from the DataLoader's workers, and now "
+                f"calls it epoch {epoch}. Give Lightning a pipelines.Loader, or set num_workers=0."
+            )
         self.epoch, self._start = whole_number("epoch", epoch), whole_number("start", start)
 
     def __len__(self) -> int:
@@ -68,9 +81,12 @@ class Sampler(DistributedSampler[Index]):
 
     def __iter__(self) -> Iterator[Index]:
         # As a generator this waits for the first `next`: DataLoader makes iterators it never uses.
+        foreseen = self._foreseen = epoch_that_lightning_prepares()
+        if foreseen is not None and foreseen != self.epoch:
+            self.epoch, self._start = foreseen, 0
         epoch, start, has_copies = self.epoch, self._start, self._order.has_copies
         indices, copies = self._order.of(epoch, self._place.certain())
-        self.set_epoch(epoch + 1)
+        self.epoch, self._start = epoch + 1, 0
         for index, copy in zip(indices[start:].tolist(), copies[start:].tolist(), strict=True):
             if self._is_wrapped:
                 yield Dated.of(Request(epoch, index, copy))
