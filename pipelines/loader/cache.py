@@ -246,6 +246,8 @@ class FolderCache(Cache):
                 if digest not in self._entries and self.has_room(image.nbytes):
                     fields = _FIELDS.pack(digest, self.used, *rest)
                     _write(self._data, self.used, image.data.cast("B"))
+                    # What follows a damaged entry is stale, and must not come back.
+                    self._index.truncate(self._read_to)
                     _write(self._index, self._read_to, _sealed(fields))
                     self._catch_up()
                     self._trust(fields)

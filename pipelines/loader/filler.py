@@ -68,9 +68,9 @@ class Filler:
         self.seed = whole_number(
             "seed", support.setting_of(pipe, "seed") or 0 if seed is None else seed
         )
-        self._pipe = pipe = pipe.replace(seed=self.seed, threads=1)
-        self._reader, self._skip, self._pads = reader, skip, stack == "pad"
-        self.stack = bool(stack) and not self._pads
+        self.pipe = pipe = pipe.replace(seed=self.seed, threads=1)
+        self._reader, self._skip, self.pads = reader, skip, stack == "pad"
+        self.stack = bool(stack) and not self.pads
         self.feed = feed
         self._at_once = bool(feed) or support.takes_whole_batches(pipe)
         has_tiles = isinstance(support.splitter(pipe), T.Tile) and not reader.has_clips
@@ -177,7 +177,7 @@ class Filler:
         if self._tiles:
             opened = self._tiles.open(self._tiles.images.item(index), batch.epoch)
         elif self._reader.has_clips:
-            opened = open_clip(self._reader, index, bool(support.splitter(self._pipe)))
+            opened = open_clip(self._reader, index, bool(support.splitter(self.pipe)))
         else:
             opened = self._reader.open(index, keeps_content)
         if type(opened.label) not in support.PLAIN_LABELS:
@@ -189,7 +189,7 @@ class Filler:
         height, width, channels = (*opened.shape, 1)[:3]
         is_picture = hasattr(opened.label, "getpixel")  # of any size, as for super-resolution
         placed = is_picture or support.holds_positions(opened.label, width, height)
-        if placed and support.motion(self._pipe, channels, opened.dtype).moves:
+        if placed and support.motion(self.pipe, channels, opened.dtype).moves:
             raise PipelineError(
                 f"{opened.name}: its label is a mask or holds boxes or points, which would not "
                 "move with the image. Have the source give T.Sample(image, mask=..., boxes=...), "
@@ -222,7 +222,7 @@ class Filler:
         self, batch: Batch, rows: Sequence[int], items: list[Opened], array: Array | None = None
     ) -> None:
         indices, views = batch.indices[list(rows)], None
-        pipe: Any = self._pipe
+        pipe: Any = self.pipe
         if self.feed:
             pipe = support.on_device(pipe, self.feed.device, batch.is_next.wait)
         if self._tiles:
@@ -251,7 +251,7 @@ class Filler:
                 elif array is None or (not (plan.stacked and self.stack) and not pipe.mixes):
                     images = [item.data for item in items] if array is None else list(array)
                 results = pipe.run_plan(plan, images, *extras, out=out)
-            if self._pads and not batch.padding:
+            if self.pads and not batch.padding:
                 layouts = support.result_layouts(pipe, items[0].shape, items[0].dtype, layout)
                 batch.padding = Padding(layouts, self._reader.has_clips)
         except T.TransformError as error:
@@ -264,10 +264,10 @@ class Filler:
 
     def _extras(self, batch: Batch, rows: Sequence[int]) -> list[Any]:
         """Give the labels, if the pipeline changes them."""
-        if not (self._pipe.mixes or support.has_tv_tensors(batch.labels)):
+        if not (self.pipe.mixes or support.has_tv_tensors(batch.labels)):
             return []
         labels = [batch.labels[row] for row in rows]
-        labels = gathered(labels, stack=True) if self._pipe.mixes else labels
+        labels = gathered(labels, stack=True) if self.pipe.mixes else labels
         return [] if labels is None else [labels]
 
 

@@ -139,7 +139,7 @@ class Loader:
 
     def __repr__(self) -> str:
         """What it holds and how it hands that out. No image is read for this."""
-        order, launch, pipe = self._order, self._place.now(), self._filler._pipe
+        order, launch, pipe = self._order, self._place.now(), self._filler.pipe
         sizes = {"samples": len(order.members), "classes": len(self.classes), "batches": len(self)}
         settings = {"batch_size": self.batch_size, "shuffle": order.shuffle, "seed": order.seed}
         settings |= {"workers": self.workers}

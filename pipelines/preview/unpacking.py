@@ -79,8 +79,8 @@ class Unpacker(NamedTuple):
         twin.workers, twin.skipped = 0, {}
         # Unstacked, labels stay Samples, which know their box format and their left and right.
         twin._filler = filler = copy.copy(loader._filler)
-        filler.stack = filler._pads = False
-        steps, alpha = steps_that_ran(filler._pipe), support.setting_of(filler._pipe, "alpha")
+        filler.stack = filler.pads = False
+        steps, alpha = steps_that_ran(filler.pipe), support.setting_of(filler.pipe, "alpha")
         layout = self.layout or ("CHW" if puts_channels_first(steps) else None)
         inner = self._replace(names=self.names or loader.classes, layout=layout)
         if sum(isinstance(step, T.Normalize) for step in steps) > 1:

@@ -10,6 +10,7 @@ from array import array
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from ..datasets import Choices, Dataset, Kind, Root, find_root, survey
 from ..datasets.formats.map_files import is_map_file, map_files_of
 from ..errors import PipelineError
 from ..images import EXTENSIONS, sniff
-from ..storage import File, Location, Storage, fingerprint, open_storage, split_location
+from ..storage import File, Location, Storage, WebStorage, fingerprint, open_storage, split_location
 from .job import Failure
 from .manifest import MANIFEST, STATE, outputs_made_from
 from .naming import split_suffix
@@ -57,14 +58,21 @@ class Sources:
         if file := whole.stat(""):
             folder, self.named = split_location(text)
             self.storage = open_storage(folder)
-            beside = map_files_of(self.named) if not self.storage.is_remote else []
-            return [file._replace(path=self.named), *filter(None, map(self.storage.stat, beside))]
+            return [file._replace(path=self.named), *self._map_files_beside(self.named)]
         if whole.is_folder():  # before globbing, as a folder may be called "trip [2024]"
             self.is_folder = True
             return whole.walk(on_skip=self._skip)
         if not _WILDCARD.search(whole.name):
             raise PipelineError(f"{whole.name}: there is no such file or folder.")
         return self._glob(text, output)
+
+    def _map_files_beside(self, picture: str) -> Iterator[File]:
+        """A web address names one file, so its server is asked for no other."""
+        for name in () if isinstance(self.storage, WebStorage) else map_files_of(picture):
+            # A bucket that may not be listed denies access to what does not exist.
+            with suppress(PermissionError):
+                if file := self.storage.stat(name):
+                    yield file
 
     def _glob(self, text: str, output: Storage) -> Iterator[File]:
         root, pattern = text, list[str]()

@@ -22,6 +22,7 @@ __all__ = [
     "RemoteStorage",
     "SeekableFile",
     "Storage",
+    "WebStorage",
     "check_inside",
     "fingerprint",
     "is_hidden",

@@ -132,8 +132,7 @@ def test_a_damaged_file_is_reported_in_every_epoch(paths, cache):
 @pytest.mark.parametrize("name", ["gluonaug.jpeg-index", "gluonaug.jpeg-data"])
 @pytest.mark.parametrize("damage", ["cut", "bit", "swap"])
 def test_a_damaged_entry_is_made_again_even_while_in_use(paths, folder, reads, name, damage):
-    # Threads would write the entries again in another order, and the repair could take two epochs.
-    running = cached(paths, folder, workers=0)
+    running = cached(paths, folder)
     assert [reads(running) for _ in range(2)] == [22, 0]
     content = bytearray((folder / name).read_bytes())
     half = len(content) // 16 * 8
@@ -144,7 +143,7 @@ def test_a_damaged_entry_is_made_again_even_while_in_use(paths, folder, reads, n
     else:
         content[half : half + 16] = content[half + 8 : half + 16] + content[half : half + 8]
     (folder / name).write_bytes(content)
-    assert reads(running) + reads(cached(paths, folder, workers=0)) > 0
+    assert reads(running) + reads(cached(paths, folder)) > 0
     assert reads(cached(paths, folder)) == 0
 
 

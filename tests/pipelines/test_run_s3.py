@@ -138,3 +138,11 @@ def test_a_large_tiff_is_read_in_parts_and_one_file_keeps_its_date(s3, tmp_path,
     stored = s3.client.head_object(Bucket=s3.bucket, Key="one/b.png")["LastModified"]
     assert (tmp_path / "c.webp").stat().st_mtime == stored.timestamp()
     assert list(s3.contents("one")) == ["b.png"]
+
+
+def test_one_object_brings_its_world_file(s3, tmp_path):
+    (make_images(tmp_path / "in", ["a.png"]) / "a.pgw").write_text("2\n0\n0\n-2\n101\n199\n")
+    s3.upload(tmp_path / "in", "in")
+    assert convert(s3.url("in/a.png"), tmp_path / "out", format="webp").ok
+    (world,) = (tmp_path / "out").glob("a.w?w")
+    assert list(map(float, world.read_text().split())) == [2, 0, 0, -2, 101, 199]
