@@ -11,7 +11,6 @@ from ..arrays import Array
 from ..errors import TransformError
 from ..plan.columns import pick
 from ..plan.frame import is_uniform
-from ..plan.passes import MovePass
 from ..plan.plan import Plan
 from ..plan.schedule import Group, Output
 from .calls import run_calls
@@ -43,10 +42,8 @@ def run_one(plan: Plan, image: Array, shared: Shared | None = None) -> Array:
     """The result of a plan for one HWC image."""
     frame, calls = plan.frame, calls_of(plan)
     result = empty(frame.shape, frame.dtype)
-    is_plain = shared is None and plan.evaluated is None
-    if is_plain and len(calls) == 1 and isinstance(calls[0].of, MovePass):
-        kernel, table, settings, _ = calls[0]
-        kernel(image[None], frame.as_hwc(result)[None], table, *settings)
+    if shared is None and plan.evaluated is None:
+        run_calls(calls, image[None], frame.as_hwc(result)[None])
     else:
         _run_member(plan, 0, frame.as_hwc(result), image, shared)
     return result

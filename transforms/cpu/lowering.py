@@ -67,16 +67,27 @@ def _stages(planned: MovePass) -> list[Column]:
     return columns
 
 
+def _keeps_values(planned: MovePass) -> bool:
+    """Whether the colour program is there only to state a new layout or white."""
+    dtype, depth = planned.before.dtype, planned.before.channels
+    if len(planned.program) != 1 or planned.after.dtype != dtype:
+        return False
+    kind, ceiling, operands = planned.program[0]
+    if type(operands[0]) is np.ndarray or operands[0] != 1 or np.ndarray in map(type, operands):
+        return False
+    return kind == "scale" and operands == (1,) * depth + (0,) * depth and ceiling >= largest(dtype)
+
+
 def _move(planned: MovePass, count: int) -> KernelCall:
-    columns = _stages(planned)
+    columns, program = _stages(planned), [] if _keeps_values(planned) else planned.program
     split = len(columns)
-    for kind, ceiling, operands in planned.program:
+    for kind, ceiling, operands in program:
         columns += codes.INSTRUCTIONS[kind], ceiling, *operands
     rows = table(columns, count)
     if not split:
-        return KernelCall(shade if planned.program else copy, rows, (), planned)
+        return KernelCall(shade if program else copy, rows, (), planned)
     fill = _pixel(planned.fill, planned.before).view(UINT8)
-    if not planned.program:
+    if not program:
         return KernelCall(move, rows, (fill,), planned)
     return KernelCall(move_and_shade, rows, (fill, split), planned)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...arrays import Array
 from .layouts import rounded, saturated
+from .memory import empty
 from .shade import copy
 
 
@@ -33,11 +34,15 @@ def call(images: Array, out: Array, table: Array, function: Callable[..., Array]
 
 def call_into(images: Array, out: Array, table: Array, function: Callable[..., object]) -> None:
     """Have `function(image, out, *row)` write its result. Both are contiguous."""
-    result = out if out.flags.c_contiguous else np.empty(out.shape, out.dtype)
+    result = out
+    if not (in_place := out.flags.c_contiguous):
+        result = empty(out.shape, out.dtype)
+    elif out.strides[3] != out.itemsize or out.shape[2] == 1:
+        result = out.ravel().reshape(out.shape)  # OpenCV refuses the strides of one CHW plane.
     images, rows = np.ascontiguousarray(images), table.tolist()
     for n in range(len(images)):
         function(images[n], result[n], *rows[n % len(rows)])
-    if result is not out:
+    if not in_place:
         copy(result, out)
 
 

@@ -2,28 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
-from ...arrays import FLOAT32, FLOAT64, INT64, Array, DType
+from ...arrays import FLOAT32, FLOAT64, INT64, Array
 from ...plan.operations import NoiseFill, Paste
 from .compiling import loop
-from .layouts import rounded
+from .layouts import as_words, rounded
 from .noise import add_noise
-
-
-@cache
-def _word(dtype: DType) -> DType:
-    """Painting only copies bits, so one loop serves all number types of a size."""
-    return np.dtype(f"u{dtype.itemsize}")
 
 
 def speckle(
     image: Array, colours: int, seed: int, amount: float, salt: float, extremes: Sequence[float]
 ) -> None:
     """Set each pixel, with probability `amount`, to one of `extremes`: black and white."""
-    word, values = _word(image.dtype), np.array(extremes, image.dtype)
+    word, values = as_words(image.dtype), np.array(extremes, image.dtype)
     compiled = loop("erase.speckle", (word, 3), (word, 1), int, float, float)
     compiled(image[..., :colours].view(word), values.view(word), seed, amount, salt)
 
@@ -57,7 +50,7 @@ def erase_grid(
 def _fill(image: Array, boxes: Array, paste: Paste, seed: int) -> None:
     """Paint each (left, top, right, bottom) in place."""
     if not isinstance(paste, NoiseFill):
-        word, pixel = _word(image.dtype), np.array(paste, image.dtype)
+        word, pixel = as_words(image.dtype), np.array(paste, image.dtype)
         compiled = loop("erase.fill_boxes", (word, 3), (INT64, 2), (word, 1))
         compiled(image[..., : len(paste)].view(word), boxes, pixel.view(word))
         return

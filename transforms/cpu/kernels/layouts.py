@@ -1,6 +1,7 @@
 """Memory layouts and number types, as the kernels need them."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -8,6 +9,12 @@ from ...arrays import FLOAT32, FLOAT64, UINT8, UINT16, Array, DType, working_typ
 
 NATIVE = frozenset({UINT8, UINT16, FLOAT32, FLOAT64})
 """What the loops read and write directly."""
+
+
+@cache
+def as_words(dtype: DType) -> DType:
+    """The unsigned type of the same size, so that one loop that copies bits serves many types."""
+    return np.dtype(f"u{dtype.itemsize}")
 
 
 def is_packed(images: Array) -> bool:

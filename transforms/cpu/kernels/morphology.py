@@ -8,33 +8,25 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...arrays import INT64, Array
+from ...arrays import INT64, Array, largest
 from .compiling import loop
-from .memory import empty
-
-_SMALL_RECTANGLE = 9
-"""Up to this area, one pass over all its pixels is quicker than a pass for each axis."""
 
 
 @lru_cache(maxsize=32)
-def _neighbours(width: int, height: int, ellipse: bool) -> Array:
-    """(down, right) for each pixel of the shape. The ellipse is OpenCV's."""
-    across, down, places = width // 2, height // 2, []
-    for y in range(-down, height - down):
+def _spans(width: int, height: int, ellipse: bool) -> Array:
+    """(down, first, last) for each row of the shape, the widest first. The ellipse is OpenCV's."""
+    across, down, spans = width // 2, height // 2, []
+    for y in sorted(range(-down, height - down), key=abs):
         reach = round(across * math.sqrt(1 - (y / down) ** 2)) if ellipse and down else across
-        places += [(y, x) for x in range(-reach, min(reach + 1, width - across))]
-    return np.array(places, INT64)
+        spans.append((y, -reach, min(reach, width - across - 1)))
+    return np.array(spans, INT64)
 
 
 def extreme(
-    image: Array, out: Array, largest: bool, width: int, height: int, ellipse: bool
+    image: Array, out: Array, is_largest: bool, width: int, height: int, ellipse: bool
 ) -> None:
     """The largest or smallest value within the shape around each pixel."""
-    pixels, sign = (image.dtype, 3), int(largest)
-    compiled = loop("morphology.extreme", pixels, pixels, (INT64, 2), sign)
-    if ellipse or width * height <= _SMALL_RECTANGLE:
-        compiled(image, out, _neighbours(width, height, ellipse), sign)
-    else:
-        rows = empty(image.shape, image.dtype)
-        compiled(image, rows, _neighbours(width, 1, False), sign)
-        compiled(rows, out, _neighbours(1, height, False), sign)
+    dtype, sign = image.dtype, int(is_largest)
+    neutral = largest(dtype) if not is_largest else -math.inf if dtype.kind == "f" else 0
+    compiled = loop("morphology.extreme", (dtype, 3), (dtype, 3), (INT64, 2), dtype, sign)
+    compiled(image, out, _spans(width, height, ellipse), neutral, sign)

@@ -1,5 +1,10 @@
-"""Pointwise colour programs, and changes of number type and layout."""
+"""Pointwise colour programs, and changes of number type and layout.
 
+Programs run in floats, so that integer results are rounded correctly. Bytes on their way to a
+tensor need no such rounding, and take 16-bit fixed point, unless that could be off by a level.
+"""
+
+import math
 from collections.abc import Callable
 from functools import cache
 
@@ -9,42 +14,31 @@ from ...arrays import FLOAT32, FLOAT64, UINT8, Array, DType, working_type
 from .codes import CONTRAST, SCALE
 from .compiling import loop
 from .layouts import NATIVE, outgrows_caches, through_floats
-from .tables import RAMP, look_up, looks_up_in_blocks
 
 NO_PROGRAM = np.empty((1, 0))
-_WORTH_A_TABLE = 100_000
+_INT16 = np.dtype(np.int16)
+_LARGE = 100_000
 
 
 @cache
-def _loop(source: DType, target: DType, channels: int) -> Callable[..., None] | None:
+def _loop(source: DType, target: DType, channels: int, is_fixed: bool) -> Callable[..., int] | None:
     if source not in NATIVE or target not in NATIVE:
         return None
     work = working_type(source, target)
+    lanes = (_INT16, _INT16 if target == UINT8 else work) if is_fixed else (work, work)
     known = channels if channels in (4, 9) else 3
-    return loop("shade.shade", (source, 4), (target, 4), (FLOAT64, 2), bool, work, known)
+    return loop("shade.shade", (source, 4), (target, 4), (FLOAT64, 2), bool, work, *lanes, known)
 
 
-def _scales_bytes(images: Array, out: Array, table: Array) -> bool:
-    """Whether the program is one scaling of bytes, which a table does more quickly."""
-    return (
-        images.dtype == out.dtype == UINT8
-        and table.shape == (1, 2 + 2 * out.shape[3])
-        and table[0, 0] == SCALE
-        and images.flags.c_contiguous
-        and out.flags.c_contiguous
-        and looks_up_in_blocks(out.shape[3])
-    )
-
-
-def _tables(code: float, ceiling: float, *operands: float) -> Array:
-    """What a scaling makes of every byte: a row for each channel, or one if they are alike."""
-    channels = len(operands) // 2
-    rows = [(code, ceiling, *operands[c::channels]) for c in range(channels)]
-    rows = rows if len(set(rows)) > 1 else rows[:1]
-    tables = np.empty((len(rows), 1, 256, 1), UINT8)
-    tables[..., 0] = RAMP
-    shade(tables.copy(), tables, np.array(rows))
-    return tables[:, 0, :, 0]
+def _suits_fixed_point(out: Array, table: Array) -> bool:
+    """Whether bytes are just copied, or stay 0..255 until a last scaling into planes of floats."""
+    if out.dtype == UINT8:
+        return not table.size
+    finish = table.shape[1] - 2 - 2 * out.shape[3]
+    if out.dtype != FLOAT32 or out.strides[2] != out.itemsize or finish < 0:
+        return False
+    is_finished = table.item(finish) == SCALE and table.item(finish + 1) == math.inf
+    return is_finished and (not finish or table.item(1) < math.inf)
 
 
 def shade(images: Array, out: Array, table: Array) -> None:
@@ -52,19 +46,28 @@ def shade(images: Array, out: Array, table: Array) -> None:
     channels = out.shape[3]
     if images.dtype.kind == "f" and table.size and table.item(0) == CONTRAST:
         images = images.ravel().reshape(images.shape)  # A sum of floats depends on their order.
-    is_large = out.size > _WORTH_A_TABLE
-    if is_large and _scales_bytes(images, out, table):
-        look_up(images, out, _tables(*table[0].tolist()))
-    elif compiled := _loop(images.dtype, out.dtype, channels):
-        streams = is_large and out.itemsize > 2 and outgrows_caches(out)
-        compiled(images, out, table, streams, 0.0, channels)
-    else:
-        through_floats(shade, images, out, table)
+    is_fixed = images.dtype == UINT8 and _suits_fixed_point(out, table)
+    if not (compiled := _loop(images.dtype, out.dtype, channels, is_fixed)):
+        return through_floats(shade, images, out, table)
+    rest = out.size > _LARGE and out.itemsize > 2 and outgrows_caches(out), 0.0, 0, 0, channels
+    while (done := compiled(images, out, table, *rest)) < len(out):
+        # How an image is worked on must not depend on the others, so only this one gets floats.
+        in_floats, end = _loop(UINT8, out.dtype, channels, False), done + 1
+        assert in_floats
+        row, table = (table[done:end], table[end:]) if len(table) > 1 else (table, table)
+        in_floats(images[done:end], out[done:end], row, *rest)
+        images, out = images[end:], out[end:]
+    return None
+
+
+def _is_planar(images: Array) -> bool:
+    return images.strides[3] > images.itemsize and images.shape[3] > 1
 
 
 def copy(images: Array, out: Array, table: Array = NO_PROGRAM) -> None:
     """Copy exactly, from any layout to any."""
-    if images.dtype == out.dtype == FLOAT32 and images.strides[3] != out.strides[3]:
+    changes_layout = images.strides[3] != out.strides[3] and _is_planar(images) != _is_planar(out)
+    if changes_layout and images.dtype == out.dtype and out.dtype in (UINT8, FLOAT32):
         shade(images, out, NO_PROGRAM)
     else:
         out[...] = images

@@ -1,7 +1,5 @@
 """Byte images through tables."""
 
-from functools import cache
-
 import numpy as np
 
 from ...arrays import UINT8, Array
@@ -13,16 +11,10 @@ RAMP = np.arange(256, dtype=UINT8)
 _COMMON_CHANNELS = (1, 3, 4, 9)
 
 
-@cache
-def looks_up_in_blocks(channels: int) -> bool:
-    """Whether this processor maps 64 bytes at a time. One by one, arithmetic is quicker."""
-    return channels in _COMMON_CHANNELS and loop("tables.works_in_blocks", int)(0)
-
-
 def look_up(image: Array, out: Array, tables: Array) -> None:
-    """Map a contiguous byte array by `tables`: a row for each channel, or one for all."""
+    """Map a contiguous HWC byte image by `tables`: a row for each channel, or one for all."""
     known = len(tables) if len(tables) in _COMMON_CHANNELS else 0
-    values = (UINT8, image.ndim)
+    values = (UINT8, 3)
     loop("tables.look_up", values, values, (UINT8, 2), known)(image, out, tables, known)
 
 

@@ -3,6 +3,9 @@
 from ....arrays import Array
 from .simd import LANES, Constant, allocate, constant, copy, merge, pointer, release, split
 
+_RUN = 128
+"""Pixels that stay in the nearest cache while each of their channels is copied."""
+
 
 def pick(
     first: Array,
@@ -26,3 +29,14 @@ def pick(
             copy(planes + pointer(order)[c] * LANES, picked + c * LANES, LANES)
         merge(pointer(out) + x * constant(in_out), picked, LANES, in_out)
     release(planes)
+
+
+def pick_singly(image: Array, out: Array, order: Array) -> None:
+    """The same from one image, for any number of pixels and channels."""
+    pixels, step, channels = out.shape[0] * out.shape[1], image.shape[2], out.shape[2]
+    for first in range(0, pixels, _RUN):
+        for c in range(channels):
+            source = pointer(image) + (first * step + pointer(order)[c])
+            target = pointer(out) + (first * channels + c)
+            for x in range(_RUN if first + _RUN < pixels else pixels - first):
+                target[x * channels] = source[x * step]

@@ -78,12 +78,20 @@ class Emitter:
         self.ir.store(value, self.ir.bitcast(pointer, value.type.as_pointer()), align=1)
 
     def convert(self, value: Any, source: Any, target: Any) -> Any:
-        """Change the element type. Floats become integers by rounding and saturating."""
+        """Change the element type. Floats become integers by rounding and saturating.
+
+        Bytes are whole levels, and so are shifted on their way into and out of int16.
+        """
         if source == target:
             return value
         build, count = self.ir, value.type.count
         result = ir.VectorType(self.context.get_value_type(target), count)
         integers = ir.VectorType(ir.IntType(32), count)
+        if (source, target) == (types.uint8, types.int16):
+            return build.shl(build.zext(value, result), result([7] * count))
+        if (source, target) == (types.int16, types.uint8):
+            half, shift = value.type([64] * count), value.type([7] * count)
+            return build.trunc(build.lshr(build.add(value, half), shift), result)
         if isinstance(source, types.Integer) and isinstance(target, types.Integer):
             wider = target.bitwidth > source.bitwidth
             return build.zext(value, result) if wider else build.trunc(value, result)
@@ -101,16 +109,27 @@ class Emitter:
         bits = ir.VectorType(ir.IntType(source.bitwidth), count)
         return build.trunc(build.bitcast(build.fadd(value, shift), bits), result)
 
-    def high_half(self, first: Any, second: Any) -> Any:
+    def high_half(self, first: Any, second: Any, signed: bool = False) -> Any:
         """The upper 16 bits of each product of two 16-bit lanes, which is one instruction."""
         wide = ir.VectorType(ir.IntType(32), first.type.count)
-        product = self.ir.mul(self.ir.zext(first, wide), self.ir.zext(second, wide))
+        extend = self.ir.sext if signed else self.ir.zext
+        product = self.ir.mul(extend(first, wide), extend(second, wide))
         return self.ir.trunc(self.ir.lshr(product, wide([16] * wide.count)), first.type)
+
+    def less(self, first: Any, second: Any) -> Any:
+        """Compare floats or signed integers, lane by lane."""
+        if isinstance(first.type.element, ir.IntType):
+            return self.ir.icmp_signed("<", first, second)
+        return self.ir.fcmp_ordered("<", first, second)
+
+    def has(self, feature: str) -> bool:
+        """Whether the processor has one of LLVM's features."""
+        return f"+{feature}" in self.context.codegen().magic_tuple()[2].split(",")
 
     @property
     def has_wide_shuffles(self) -> bool:
         """Whether one instruction can shuffle two whole vectors of floats, as with AVX-512."""
-        return "+avx512bw" in self.context.codegen().magic_tuple()[2]
+        return self.has("avx512bw")
 
     def joined(self, parts: list[Any]) -> Any:
         """Vectors of one length end to end, padded to a power of two."""
@@ -149,6 +168,36 @@ class Emitter:
         within = [i // 16 * 16 + order[min(i % 16, 11)] for i in range(4 * LANES)]
         words = self.ir.bitcast(self.shuffle(values, within), words.type)
         return self.store(pixels, self.shuffle(words, order[:12]))
+
+    def colours(self, pixels: Any) -> Iterator[Any]:
+        """Yield red, green and blue of 16 pixels of bytes, in the upper halves of 16-bit lanes.
+
+        No byte leaves its half of a vector, as only such shuffles are cheap with AVX2.
+        """
+        byte, words = types.CPointer(types.uint8), ir.VectorType(ir.IntType(16), LANES)
+        pieces = [self.load(self.at(pixels, cgutils.intp_t(at)), byte, 16) for at in (0, 24, 8, 32)]
+        heads, tails = self.joined(pieces[:2]), self.joined(pieces[2:])
+        for channel in range(3):
+            places = [(i // 16 * 16, i % 16 // 2 * 3 + channel, i % 2) for i in range(32)]
+            early = [half + at if upper and at < 16 else 32 for half, at, upper in places]
+            late = [half + at - 8 if upper and at >= 16 else 32 for half, at, upper in places]
+            parts = (
+                self.shuffle(*each, heads.type(None)) for each in ((heads, early), (tails, late))
+            )
+            yield self.ir.or_(*(self.ir.bitcast(part, words) for part in parts))
+
+    def store_colours(self, pixels: Any, colours: list[Any]) -> None:
+        """Write 16 RGB pixels of bytes from three vectors of 16-bit lanes, half by half too."""
+        red, green, blue = colours
+        pairs = self.ir.or_(red, self.ir.shl(green, green.type([8] * LANES)))
+        pairs, blue = (self.ir.bitcast(v, ir.VectorType(ir.IntType(8), 32)) for v in (pairs, blue))
+        for start in (0, 8):
+            places = [(i // 16 * 16, *divmod(start + i % 16, 3)) for i in range(32)]
+            order = [half + 2 * pixel + (32 if c == 2 else c) for half, pixel, c in places]
+            both = self.shuffle(pairs, order, blue)
+            for half in range(2):
+                piece = self.shuffle(both, list(range(16 * half, 16 * half + 16)))
+                self.store(self.at(pixels, cgutils.intp_t(start + 24 * half)), piece)
 
     def field(self, words: Any, number: int, source: Any, target: Any) -> Any:
         """One of the small integers that each 32-bit word holds, as a float."""

@@ -1,12 +1,27 @@
 """Copy the source pixel that holds each output pixel's centre."""
 
 import math
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
 
 from ....arrays import Array
 from ..codes import CONSTANT, EDGE, WRAP
-from .simd import Constant, Pointer, allocate, constant, copy, helper, pointer, prefetch, release
+from .emitter import Emitter, nothing, primitive
+from .simd import (
+    LANES,
+    Constant,
+    Pointer,
+    allocate,
+    constant,
+    copy,
+    helper,
+    pointer,
+    prefetch,
+    release,
+)
 from .spans import narrowed
 
 X, Y = 0.5 + 3e-6, 0.5 + 2e-6
@@ -17,6 +32,16 @@ AHEAD = 8
 """How many rows ahead the source and the output are fetched."""
 BITS = 32
 """The fraction of a fixed-point position."""
+
+
+@primitive(nothing)
+def _gather_bytes(e: Emitter, source: Any, offsets: Any, target: Any) -> None:
+    """Copy 16 scattered bytes with one store, since stores are scarcer than loads."""
+    values = ir.VectorType(ir.IntType(8), LANES)(None)
+    for lane in range(LANES):
+        offset = e.ir.load(e.at(offsets, cgutils.intp_t(lane)))
+        values = e.ir.insert_element(values, e.ir.load(e.at(source, offset)), ir.IntType(32)(lane))
+    e.store(target, values)
 
 
 @helper
@@ -129,7 +154,11 @@ def nearest(images: Array, out: Array, table: Array, fill: Array, known: Constan
             for i in range(0, far - near, 64 // size + 1):
                 prefetch(source + (offsets[i] + ahead))
                 prefetch(line + (i + AHEAD * width) * size)
-            for i in range(far - near):  # Kept apart, so that the loops above run on vectors.
+            # Copying is kept apart, so that the loops above run on vectors.
+            whole = (far - near) // LANES * LANES if constant(known) == 1 else 0
+            for i in range(0, whole, LANES):
+                _gather_bytes(source, offsets + i, line + i)
+            for i in range(whole, far - near):
                 copy(source + offsets[i], line + i * size, size)
     release(blank)
     release(offsets)

@@ -4,6 +4,7 @@ Sixteen pixels whose taps all lie inside the image are blended as one vector a c
 are blended as one vector a pixel, which serves every border and any number of channels.
 """
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -41,14 +42,29 @@ FAR = 1 << 22
 INSIDE, OUTSIDE, MIXED = range(3)
 
 
-@primitive(lambda *_: types.intp)
-def _count_within(e: Emitter, x: Any, y: Any, low: Any, right: Any, bottom: Any) -> Any:
-    """How many positions have `low <= x < right` and `low <= y < bottom`."""
-    build, within = e.ir, ir.VectorType(ir.IntType(1), LANES)([1] * LANES)
-    for values, high in ((x, right), (y, bottom)):
-        within = build.and_(within, build.fcmp_ordered(">=", values, low))
-        within = build.and_(within, build.fcmp_ordered("<", values, high))
-    return build.zext(build.ctpop(build.bitcast(within, ir.IntType(LANES))), ir.IntType(64))
+def _within(e: Emitter, join: Any, x: Any, y: Any, low: Any, right: Any, bottom: Any) -> Any:
+    """Bits for whether the positions lie in the bounds. `join` merges those of two registers."""
+    compare, width, parts = e.ir.fcmp_ordered, LANES if e.has_wide_shuffles else LANES // 2, []
+    for first in range(0, LANES, width):
+        lanes = list(range(first, first + width))
+        u, v, *bounds = (e.shuffle(each, lanes) for each in (x, y, low, right, bottom))
+        starts = e.ir.and_(compare(">=", u, bounds[0]), compare(">=", v, bounds[0]))
+        ends = e.ir.and_(compare("<", u, bounds[1]), compare("<", v, bounds[2]))
+        parts.append(e.ir.and_(starts, ends))
+    return e.ir.bitcast(reduce(join, parts), ir.IntType(width))
+
+
+@primitive(lambda *_: types.boolean)
+def _all_within(e: Emitter, *values: Any) -> Any:
+    """`(x, y, low, right, bottom)`: whether all have `low <= x < right` and `low <= y < bottom`."""
+    bits = _within(e, e.ir.and_, *values)
+    return e.ir.icmp_signed("==", bits, bits.type(-1))
+
+
+@primitive(lambda *_: types.boolean)
+def _any_within(e: Emitter, *values: Any) -> Any:
+    bits = _within(e, e.ir.or_, *values)
+    return e.ir.icmp_signed("!=", bits, bits.type(0))
 
 
 @primitive(nothing)
@@ -188,12 +204,12 @@ def sample(
                     x, y = x / depth, y / depth
                 lanes = lanes + LANES
             x, y = x - (side / 2 - 1), y - (side / 2 - 1)  # Now they lie in their first tap.
-            if channels == constant(known) and _count_within(x, y, none, right, bottom) == LANES:
+            if channels == constant(known) and _all_within(x, y, none, right, bottom):
                 kinds[block], left, top = INSIDE, floor(x), floor(y)
                 _locate(offsets + at, left, top, constant(known), stride)
                 store(shares + 2 * at, as_shares(x - left, like))
                 store(shares + (2 * at + LANES), as_shares(y - top, like))
-            elif border != CONSTANT or _count_within(x, y, before, beside, below):
+            elif border != CONSTANT or _any_within(x, y, before, beside, below):
                 kinds[block] = MIXED
                 store(xs + at, x)
                 store(ys + at, y)

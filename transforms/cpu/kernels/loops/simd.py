@@ -3,9 +3,11 @@
 LLVM maps the vectors to whatever the processor has. Arithmetic broadcasts plain numbers. Pointers
 count in elements and are not checked, so every loop bounds its own indices.
 
-Lanes are floats, or uint16 in fixed point: a value has 8 bits after the point, and a weight 16.
+Lanes are floats, or 16 bits in fixed point. There a weight has 16 bits after the point, and a value
+has 8 in uint16 and 7 in int16. Sums of int16 saturate.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from functools import reduce
@@ -33,7 +35,9 @@ def helper(function: Function) -> Function:
 
 def _arithmetic(function: Any, instruction: str) -> None:
     def emit(e: Emitter, *values: Any) -> Any:
-        prefix = "f" if isinstance(e.result.dtype, types.Float) else ""
+        if e.result.dtype == types.int16 and instruction == "add":
+            return e.call("llvm.sadd.sat", *e.vectors(values))
+        prefix = "f" if isinstance(e.result.dtype, types.Float) else "s" * (instruction == "div")
         return getattr(e.ir, prefix + instruction)(*e.vectors(values))
 
     vector, number = VectorType, types.Number
@@ -112,8 +116,14 @@ def load_term(e: Emitter, address: Any, _: Any) -> Any:
 
 @primitive(lambda _: types.intp)
 def unit(e: Emitter, _: Any) -> Any:
-    """What stands for the value 1 in lanes of the argument's type. A weight's is the square."""
-    return cgutils.intp_t(256 if e.kinds[0] == types.uint16 else 1)
+    """What stands for the value 1 in lanes of the argument's type."""
+    return cgutils.intp_t({types.uint16: 256, types.int16: 128}.get(e.kinds[0], 1))
+
+
+@primitive(lambda _: types.float64)
+def largest(e: Emitter, _: Any) -> Any:
+    """Where `store` saturates at this pointer."""
+    return ir.DoubleType()(getattr(e.kinds[0].dtype, "maxval", math.inf))
 
 
 @helper
@@ -158,9 +168,9 @@ def splat(e: Emitter, value: Any) -> Any:
 @primitive(first_vector)
 def fma(e: Emitter, *values: Any) -> Any:
     """`a * b + c`. In fixed point, `b` is a weight, and the product is rounded down."""
-    if e.result.dtype == types.uint16:
+    if isinstance(e.result.dtype, types.Integer):
         a, b, c = e.vectors(values)
-        return e.ir.add(e.high_half(a, b), c)
+        return e.ir.add(e.high_half(a, b, e.result.dtype.signed), c)
     return e.call("llvm.fmuladd", *e.vectors(values))
 
 
@@ -170,31 +180,39 @@ def floor(e: Emitter, vector: Any) -> Any:
 
 
 @primitive(first_vector)
-def absolute(e: Emitter, vector: Any) -> Any:
-    return e.call("llvm.fabs", vector)
+def part_of(e: Emitter, vector: Any, share: Any) -> Any:
+    """Values that are not negative, times a float from 0 to 1. Fixed point rounds down."""
+    if isinstance(e.result.dtype, types.Float):
+        return e.ir.fmul(*e.vectors([vector, share]))
+    weight = e.ir.fptoui(e.ir.fmul(share, share.type(65535.0)), vector.type.element)
+    return e.high_half(vector, e.broadcast(weight, e.result.dtype))
 
 
 @primitive(first_vector)
 def if_less(e: Emitter, *values: Any) -> Any:
     """`c if a < b else d`, lane by lane."""
     a, b, c, d = e.vectors(values)
-    return e.ir.select(e.ir.fcmp_ordered("<", a, b), c, d)
+    return e.ir.select(e.less(a, b), c, d)
 
 
 @primitive(first_vector)
 def clip(e: Emitter, *values: Any) -> Any:
     """`clip(x, low, high)`; NaN stays."""
     x, low, high = e.vectors(values)
-    x = e.ir.select(e.ir.fcmp_ordered("<", x, low), low, x)
-    return e.ir.select(e.ir.fcmp_ordered(">", x, high), high, x)
+    x = e.ir.select(e.less(x, low), low, x)
+    return e.ir.select(e.less(high, x), high, x)
 
 
 def _fits_words(e: Emitter, channels: int) -> bool:
     """Whether a pixel is as wide as a float, so that shifts can do the work of shuffles."""
-    return channels in (3, 4) and (e.kinds[0].dtype, e.kinds[1].dtype) == (
-        types.uint8,
-        types.float32,
-    )
+    pixels, planes = e.kinds[0].dtype, e.kinds[1].dtype
+    return channels in (3, 4) and pixels == types.uint8 and planes == types.float32
+
+
+def _fits_halves(e: Emitter, channels: int) -> bool:
+    """Whether RGB bytes meet 16-bit lanes, so that each half of a vector holds 8 whole pixels."""
+    pixels, planes = e.kinds[0].dtype, e.kinds[1].dtype
+    return (channels, pixels, planes.bitwidth) == (3, types.uint8, 16) and not e.has_wide_shuffles
 
 
 @primitive(nothing)
@@ -207,6 +225,8 @@ def split(e: Emitter, pixels: Any, planes: Any, stride: Any, _: Any) -> None:
     if _fits_words(e, channels):
         words = e.pixel_words(pixels, channels)
         parts = [e.field(words, channel, source, target) for channel in range(channels)]
+    elif _fits_halves(e, channels):
+        parts = [e.ir.lshr(part, part.type([1] * LANES)) for part in e.colours(pixels)]
     else:
         values = e.load(pixels, e.kinds[0], LANES * channels)
         orders = (list(range(c, LANES * channels, channels)) for c in range(channels))
@@ -220,6 +240,11 @@ def merge(e: Emitter, pixels: Any, planes: Any, stride: Any, _: Any) -> None:
     """The reverse of `split`."""
     channels = e.kinds[3].value
     loaded = [e.load(e.at(planes, stride, c), e.kinds[1], LANES) for c in range(channels)]
+    if _fits_halves(e, channels):
+        if e.kinds[1].dtype == types.int16:
+            half, shift = (loaded[0].type([n] * LANES) for n in (64, 7))
+            loaded = [e.ir.lshr(e.ir.add(plane, half), shift) for plane in loaded]
+        return e.store_colours(pixels, loaded)
     parts = [e.convert(plane, e.kinds[1].dtype, e.kinds[0].dtype) for plane in loaded]
     if _fits_words(e, channels):
         wide = ir.VectorType(ir.IntType(32), LANES)

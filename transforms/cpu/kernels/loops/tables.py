@@ -15,19 +15,15 @@ BLOCK = 64
 _BYTES = ir.VectorType(ir.IntType(8), BLOCK)
 
 
-def _permutes_bytes(e: Emitter) -> bool:
-    return "+avx512vbmi" in e.context.codegen().magic_tuple()[2].split(",")
-
-
 @primitive(lambda _: types.boolean)
 def has_block_look_up(e: Emitter, _: Any) -> Any:
-    return ir.IntType(1)(_permutes_bytes(e))
+    return ir.IntType(1)(e.has("avx512vbmi"))
 
 
 @primitive(nothing)
 def look_up_block(e: Emitter, source: Any, target: Any, tables: Any, owners: Any, _: Any) -> None:
     """Map 64 bytes, each by the table that `owners` names. The last argument counts the tables."""
-    if not _permutes_bytes(e):
+    if not e.has("avx512vbmi"):
         return
     build, kind = e.ir, e.kinds[0]
     signature, name = ir.FunctionType(_BYTES, [_BYTES] * 3), "llvm.x86.avx512.vpermi2var.qi.512"
@@ -43,10 +39,6 @@ def look_up_block(e: Emitter, source: Any, target: Any, tables: Any, owners: Any
         owned = build.icmp_unsigned("==", owner, _BYTES([table] * BLOCK))
         result = build.select(owned, build.select(upper, high, low), result)
     e.store(target, result)
-
-
-def works_in_blocks(unused: int) -> bool:
-    return bool(has_block_look_up(unused))
 
 
 def look_up(image: Array, out: Array, tables: Array, known: Constant) -> None:
