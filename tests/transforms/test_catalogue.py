@@ -140,6 +140,14 @@ def test_channel_shuffle_takes_every_order_evenly():
     assert len(counts) == 6 and min(counts.values()) > 160 and (results == results[:, :, :1]).all()
 
 
+@pytest.mark.parametrize("shape", [(2, 3, 3), (20, 13, 4), (20, 13, 9), (3, 2, 130)])
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "complex128"])
+def test_channel_shuffle_gives_the_order_that_it_drew(shape, dtype):
+    image = np.random.default_rng(0).integers(0, 256, shape).astype(dtype)
+    result, record = seeded(T.ChannelShuffle()).record(image)
+    assert np.array_equal(result, image[..., list(record.drawn[0]["ChannelShuffle"]["order"])])
+
+
 def test_steps_by_chance_fire_that_often():
     results = seeded(T.RandomInvert(0.2))(np.zeros((2000, 1, 1, 1), np.uint8))
     assert (results == 255).mean() == pytest.approx(0.2, abs=0.03)

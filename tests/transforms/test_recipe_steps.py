@@ -36,6 +36,12 @@ def test_erosion_and_dilation_are_opencvs(shape, size, form, dtype):
         assert np.array_equal(ours(size, form)(image), np.dstack(planes))
 
 
+def test_a_missing_value_hides_none_of_its_neighbours_from_erosion():
+    image = np.ones((5, 5), np.float32)
+    image[2, 3], image[1, 3] = np.nan, 0
+    assert T.Erode(3)(image)[2, 2] == 0
+
+
 def test_a_missing_value_does_not_spread_by_erosion():
     image = np.ones((5, 5), np.float32)
     image[2, 2] = np.nan

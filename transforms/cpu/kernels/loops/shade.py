@@ -103,22 +103,21 @@ def _write(
 
 @helper
 def _scale_row(
-    source: Pointer, target: Pointer, length: int, head: Pointer, scales: Pointer, period: int
+    source: Pointer, target: Pointer, length: int, high: float, scales: Pointer, period: int
 ) -> None:
     """Scale values as they lie. `scales`, and the offsets after them, repeat every `period`."""
-    like, offsets, high, gain = scales[0], scales + (period + LANES), head[1], head[2]
-    scale, offset, done = load(scales, like), load(offsets, like), 0
-    if period == 1:
-        done, clips = length - length % LANES, unit(like) > 1 or high < largest(target)
+    offsets, done = scales + (period + LANES), 0
+    scale, offset = load(scales, high), load(offsets, high)
+    if period == 1 and high >= largest(target):  # Storing saturates there anyway.
+        done = length - length % LANES
         for x in range(0, done, LANES):
-            scaled = fma(load(source + x, like), scale, offset)
-            store(target + x, bounded(scaled, high, gain, like) if clips else scaled)
+            store(target + x, fma(load(source + x, high), scale, offset))
     phase, turn = 0, LANES % period
     for x in range(done, length, LANES):
         if x > length - LANES:
             x, phase = length - LANES, (length - LANES) % period
-        scale, offset = load(scales + phase, like), load(offsets + phase, like)
-        store(target + x, bounded(fma(load(source + x, like), scale, offset), high, gain, like))
+        scale, offset = load(scales + phase, high), load(offsets + phase, high)
+        store(target + x, bounded(fma(load(source + x, high), scale, offset), high, 1, high))
         phase += turn if phase + turn < period else turn - period
 
 
@@ -127,15 +126,15 @@ def _add_up(
     values: Pointer, step: int, length: int, period: int, sums: Pointer, scratch: Pointer
 ) -> None:
     """Add value i to sum i % (16 * period). For integer pixels every sum is exact."""
-    cycle, zero = period * LANES, scratch[LANES]
+    cycle, like = period * LANES, scratch[0]
     whole = length // cycle * cycle if step == 1 else 0
     for start in range(0, whole, 128 * cycle):
         end = start + 128 * cycle if start + 128 * cycle < whole else whole
         for part in range(0, cycle, LANES):
-            total = load_term(values + (start + part), zero)
+            total = load_term(values + (start + part), like)
             for x in range(start + part + cycle, end, cycle):
-                total = total + load_term(values + x, zero)
-            store(scratch, as_lanes(total, zero))
+                total = total + load_term(values + x, like)
+            store(scratch, as_lanes(total, like))
             store(sums + part, load(sums + part, 0.0) + load(scratch, 0.0))
     for x in range(whole, length):
         sums[(x - whole) % cycle] += values[x * step]
@@ -186,12 +185,13 @@ def shade(
     # Values that lie in a row: whole packed rows, or rows of one channel.
     period, step, lines = (channels, 1, 1) if packed else (1, pixel, channels)
     widens = unit(like) > unit(last)
-    in_line = (both_packed or pixel == out_pixel == 1) and width * period >= LANES and not widens
+    is_long = width * period >= LANES
+    in_line = unit(like) == 1 and is_long and (both_packed or pixel == out_pixel == 1)
     before_finish = columns - (2 + 2 * channels) * widens
-    planes = allocate(channels * PITCH + 2 * (channels + LANES), like)
+    planes = allocate(channels * PITCH, like)
     room = 2 * (columns + channels) + HEAD
-    program, finish = allocate(room + 2 * LANES, zero), allocate(2 * channels, last)
-    pattern, scratch = planes + channels * PITCH, program + room
+    program, finish = allocate(room + 2 * (channels + LANES), zero), allocate(2 * channels, last)
+    pattern = program + room
     sums, length, done = allocate(channels * LANES, 0.0), 0, 0
     for n in range(count):
         row = pointer(table) + (n * columns if n < table.shape[0] else 0)
@@ -202,7 +202,7 @@ def shade(
             for line in range(lines):
                 for y in range(height):
                     first = source + (y * stride + line * plane)
-                    _add_up(first, step, width * period, period, sums, scratch)
+                    _add_up(first, step, width * period, period, sums, pattern)
                 for i in range(period * LANES):
                     mean, sums[i] = mean + sums[i] * row[2 + 2 * channels + line + i % period], 0
             mean /= height * width
@@ -234,7 +234,7 @@ def shade(
                 for y in range(height):
                     first = source + (y * stride + line * plane)
                     result = target + (y * out_stride + line * out_plane)
-                    _scale_row(first, result, width * period, program, pattern, cycle)
+                    _scale_row(first, result, width * period, program[1], pattern, cycle)
             continue
         for y in range(height):
             for x in range(0, width, SPAN):

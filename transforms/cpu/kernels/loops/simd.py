@@ -244,7 +244,8 @@ def merge(e: Emitter, pixels: Any, planes: Any, stride: Any, _: Any) -> None:
         if e.kinds[1].dtype == types.int16:
             half, shift = (loaded[0].type([n] * LANES) for n in (64, 7))
             loaded = [e.ir.lshr(e.ir.add(plane, half), shift) for plane in loaded]
-        return e.store_colours(pixels, loaded)
+        e.store_colours(pixels, loaded)
+        return
     parts = [e.convert(plane, e.kinds[1].dtype, e.kinds[0].dtype) for plane in loaded]
     if _fits_words(e, channels):
         wide = ir.VectorType(ir.IntType(32), LANES)
