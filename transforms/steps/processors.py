@@ -1,11 +1,9 @@
 """What the processors of pretrained models do in a way of their own."""
 
-import numpy as np
-
-from ..arrays import Array
 from ..declare.arguments import Interpolation, Length, Size, pair
+from ..plan import operations as ops
 from ..plan.columns import AnyColumn, agreed, floor, maximum, minimum, nearest, where
-from ..plan.effects import Effects, Filter
+from ..plan.effects import Effects, Shade
 from ..plan.frame import Frame
 from ..plan.step import Drawn
 from ..transform import Transform
@@ -43,16 +41,14 @@ class DetrResize(Transform):
         return sides if agreed(frame.width < frame.height) else sides[::-1]
 
 
-def _on_white(image: Array, white: float) -> Array:
-    values = image.astype(np.promote_types(image.dtype, np.float32))
-    colours = white - (white - values[..., :-1]) * (values[..., -1:] / white)
-    return np.broadcast_to(colours, (*image.shape[:2], 3))
-
-
 class ToRGBOnWhite(ToRGB):
     """`ToRGB`, but a second or fourth channel is alpha, and the image is laid over white."""
 
     def plan(self, frame: Frame, drawn: Drawn) -> Effects:
         if frame.channels not in (2, 4):
             return super().plan(frame, drawn)
-        return Filter(_on_white, (frame.white,), frame._replace(channels=3, alpha=False))
+        colours, result = frame.channels - 1, frame._replace(channels=3, alpha=False)
+        # The negative of an image on white is its negative on black.
+        negative = Shade.linear(frame, [-1] * colours, [frame.white] * colours)
+        picked = ops.PickChannels(result, (0, 1, 2) if colours == 3 else (0, 0, 0))
+        return [negative, Shade("premultiply", (frame.white,)), negative, picked]
