@@ -17,7 +17,7 @@ from harness.pictures import Pictures, open_pictures
 from harness.processor import hold_to_avx2
 from harness.results import save
 from harness.timing import cores, settle
-from survey import cells, commands, forms, report, scaling
+from survey import cells, commands, forms, report, scaling, summary
 from survey.entries import entries
 
 from gluonaug import transforms as T
@@ -95,6 +95,7 @@ def sweep(arguments: argparse.Namespace, pictures: Pictures) -> dict[str, Any]:
     _progress("")
     report.show_cells(found, arguments.under)
     report.show_list("Refused by gluonaug", failed)
+    summary.show(found)
     return report.stored_cells(found) | {"refused": failed}
 
 

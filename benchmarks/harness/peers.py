@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from .pictures import Array
+from .processor import hold_peer_kernels
 
 # These are read on import.
 os.environ.update(ALBUMENTATIONS_NO_TELEMETRY="1", ALBUMENTATIONS_OFFLINE="1", VIPS_CONCURRENCY="1")
@@ -20,6 +21,7 @@ v2: Any = import_module("torchvision.transforms.v2")
 
 cv2.setNumThreads(0)
 torch.set_num_threads(1)
+hold_peer_kernels()
 
 F: Any = v2.functional
 BILINEAR = v2.InterpolationMode.BILINEAR

@@ -5,6 +5,7 @@ import sys
 from importlib import import_module
 
 _AFTER_AVX2 = ("avx512", "avx10", "avxvnni", "avxifma", "avxneconvert", "amx", "evex", "gfni")
+_UP_TO_AVX2 = ("serial", "westmere", "goldmont", "haswell")
 _LIMITS = {
     "NUMBA_CPU_NAME": "znver3",
     "ATEN_CPU_CAPABILITY": "avx2",
@@ -16,6 +17,18 @@ _LIMITS = {
 
 def is_held_to_avx2() -> bool:
     return _LIMITS.items() <= os.environ.items()
+
+
+def hold_peer_kernels() -> None:
+    """Albumentations' tables and sums come from libraries that read no limit from outside."""
+    if not is_held_to_avx2():
+        return
+    if tables := sys.modules.get("stringzilla"):
+        tables.reset_capabilities([name for name in tables.__capabilities__ if name in _UP_TO_AVX2])
+    for sums in filter(None, map(sys.modules.get, ("numkong", "simsimd"))):
+        for name, is_used in sums.get_capabilities().items():
+            if is_used and name not in _UP_TO_AVX2:
+                sums.disable_capability(name)
 
 
 def hold_to_avx2() -> None:

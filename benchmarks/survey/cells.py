@@ -26,6 +26,7 @@ class Cell:
 
     name: str
     form: str
+    group: str
     ours: float = 0.0
     peers: dict[str, float] = field(default_factory=dict)
     lighter: dict[str, str] = field(default_factory=dict)
@@ -54,7 +55,7 @@ class Cell:
 
 def measure(name: str, form: Form, pictures: Pictures, budget: float) -> Cell:
     """Race our step against the peers that a probe leaves in doubt, for about `budget` seconds."""
-    cell, uneven = Cell(name, str(form)), entries(form)[name].uneven
+    cell, uneven = Cell(name, str(form), form.group), entries(form)[name].uneven
     budget *= _UNEVEN_BUDGETS if uneven else 1
     # One call of a slow peer on the largest images would take the budget many times over.
     probed = form.sized(*SIZES["photo"]) if form[:2] == SIZES["12mp"] else form

@@ -15,6 +15,7 @@ from harness.timing import OURS, contenders, race, turn
 
 from .cells import Cell
 
+GROUP = "Commands"
 NAMES = ("convert", "run", "preview", "check", "list", "schema", "help")
 
 Command: TypeAlias = Callable[[Path], list[object]]
@@ -95,4 +96,4 @@ def _raced(
     close = {OURS: ours} | {peer: peers[peer] for peer in contenders(probes, 1.5)}
     times = probes | race({who: partial(run, c) for who, c in close.items()}, _ROUNDS, 0)
     each = {who: time / images * 1e6 for who, time in times.items()}
-    return Cell(f"gluonaug {name}", form, each.pop(OURS), each)
+    return Cell(f"gluonaug {name}", form, GROUP, each.pop(OURS), each)

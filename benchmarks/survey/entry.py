@@ -16,7 +16,8 @@ from .forms import Form
 
 ALBUMENTATIONS, TORCHVISION, PILLOW, NUMPY = "AlbumentationsX", "torchvision", "Pillow", "NumPy"
 
-NO_ANTIALIASING = {ALBUMENTATIONS: "no antialiasing"}
+ALIASES, SKIPS_LABELS = "no antialiasing", "never sees the labels"
+NO_ANTIALIASING = {ALBUMENTATIONS: ALIASES}
 
 
 class Peer(NamedTuple):
@@ -124,7 +125,7 @@ def _through(album: Any, target: str, pixels: Array) -> Any:
 
 def _past_labels(peer: Peer) -> Peer:
     name = f"{peer.name}, image"
-    return Peer(name, lambda item: (peer.run(item.image), item.mask), "never sees the labels")
+    return Peer(name, lambda item: (peer.run(item.image), item.mask), SKIPS_LABELS)
 
 
 def _listed(steps: Any) -> list[Any]:

@@ -9,7 +9,7 @@ from harness.pictures import Array, Labelled, Pictures, labelled
 
 SIZES = {"32": (32, 32), "224": (224, 224), "photo": (500, 375), "12mp": (4000, 3000)}
 DTYPES = ("uint8", "float32")
-CHANNELS = (1, 3, 9)
+CHANNELS = (1, 3, 4, 9)
 
 _BATCHES = {"32": 64, "224": 16, "photo": 8, "12mp": 2}
 
@@ -25,6 +25,13 @@ class Form(NamedTuple):
     @property
     def white(self) -> float:
         return 255 if self.dtype == "uint8" else 1.0
+
+    @property
+    def group(self) -> str:
+        """The row of the summary in which this form counts."""
+        if self.labels or self.batch > 1:
+            return "With a mask and boxes" if self.labels else "Batches"
+        return f"One image, {self.width}×{self.height}"
 
     def sized(self, width: int, height: int) -> "Form":
         return self._replace(width=width, height=height)
@@ -46,8 +53,8 @@ EVERY_FORM = [form(*f) for f in product(SIZES, (False, True), DTYPES, CHANNELS, 
 USUAL_FORMS = [
     *(form(size) for size in SIZES),
     *(form(size, batch=True) for size in ("32", "224", "photo")),
-    *(form("224", channels=channels) for channels in (1, 9)),
-    *(form("224", dtype="float32", channels=channels) for channels in CHANNELS),
+    *(form("224", channels=channels) for channels in (1, 4, 9)),
+    *(form("224", dtype="float32", channels=channels) for channels in (1, 3, 9)),
     form("32", batch=True, channels=1),
     form("32", batch=True, dtype="float32"),
     form("photo", dtype="float32"),

@@ -3,13 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
-from statistics import geometric_mean
 from typing import Any
 
 from .cells import Cell
 from .scaling import Growth
-
-FLOOR = 0.9
+from .summary import FLOOR, mean_against_any, mean_against_same_work
 
 _ROW = "{:>8}  {:<24}{:<30}{:>11}{:>11}  {:<29}{}"
 
@@ -34,11 +32,6 @@ def show_cells(cells: Sequence[Cell], best_shown: float) -> None:
     if unexcused := [cell for cell in slow if cell not in excused]:
         print(f"\nUnder {FLOOR}×:")
         _table(unexcused)
-    if raced:
-        print(
-            f"\nGeometric mean {_mean(raced):.2f}× over {len(raced)} cells. {len(slow)} are under "
-            f"{FLOOR}×, {len(excused)} of them only beside a peer that does less work."
-        )
 
 
 def show_growths(growths: Sequence[Growth]) -> None:
@@ -48,8 +41,12 @@ def show_growths(growths: Sequence[Growth]) -> None:
         figures = (f"{figure:.1f}×" for figure in (growth.time, growth.memory, growth.copies))
         print(row.format(growth.name, growth.of, *figures, "" if growth.ok else "OVER").rstrip())
     print("\nin copies: the large input's time over that of a plain copy of it.")
-    over = sum(not growth.ok for growth in growths)
-    print(f"{over} of {len(growths)} grow by more than about ten times.")
+    over = [growth for growth in growths if not growth.ok]
+    print(f"{len(over)} of {len(growths)} grow by more than about ten times.")
+    if growths:
+        print(f"Memory grows by at most {max(growth.memory for growth in growths):.1f}×.")
+    if over:
+        print(f"Their time grows by at most {max(growth.time for growth in over):.0f}×.")
 
 
 def show_list(title: str, lines: Mapping[str, str]) -> None:
@@ -60,7 +57,8 @@ def show_list(title: str, lines: Mapping[str, str]) -> None:
 def stored_cells(cells: Sequence[Cell]) -> dict[str, Any]:
     raced = sorted((cell for cell in cells if cell.peers), key=lambda cell: cell.ratio)
     return {
-        "geometric_mean": _mean(raced) if raced else None,
+        "geometric_mean": mean_against_any(raced),
+        "like_for_like": mean_against_same_work(raced),
         "cells": [
             asdict(cell)
             | {"peer": cell.peer, "ratio": cell.ratio, "like_for_like": cell.like_for_like}
@@ -68,10 +66,6 @@ def stored_cells(cells: Sequence[Cell]) -> dict[str, Any]:
         ],
         "no_peer": [asdict(cell) for cell in cells if not cell.peers],
     }
-
-
-def _mean(cells: Sequence[Cell]) -> float:
-    return geometric_mean(cell.ratio for cell in cells)
 
 
 def _table(cells: Iterable[Cell]) -> None:

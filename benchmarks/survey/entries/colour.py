@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from harness.peers import A, F, as_tensor, torch, v2
 from harness.pictures import Array
+from PIL import Image
 
 from gluonaug import transforms as T
 
-from ..entry import ALBUMENTATIONS, TORCHVISION, Entry, Peer
+from ..entry import ALBUMENTATIONS, PILLOW, TORCHVISION, Entry, Peer
 from ..forms import Form
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -76,6 +77,10 @@ def colour(form: Form) -> Iterator[Entry]:
         shifts = [random.uniform(-most, most) * form.white for _ in range(form.channels)]
         return finished(images + np.array(shifts, np.float32))
 
+    def on_white(images: Array) -> Array:
+        opacity = images[..., 3:] / np.float32(form.white)
+        return finished(images[..., :3] * opacity + form.white * (1 - opacity))
+
     def rgb_shift(levels: int) -> Any:
         return A.RGBShift(*[(-levels, levels)] * 3, p=1)
 
@@ -132,16 +137,27 @@ def colour(form: Form) -> Iterator[Entry]:
             partial(F.rgb_to_grayscale, num_output_channels=form.channels),
             numpy=partial(saturated, factor=0),
         )
-    if form.channels == 1:
-        yield Entry(T.ToRGB(), A.ToRGB(), F.grayscale_to_rgb, numpy=lambda x: x.repeat(3, -1))
-    else:
-        yield Entry(T.ToRGB(), numpy=lambda images: images[..., :3].copy())
+    for step in (T.ToRGB(), T.ToRGBOnWhite()):
+        if form.channels == 1:
+            yield Entry(step, A.ToRGB(), F.grayscale_to_rgb, numpy=lambda x: x.repeat(3, -1))
+        elif form.channels == 4 and isinstance(step, T.ToRGBOnWhite):
+            pillow = [Peer(PILLOW, _on_white)] * (form.dtype == "uint8")
+            yield Entry(step, numpy=on_white, further=pillow)
+        else:
+            yield Entry(step, numpy=lambda images: images[..., :3].copy())
     yield Entry(
         T.ChannelShuffle(),
         A.ChannelShuffle(p=1),
         v2.RandomChannelPermutation(),
         numpy=lambda image: image.take(random.sample(range(form.channels), form.channels), -1),
     )
+
+
+def _on_white(image: Array) -> Array:
+    picture = Image.fromarray(image)
+    sheet = Image.new("RGB", picture.size, "white")
+    sheet.paste(picture, mask=picture)
+    return np.asarray(sheet)
 
 
 def tone(form: Form) -> Iterator[Entry]:

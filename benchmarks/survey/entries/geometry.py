@@ -142,6 +142,14 @@ def resizes(form: Form) -> Iterator[Entry]:
         partial(F.resize, size=fit),
         lambda image: ImageOps.contain(image, square, _SMOOTH),
     )
+    detr = T.DetrResize(side, max_size=2 * side)
+    high, wide = detr(np.zeros((form.height, form.width), np.uint8)).shape
+    yield _resizing(
+        detr,
+        partial(A.Resize, high, wide),
+        partial(F.resize, size=[high, wide]),
+        lambda image: image.resize((wide, high), _SMOOTH),
+    )
     top, bottom = (canvas[1] - fit[0]) // 2, (canvas[1] - fit[0] + 1) // 2
     yield Entry(
         T.Letterbox(canvas),
