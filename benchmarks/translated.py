@@ -1,4 +1,4 @@
-"""Time twenty public pipelines beside their translations: `python benchmarks/translated.py`.
+"""Time public pipelines beside their translations: `python benchmarks/translated.py`.
 
 Each side takes one image a call, on one core, with the labels that its project has. The original
 gets them in its own types, converted before the clock starts.

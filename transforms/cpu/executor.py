@@ -80,7 +80,8 @@ def run(
     jobs = [(group, targets) for each, (_, targets) in paired for group in each.groups]
     total = sum(_size(group) * len(group.slots) for group, _ in jobs) if threads != 1 else 0
     if (threads := threads_for(total, threads)) == 1:
-        for group, _ in jobs:  # Between kernels, this would find its code and data out of cache.
+        # Lower all plans now: each kernel pushes the lowering code out of the processor's cache.
+        for group, _ in jobs:
             calls_of(group.plan)
     has_views = sum(output.size for output in outputs) > len(images)
     is_held = isinstance(images, np.ndarray | list)

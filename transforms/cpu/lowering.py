@@ -139,7 +139,7 @@ def _operation(planned: OperationPass, count: int) -> KernelCall:
         kernel, function = _OPERATIONS[type(effect)]
         arguments = effect.arguments
         if isinstance(effect, ops.Cast) and effect.refuses_fractions:
-            kernel = each.call_into  # It judges each image by itself.
+            kernel = each.call_into  # Whether floats are meant as 0..1 is asked of each image.
         if not isinstance(effect, (ops.Painting, ops.Conversion)):
             function, *arguments = _adapted(effect, planned.before, function, *arguments)
     return KernelCall(kernel, table(arguments, count, object), (function,), planned)

@@ -225,8 +225,8 @@ class RandomColorJitter(Transform):
             return [e for name in map(agreed, order) for e in _JITTERS[name](frame, drawn[name])]
         if "contrast" not in drawn:
             return [_pointwise(name, drawn) for name in order]
-        # Contrast needs the mean of what comes before it. So that its place does not split a
-        # batch, each of the others stands on both sides of it, and applies on one.
+        # Contrast needs the mean of what comes before it, so its place would split a batch. Each
+        # other change is therefore listed before and after it, and each sample skips one of them.
         place = sum(i * (name == "contrast") for i, name in enumerate(order))
         before: list[Effect] = []
         after: list[Effect] = []

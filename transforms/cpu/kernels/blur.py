@@ -46,7 +46,7 @@ def gaussian(image: Array, out: Array, sigma: float, radius: int) -> None:
 
 def box(image: Array, out: Array, size: int) -> None:
     if size <= _SMALL_BOX:
-        gaussian(image, out, math.inf, size // 2)  # Such a bell is flat.
+        gaussian(image, out, math.inf, size // 2)  # With an infinite sigma, all weights are equal.
     else:
         pixels = (image.dtype, 3)
         loop("box.box", pixels, pixels, int, working_type(image.dtype))(image, out, size, 0.0)

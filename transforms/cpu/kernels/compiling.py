@@ -115,7 +115,7 @@ def _enable_caching(dispatcher: Any) -> None:
     stated = config.CACHE_DIR
     folder = stated or user_cache_dir("gluonaug", appauthor=False)
     Path(folder).mkdir(parents=True, exist_ok=True)
-    TemporaryFile(dir=folder).close()  # If it cannot write there, Numba turns to the package.
+    TemporaryFile(dir=folder).close()  # Else Numba would silently cache inside the package.
     config.CACHE_DIR = folder
     try:
         dispatcher.enable_caching()

@@ -44,7 +44,7 @@ def move_and_shade(images: Array, out: Array, table: Array, fill: Array, split: 
     if len(table) > 1:
         moves, program = moves.copy(), program.copy()
     rows = _BAND_BYTES // (width * len(fill)) // 16 * 16 or 16
-    if rows >= height or program.item(0) == CONTRAST:  # That needs the whole image's mean.
+    if rows >= height or program.item(0) == CONTRAST:  # Contrast needs the whole image's mean.
         moved = empty(out.shape, images.dtype)
         move(images, moved, moves, fill)
         shade(moved, out, program)

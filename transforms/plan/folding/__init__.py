@@ -72,13 +72,13 @@ def folded(chain: Chain, fuse: bool = True) -> list[Fold]:
 def passes_of(chain: Chain, fuse: bool = True, fork: int = 0) -> list[Pass]:
     """`fork` is the position of a step that makes views. They share the passes before it."""
     passes: list[Pass] = []
-    warp: WarpPass | None = None  # The last one, while only colour has followed it.
+    warp: WarpPass | None = None  # The last warp, while only colour steps have followed it.
     if len(folds := folded(chain, fuse)) == 1:
         return folds[0].passes()
     for fold in folds:
         own = fold.passes()
         if warp and type(fold) is Moves and (mirror := fold.mirror()):
-            # Sampling in the other direction costs nothing, and colour is the same either way.
+            # The warp can do a later flip for free, and colour steps do not mind the order.
             warp.extend_by(mirror)
             own = [MovePass(*fold.span, [], None, fold.program)] if fold.program else []
         elif isinstance(last := own[-1], WarpPass) and fuse and last.position >= fork:

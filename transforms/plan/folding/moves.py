@@ -111,7 +111,7 @@ def crop_window(chain: Chain, result: Frame) -> Window | None:
 def leading_crops(chain: Chain, source: Frame) -> tuple[int, Window]:
     """How many crops `chain` begins with, and their window, which holds every pixel it reads."""
     crops = []
-    with suppress(Diverged):  # A move that crops some samples only is taken for no crop.
+    with suppress(Diverged):  # A move counts as a crop only if it is one for all samples.
         for placed in takewhile(is_crop, chain):
             crops.append(placed)
     window = crop_window(crops, crops[-1].after if crops else source)

@@ -103,11 +103,12 @@ def move(images: Array, out: Array, table: Array, fill: Array, top: int, known: 
     blank = allocate(width * size, pointer(fill)[0])
     for x in range(width):
         copy(pointer(fill), blank + x * size, size)
-    # The processor finds its own way along rows of a page or more.
+    # Fetching ahead helps only a large batch with short rows. The processor prefetches long ones.
     uncached = count > 1 and count * height * width * size > 1 << 18 and width * size < 4096
     swapped = False
     for n in range(count):
         if n < table.shape[0]:
+            # Numba would compile the helper a second time for a literal 0.
             count_from(top - top, across, width)
             count_from(top, down, height)
             stages = pointer(table) + n * table.shape[1]
@@ -185,7 +186,7 @@ def _turn_band(
                     j = (j if j < rows - LANES else rows - LANES) + first
                     tile = target + j * out_stride + (x + i) * size
                     pixels = corner + i * along + j * step
-                    for k in range(LANES):  # No processor foresees a walk down columns.
+                    for k in range(LANES):  # Processors do not prefetch down columns.
                         prefetch(pixels + (2 * LANES + k) * along)
                         prefetch(tile + (k * down + 2 * LANES * size))
                     transpose_pixels(pixels, along, tile, down, known)

@@ -56,7 +56,8 @@ def _prepare_sums(
 def prepare(row: Pointer, length: int, channels: int, mean: float, one: int, out: Pointer) -> int:
     """Returns the prepared length, or `UNFIT` if fixed point could be off by a whole level.
 
-    `one` is the `unit` of the lanes, and `mean` that of the image, for a contrast.
+    `one` is the `unit` of the lanes, and `mean` that of the image, for a contrast. The bound on
+    the error counts each product's rounding, and a hue turn can triple what came before.
     """
     at, end, error, top = 0, 0, 0.0, 255.0 if one > 1 else math.inf
     while at < length:
@@ -73,9 +74,9 @@ def prepare(row: Pointer, length: int, channels: int, mean: float, one: int, out
         else:
             at += 12 if code == HUE_OR_MATRIX else 3
             code, count, step, terms = HUE if code == HUE_OR_MATRIX else code, 0, 0, 0
-        if ceiling > top and (at < length or not terms):
+        if ceiling > top:
             return UNFIT
-        target[0], target[1], target[3] = code, ceiling if ceiling < top else top, count
+        target[0], target[1], target[3] = code, ceiling, count
         if terms:
             changes = code == MATRIX or ceiling < top
             for c in range(count):
@@ -87,7 +88,7 @@ def prepare(row: Pointer, length: int, channels: int, mean: float, one: int, out
         elif code != HUE:
             target[HEAD] = v[0]
             end += HEAD + 1
-        elif turns > 0:  # Not if it is skipped.
+        elif turns > 0:  # A skipped instruction has negative turns.
             thirds = math.floor(3 * turns + 0.5)
             sixths = 6 * turns - 2 * thirds
             target[HEAD] = 1 - abs(sixths)
@@ -119,6 +120,7 @@ def _mix(planes: Pointer, count: int, v: Pointer, high: float, gain: float) -> N
 def _turn_hue(planes: Pointer, count: int, towards: int, thirds: int, rest: float) -> None:
     """Turn red towards plane `towards` by `1 - rest` of a sixth, and then by whole `thirds`.
 
+    A prepared hue turn has `towards` in place of its gain, and `thirds` in place of its count.
     A third only exchanges planes. Within a sixth, a colour moves by as much as the difference of
     the other two exceeds `slack`, and it stays between the top and the bottom.
     """

@@ -233,6 +233,7 @@ def resample(
             shares_x = allocate(size + LANES + channels * TONE, zero)
             shares_y, tones = shares_x + width * pitch_x, shares_x + (size + LANES)
             _spread_tones(row + 2 * AXIS, channels, planar, tones)
+            # Numba would compile the helper a second time for a literal 0.
             count_from(n - n, across, width)
             count_from(n - n, down, height)
             trace(row + head, table.shape[1] - head, across, width, down, height)
@@ -265,7 +266,7 @@ def resample(
             top = top if top < height - lanes else height - lanes  # The last band overlaps.
             ahead = (down[top + lanes - 1] - down[top] + 1) * stride
             if (down[top + lanes - 1] - down[top]) * length * images.itemsize > CACHED_BYTES:
-                ahead = STRIPE  # A whole band would be dropped again before it is used.
+                ahead = STRIPE  # A whole band would leave the cache again before it is used.
             for c in range(channels):
                 fill = row[2 * AXIS + 2 + c] * unit(like) + half
                 for lane in range(lanes):

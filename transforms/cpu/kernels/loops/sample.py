@@ -203,7 +203,7 @@ def sample(
                     depth = fma(lanes, step_depth, first_depth)
                     x, y = x / depth, y / depth
                 lanes = lanes + LANES
-            x, y = x - (side / 2 - 1), y - (side / 2 - 1)  # Now they lie in their first tap.
+            x, y = x - (side / 2 - 1), y - (side / 2 - 1)  # The floor is now the first tap.
             if channels == constant(known) and _all_within(x, y, none, right, bottom):
                 kinds[block], left, top = INSIDE, floor(x), floor(y)
                 _locate(offsets + at, left, top, constant(known), stride)

@@ -46,7 +46,7 @@ def look_up(image: Array, out: Array, tables: Array, known: Constant) -> None:
     source, target, size = pointer(image), pointer(out), image.size
     channels, done = constant(known) or tables.shape[0], 0
     run = BLOCK * channels
-    table = allocate(256 * channels + run, source[0])  # On a cache line, which halves the loads.
+    table = allocate(256 * channels + run, source[0])  # Aligned, so that no load is split.
     copy(pointer(tables), table, 256 * channels)
     if constant(known) and has_block_look_up(known):
         owners, done = table + 256 * channels, size - size % run
@@ -64,7 +64,7 @@ def look_up(image: Array, out: Array, tables: Array, known: Constant) -> None:
 def equalizing(image: Array, tables: Array, known: Constant) -> None:
     """Fill `tables` with Pillow's equalisation of each channel. `known` is their number, or 0."""
     source, size, channels = pointer(image), image.size, constant(known) or tables.shape[0]
-    # Neighbouring pixels are often equal, so they count apart: one counter would be a queue.
+    # Neighbours are often equal. They get separate histograms, so no count waits for the last.
     ways = channels * (8 if channels == 1 else 4 if channels < 5 else 1)
     pitch = 256 + 16
     counts, whole = allocate(ways * pitch, np.uint32(0)), size - size % ways
