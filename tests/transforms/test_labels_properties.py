@@ -3,7 +3,7 @@
 import geometric_steps as G
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -22,6 +22,17 @@ def recorded(steps, sample, key, **settings):
         raise
 
 
+def centroid_of_disc(sample, record):
+    """From its mapped outline: a curved map takes a wide disc's centroid off its mapped centre."""
+    left, top, right, bottom = sample.boxes[0]
+    circle = np.exp(2j * np.pi * np.arange(64) / 64) * (right - left) / 2
+    outline = np.stack([circle.real + (left + right) / 2, circle.imag + (top + bottom) / 2], 1)
+    starts = record.replay(T.Sample(sample.image, keypoints=outline[None])).keypoints[0]
+    ends = np.roll(starts, 1, axis=0)
+    areas = starts[:, 0] * ends[:, 1] - starts[:, 1] * ends[:, 0]
+    return np.average((starts + ends) / 3, axis=0, weights=areas)
+
+
 def blob_stays_labelled(steps, key, fuse=True):
     """False if an edge came near the blob, which then has another centroid."""
     sample = G.blob(*np.random.default_rng(key).uniform((46, 40), (60, 54)))
@@ -33,7 +44,7 @@ def blob_stays_labelled(steps, key, fuse=True):
     point = out.keypoints[0, 0, :2]
     assert np.hypot(*(G.centroid(out.image) - point)) < 0.25
     assert out.mask[int(point[1]), int(point[0])] == 1
-    assert_allclose(G.centroid(out.mask), point, atol=1)
+    assert_allclose(G.centroid(out.mask), centroid_of_disc(sample, record), atol=1)
     assert_array_equal(out.instance_masks[0], out.mask)
     assert_allclose(out.boxes[0], G.bounds(out.mask), atol=2.5)
     rounded = record.replay(strict.replace(box_fit="ellipse"))
@@ -55,6 +66,7 @@ def test_blob_through_each_step(step):
 
 @settings(max_examples=150)
 @given(CHAINS, KEYS, st.booleans())
+@example([T.GridDistortion()] * 3, 36, True)
 def test_blob_through_chains(steps, key, fuse):
     assume(blob_stays_labelled(steps, key, fuse))
 
