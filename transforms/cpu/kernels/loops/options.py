@@ -10,14 +10,7 @@ _UNUSED = {"InlineClosureLikes", "InlineOverloads", "NopythonRewrites"}
 """These passes serve closures and whole-array expressions, which the loops do not have."""
 
 
-class _Loop(JITCodeLibrary):  # type: ignore[misc]
-    """Its functions are optimised once, when all are linked, and not one by one as well."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-
-class _Helper(_Loop):
+class _Helper(JITCodeLibrary):  # type: ignore[misc]
     """Only loops call it, and each links in its own copy. So it needs no machine code itself."""
 
     def _optimize_final_module(self) -> None:
@@ -35,9 +28,8 @@ class _Helper(_Loop):
 class _Compiler(CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         state = self.state
-        kind = _Helper if state.flags.no_cpython_wrapper else _Loop
-        state.library = kind(state.targetctx.codegen(), state.func_id.func_qualname)
-        state.library.enable_object_caching()
+        if state.flags.no_cpython_wrapper:
+            state.library = _Helper(state.targetctx.codegen(), state.func_id.func_qualname)
         manager = DefaultPassBuilder.define_nopython_pipeline(state)
         manager.passes = [each for each in manager.passes if each[0].__name__ not in _UNUSED]
         manager.finalize()
