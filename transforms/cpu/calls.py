@@ -22,10 +22,6 @@ class KernelCall(NamedTuple):
 
 def run_calls(calls: Sequence[KernelCall], images: Array, out: Array, first: int = 0) -> None:
     """Take NHWC `images` into `out`. They are the plan's members from number `first` on."""
-    if len(calls) == 1:
-        kernel, table, settings, _ = calls[0]
-        if kernel is not paint and len(table) == 1:  # Most calls on one image are just this.
-            return kernel(images, out, table, *settings)
     count, last, given = len(images), len(calls) - 1, images
     while last >= 0 and calls[last].kernel is paint:
         last -= 1
@@ -43,4 +39,3 @@ def run_calls(calls: Sequence[KernelCall], images: Array, out: Array, first: int
         rows = table if len(table) == 1 else table[first : first + count]
         kernel(images, result, rows, *settings)
         images = result
-    return None

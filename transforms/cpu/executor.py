@@ -14,6 +14,7 @@ from ..plan.frame import is_uniform
 from ..plan.plan import Plan
 from ..plan.schedule import Group, Output
 from .calls import run_calls
+from .kernels.each import paint
 from .kernels.layouts import NATIVE, packed
 from .kernels.memory import empty
 from .kernels.move import move, move_and_shade
@@ -42,8 +43,10 @@ def run_one(plan: Plan, image: Array, shared: Shared | None = None) -> Array:
     """The result of a plan for one HWC image."""
     frame, calls = plan.frame, calls_of(plan)
     result = empty(frame.shape, frame.dtype)
-    if shared is None and plan.evaluated is None:
-        run_calls(calls, image[None], frame.as_hwc(result)[None])
+    is_plain = shared is None and plan.evaluated is None
+    if is_plain and len(calls) == 1 and calls[0].kernel is not paint:
+        kernel, table, settings, _ = calls[0]
+        kernel(image[None], frame.as_hwc(result)[None], table, *settings)
     else:
         _run_member(plan, 0, frame.as_hwc(result), image, shared)
     return result

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import UINT8, Array, DType, largest
+from ..arrays import FLOAT32, UINT8, Array, DType, largest
 from ..plan import operations as ops
 from ..plan.columns import Column, table
 from ..plan.effects import Effects, Filter, Paint, Pixel, Resample, chained
@@ -46,6 +46,7 @@ from .kernels.resample import in_fixed_point, resample
 from .kernels.shade import copy, shade
 from .kernels.warp import displace, warp
 
+_ON_ALPHA = ("premultiply", "straighten")
 _TIE = 2**-12
 """Added to a resized integer, so that halves round up as in Pillow."""
 
@@ -78,18 +79,29 @@ def _keeps_values(planned: MovePass) -> bool:
     return kind == "scale" and operands == (1,) * depth + (0,) * depth and ceiling >= largest(dtype)
 
 
+def _works_on_levels(planned: MovePass) -> bool:
+    """Whether bytes stay within 0..255 until a last scaling to float32, with no use of alpha."""
+    if planned.after.dtype != FLOAT32 or planned.before.dtype != UINT8:
+        return False
+    *earlier, last = planned.program
+    fits = (each.ceiling <= 255 and each.kind not in _ON_ALPHA for each in earlier)
+    return last.kind == "scale" and all(fits)
+
+
 def _move(planned: MovePass, count: int) -> KernelCall:
     columns, program = _stages(planned), [] if _keeps_values(planned) else planned.program
     split = len(columns)
     for kind, ceiling, operands in program:
         columns += codes.INSTRUCTIONS[kind], ceiling, *operands
     rows = table(columns, count)
+    if not split and not program:
+        return KernelCall(copy, rows, (), planned)
     if not split:
-        return KernelCall(shade if program else copy, rows, (), planned)
+        return KernelCall(shade, rows, (_works_on_levels(planned),), planned)
     fill = _pixel(planned.fill, planned.before).view(UINT8)
     if not program:
         return KernelCall(move, rows, (fill,), planned)
-    return KernelCall(move_and_shade, rows, (fill, split), planned)
+    return KernelCall(move_and_shade, rows, (fill, split, _works_on_levels(planned)), planned)
 
 
 def _resize(planned: ResizePass, count: int) -> KernelCall:

@@ -34,7 +34,9 @@ def move(images: Array, out: Array, table: Array, fill: Array, top: int = 0) -> 
     return _loop(len(fill))(images, out, table, fill, top, len(fill))
 
 
-def move_and_shade(images: Array, out: Array, table: Array, fill: Array, split: int) -> None:
+def move_and_shade(
+    images: Array, out: Array, table: Array, fill: Array, split: int, on_levels: bool
+) -> None:
     """Move, then run a colour program, in bands that stay in the cache.
 
     The first `split` columns of the table are the moves.
@@ -47,10 +49,10 @@ def move_and_shade(images: Array, out: Array, table: Array, fill: Array, split: 
     if rows >= height or program.item(0) == CONTRAST:  # Contrast needs the whole image's mean.
         moved = empty(out.shape, images.dtype)
         move(images, moved, moves, fill)
-        shade(moved, out, program)
+        shade(moved, out, program, on_levels)
         return
     images, band = packed(images), empty((count, rows, width, channels), images.dtype)
     for top in range(0, height, rows):
         part = band[:, : height - top]
         move(images, part, moves, fill, top)
-        shade(part, out[:, top : top + rows], program)
+        shade(part, out[:, top : top + rows], program, on_levels)

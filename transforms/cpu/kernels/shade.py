@@ -4,14 +4,13 @@ Programs run in floats, so that integer results are rounded correctly. Bytes on 
 tensor need no such rounding, and take 16-bit fixed point, unless that could be off by a level.
 """
 
-import math
 from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
 from ...arrays import FLOAT32, FLOAT64, UINT8, Array, DType, working_type
-from .codes import CONTRAST, SCALE
+from .codes import CONTRAST
 from .compiling import loop
 from .layouts import NATIVE, outgrows_caches, through_floats
 
@@ -30,32 +29,24 @@ def _loop(source: DType, target: DType, channels: int, is_fixed: bool) -> Callab
     return loop("shade.shade", (source, 4), (target, 4), (FLOAT64, 2), bool, work, *lanes, known)
 
 
-def _suits_fixed_point(out: Array, table: Array) -> bool:
-    """Whether bytes are just copied, or stay 0..255 until a last scaling into planes of floats."""
-    if out.dtype == UINT8:
-        return not table.size
-    finish = table.shape[1] - 2 - 2 * out.shape[3]
-    if out.dtype != FLOAT32 or out.strides[2] != out.itemsize or finish < 0:
-        return False
-    is_finished = table.item(finish) == SCALE and table.item(finish + 1) == math.inf
-    return is_finished and (not finish or table.item(1) < math.inf)
+def shade(images: Array, out: Array, table: Array, on_levels: bool = False) -> None:
+    """Run the colour program in `table`. Both sides may have any layout.
 
-
-def shade(images: Array, out: Array, table: Array) -> None:
-    """Run the colour program in `table`. Both sides may have any layout."""
+    `on_levels` says that bytes are just copied, or stay 0..255 until a last scaling to float32.
+    """
     channels = out.shape[3]
-    if images.dtype.kind == "f" and table.size and table.item(0) == CONTRAST:
+    if not on_levels and images.dtype.kind == "f" and table.size and table.item(0) == CONTRAST:
         images = images.ravel().reshape(images.shape)  # A sum of floats depends on their order.
-    is_fixed = images.dtype == UINT8 and _suits_fixed_point(out, table)
+    is_fixed = on_levels and (out.strides[2] == FLOAT32.itemsize or not table.size)
     if not (compiled := _loop(images.dtype, out.dtype, channels, is_fixed)):
         return through_floats(shade, images, out, table)
-    rest = out.size > _LARGE and out.itemsize > 2 and outgrows_caches(out), 0.0, 0, 0, channels
-    while (done := compiled(images, out, table, *rest)) < len(out):
+    streams = out.size > _LARGE and out.itemsize > 2 and outgrows_caches(out)
+    while (done := compiled(images, out, table, streams, 0.0, 0, 0, channels)) < len(out):
         # How an image is worked on must not depend on the others, so only this one gets floats.
         in_floats, end = _loop(UINT8, out.dtype, channels, False), done + 1
         assert in_floats
         row, table = (table[done:end], table[end:]) if len(table) > 1 else (table, table)
-        in_floats(images[done:end], out[done:end], row, *rest)
+        in_floats(images[done:end], out[done:end], row, streams, 0.0, 0, 0, channels)
         images, out = images[end:], out[end:]
     return None
 
@@ -68,6 +59,6 @@ def copy(images: Array, out: Array, table: Array = NO_PROGRAM) -> None:
     """Copy exactly, from any layout to any."""
     changes_layout = images.strides[3] != out.strides[3] and _is_planar(images) != _is_planar(out)
     if changes_layout and images.dtype == out.dtype and out.dtype in (UINT8, FLOAT32):
-        shade(images, out, NO_PROGRAM)
+        shade(images, out, NO_PROGRAM, out.dtype == UINT8)
     else:
         out[...] = images

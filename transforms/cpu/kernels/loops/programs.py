@@ -74,8 +74,6 @@ def prepare(row: Pointer, length: int, channels: int, mean: float, one: int, out
         else:
             at += 12 if code == HUE_OR_MATRIX else 3
             code, count, step, terms = HUE if code == HUE_OR_MATRIX else code, 0, 0, 0
-        if ceiling > top:
-            return UNFIT
         target[0], target[1], target[3] = code, ceiling, count
         if terms:
             changes = code == MATRIX or ceiling < top
