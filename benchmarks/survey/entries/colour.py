@@ -137,14 +137,14 @@ def colour(form: Form) -> Iterator[Entry]:
             partial(F.rgb_to_grayscale, num_output_channels=form.channels),
             numpy=partial(saturated, factor=0),
         )
-    for step in (T.ToRGB(), T.ToRGBOnWhite()):
+    for to_rgb in (T.ToRGB(), T.ToRGBOnWhite()):
         if form.channels == 1:
-            yield Entry(step, A.ToRGB(), F.grayscale_to_rgb, numpy=lambda x: x.repeat(3, -1))
-        elif form.channels == 4 and isinstance(step, T.ToRGBOnWhite):
+            yield Entry(to_rgb, A.ToRGB(), F.grayscale_to_rgb, numpy=lambda x: x.repeat(3, -1))
+        elif form.channels == 4 and isinstance(to_rgb, T.ToRGBOnWhite):
             pillow = [Peer(PILLOW, _on_white)] * (form.dtype == "uint8")
-            yield Entry(step, numpy=on_white, further=pillow)
+            yield Entry(to_rgb, numpy=on_white, further=pillow)
         else:
-            yield Entry(step, numpy=lambda images: images[..., :3].copy())
+            yield Entry(to_rgb, numpy=lambda images: images[..., :3].copy())
     yield Entry(
         T.ChannelShuffle(),
         A.ChannelShuffle(p=1),
