@@ -13,6 +13,9 @@ _UNUSED = {"InlineClosureLikes", "InlineOverloads", "NopythonRewrites"}
 class _Helper(JITCodeLibrary):  # type: ignore[misc]
     """Only loops call it, and each links in its own copy. So it needs no machine code itself."""
 
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
     def _optimize_final_module(self) -> None:
         pass
 
