@@ -119,6 +119,7 @@ OF_VALUES = [
     T.CoarseDropout(fill="random"),
     T.GridDropout(cells=(2, 30), fill="random"),
     T.ChannelShuffle(),
+    T.ToRGBOnWhite(),
 ]
 
 
@@ -137,7 +138,14 @@ def test_other_depths_alpha_and_thin_images(device, step, kind):
 @everywhere
 @pytest.mark.parametrize(
     "step",
-    [T.Resize(20), T.GaussianBlur(), T.AutoContrast(), T.Equalize(), T.RandomContrast(0.5)],
+    [
+        T.Resize(20),
+        T.GaussianBlur(),
+        T.AutoContrast(),
+        T.Equalize(),
+        T.RandomContrast(0.5),
+        T.Erode(),
+    ],
     ids=repr,
 )
 def test_a_nan_spreads_no_further_than_on_the_cpu(device, step):

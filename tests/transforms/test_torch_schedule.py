@@ -14,6 +14,8 @@ torch = pytest.importorskip("torch")
 FakeTensorMode = pytest.importorskip("torch._subclasses.fake_tensor").FakeTensorMode
 TorchDispatchMode = pytest.importorskip("torch.utils._python_dispatch").TorchDispatchMode
 
+recent = pytest.mark.skipif(torch.__version__ < "2.13", reason="older ones lack some fakes and MPS")
+
 TRAIN = list(pipelines.load("imagenet-train"))
 RECIPES = {
     "train": TRAIN,
@@ -84,6 +86,7 @@ def everything_on(device):
             assert type(soft) is type(classes) and soft.shape == (9, 5)
 
 
+@recent
 @pytest.mark.skipif(not torch.backends.cuda.is_built(), reason="needs a CUDA build of torch")
 @pytest.mark.skipif(torch.cuda.is_available(), reason="the other tests run on the GPU itself")
 def test_every_step_completes_on_cuda_tensors_without_data():
@@ -92,6 +95,7 @@ def test_every_step_completes_on_cuda_tensors_without_data():
         everything_on("cuda")
 
 
+@recent
 def test_every_operation_has_a_kernel_for_cuda_and_mps():
     """By the list that torch generates its dispatcher from."""
     with Watch() as watch:

@@ -23,8 +23,6 @@ class KernelCall(NamedTuple):
 def run_calls(calls: Sequence[KernelCall], images: Array, out: Array, first: int = 0) -> None:
     """Take NHWC `images` into `out`. They are the plan's members from number `first` on."""
     count, last, given = len(images), len(calls) - 1, images
-    if 1 in out.shape[2:] and out.flags.c_contiguous:
-        out = out.ravel().reshape(out.shape)  # OpenCV refuses the strides of one CHW plane.
     while last >= 0 and calls[last].kernel is paint:
         last -= 1
     if last < 0:

@@ -11,10 +11,10 @@ from ..arrays import Array
 from ..errors import TransformError
 from ..plan.columns import pick
 from ..plan.frame import is_uniform
-from ..plan.passes import MovePass
 from ..plan.plan import Plan
 from ..plan.schedule import Group, Output
 from .calls import run_calls
+from .kernels.each import paint
 from .kernels.layouts import NATIVE, packed
 from .kernels.memory import empty
 from .kernels.move import move, move_and_shade
@@ -44,7 +44,7 @@ def run_one(plan: Plan, image: Array, shared: Shared | None = None) -> Array:
     frame, calls = plan.frame, calls_of(plan)
     result = empty(frame.shape, frame.dtype)
     is_plain = shared is None and plan.evaluated is None
-    if is_plain and len(calls) == 1 and isinstance(calls[0].of, MovePass):
+    if is_plain and len(calls) == 1 and calls[0].kernel is not paint:
         kernel, table, settings, _ = calls[0]
         kernel(image[None], frame.as_hwc(result)[None], table, *settings)
     else:
@@ -83,7 +83,8 @@ def run(
     jobs = [(group, targets) for each, (_, targets) in paired for group in each.groups]
     total = sum(_size(group) * len(group.slots) for group, _ in jobs) if threads != 1 else 0
     if (threads := threads_for(total, threads)) == 1:
-        for group, _ in jobs:  # Between kernels, this would find its code and data out of cache.
+        # Lower all plans now: each kernel pushes the lowering code out of the processor's cache.
+        for group, _ in jobs:
             calls_of(group.plan)
     has_views = sum(output.size for output in outputs) > len(images)
     is_held = isinstance(images, np.ndarray | list)

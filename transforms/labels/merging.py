@@ -19,10 +19,6 @@ from .tables import OBJECT_FIELDS, Key, column_of, table_of, updated
 from .tracing import filled, traced
 
 
-def count_of(sample: Sample) -> int:
-    return sample.object_count
-
-
 def moved(sample: Sample, frame: Frame, *moves: Move) -> Sample:
     """The objects of a sample after whole-pixel moves. Its rasters are left out."""
     plan = Plan.of(frame, chained(list(moves), frame))

@@ -237,11 +237,11 @@ class CopyPaste(Mixer, Transform):
     def mix(self, batch: Batch, draws: Draws) -> tuple[Mix, Batch]:
         given = batch.samples or []
         (partners,), chosen = _partners(draws, len(given)), draws.chance(self.p)
-        most = max(map(merging.count_of, given)) if len(given) > 1 else 0
+        most = max(each.object_count for each in given) if len(given) > 1 else 0
         wanted = np.array([draws.chance(self.share) for _ in range(most)]).reshape(-1, len(given))
         samples, pastes = given.copy(), list[tuple[Placement, Array] | None]([None] * len(given))
         for n, partner in enumerate(partners.tolist()):
-            rows = np.flatnonzero(wanted[: merging.count_of(given[partner]), n])
+            rows = np.flatnonzero(wanted[: given[partner].object_count, n])
             if chosen[n] and len(rows):
                 samples[n], pastes[n] = self._paste(batch, n, partner, rows)
         return Overlay(pastes), batch._replace(samples=samples)
@@ -257,7 +257,7 @@ class CopyPaste(Mixer, Transform):
         objects = merging.moved(merging.picked(batch.samples[partner], rows), frame, onto)
         (region, within), shaped = np.zeros((2, height, width), bool), []
         within[max(y, 0) : y + frame.height, max(x, 0) : x + frame.width] = True
-        for row in range(merging.count_of(objects)):
+        for row in range(objects.object_count):
             if (shape := merging.silhouette(objects, row, width, height) & within).any():
                 region |= shape
                 shaped.append(row)

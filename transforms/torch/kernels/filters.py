@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import avg_pool2d, conv2d, max_pool2d, pad
 
 from ...arrays import Array
-from ...cpu.kernels.morphology import neighbours
+from ...cpu.kernels.morphology import spans_of
 from ..calls import Call, Kernel, Rows, by_columns
 from .moves import bordered, picked
 from .resize import separable
@@ -106,18 +106,18 @@ def _sharpen(images: Tensor, factor: Tensor) -> Tensor:
 
 def _prepare_extreme(rows: Rows, largest: bool, width: int, height: int, ellipse: bool) -> Call:
     """The shape is a union of rectangles: one for each length that its rows have."""
-    places, reaches = neighbours(width, height, ellipse), set()
-    for row in set(places[:, 0].tolist()):
-        left, right = places[places[:, 0] == row, 1][[0, -1]].tolist()
-        as_wide = np.intersect1d(*(places[places[:, 1] == end, 0] for end in (left, right)))
-        reaches.add((-left, right, -int(as_wide[0]), int(as_wide[-1])))
+    spans, reaches = spans_of(width, height, ellipse).tolist(), set()
+    for _, left, right in spans:
+        as_wide = [down for down, first, last in spans if first <= left and last >= right]
+        reaches.add((-left, right, -min(as_wide), max(as_wide)))
     return Call(_extreme, (1 if largest else -1, sorted(reaches)))
 
 
 def _extreme(images: Tensor, sign: int, reaches: list[tuple[int, int, int, int]]) -> Tensor:
-    result = signed = images * sign
+    result = images * sign
+    known = result.nan_to_num(-math.inf, math.inf, -math.inf)  # A NaN stays, and does not spread.
     for left, right, up, down in reaches:
-        padded = pad(signed, (left, right, up, down), value=-math.inf)
+        padded = pad(known, (left, right, up, down), value=-math.inf)
         lines = max_pool2d(padded, (1, left + right + 1), 1)
         result = torch.maximum(result, max_pool2d(lines, (up + down + 1, 1), 1))
     return result * sign

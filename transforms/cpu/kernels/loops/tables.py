@@ -15,19 +15,15 @@ BLOCK = 64
 _BYTES = ir.VectorType(ir.IntType(8), BLOCK)
 
 
-def _permutes_bytes(e: Emitter) -> bool:
-    return "+avx512vbmi" in e.context.codegen().magic_tuple()[2].split(",")
-
-
 @primitive(lambda _: types.boolean)
 def has_block_look_up(e: Emitter, _: Any) -> Any:
-    return ir.IntType(1)(_permutes_bytes(e))
+    return ir.IntType(1)(e.has("avx512vbmi"))
 
 
 @primitive(nothing)
 def look_up_block(e: Emitter, source: Any, target: Any, tables: Any, owners: Any, _: Any) -> None:
     """Map 64 bytes, each by the table that `owners` names. The last argument counts the tables."""
-    if not _permutes_bytes(e):
+    if not e.has("avx512vbmi"):
         return
     build, kind = e.ir, e.kinds[0]
     signature, name = ir.FunctionType(_BYTES, [_BYTES] * 3), "llvm.x86.avx512.vpermi2var.qi.512"
@@ -45,16 +41,12 @@ def look_up_block(e: Emitter, source: Any, target: Any, tables: Any, owners: Any
     e.store(target, result)
 
 
-def works_in_blocks(unused: int) -> bool:
-    return bool(has_block_look_up(unused))
-
-
 def look_up(image: Array, out: Array, tables: Array, known: Constant) -> None:
     """Map each channel by its row of `tables`. `known` is their number, or 0 for any."""
     source, target, size = pointer(image), pointer(out), image.size
     channels, done = constant(known) or tables.shape[0], 0
     run = BLOCK * channels
-    table = allocate(256 * channels + run, source[0])  # On a cache line, which halves the loads.
+    table = allocate(256 * channels + run, source[0])  # Aligned, so that no load is split.
     copy(pointer(tables), table, 256 * channels)
     if constant(known) and has_block_look_up(known):
         owners, done = table + 256 * channels, size - size % run
@@ -72,7 +64,7 @@ def look_up(image: Array, out: Array, tables: Array, known: Constant) -> None:
 def equalizing(image: Array, tables: Array, known: Constant) -> None:
     """Fill `tables` with Pillow's equalisation of each channel. `known` is their number, or 0."""
     source, size, channels = pointer(image), image.size, constant(known) or tables.shape[0]
-    # Neighbouring pixels are often equal, so they count apart: one counter would be a queue.
+    # Neighbours are often equal. They get separate histograms, so no count waits for the last.
     ways = channels * (8 if channels == 1 else 4 if channels < 5 else 1)
     pitch = 256 + 16
     counts, whole = allocate(ways * pitch, np.uint32(0)), size - size % ways
