@@ -254,7 +254,7 @@ def test_the_four_operators_take_tensors(device):
 
 
 @everywhere
-@pytest.mark.parametrize("step", [T.JPEG(), Wave(), np.flipud], ids=repr)
+@pytest.mark.parametrize("step", [T.JPEG(), Wave(), np.flipud], ids=["JPEG", "own", "function"])
 def test_a_step_without_a_kernel_is_refused_however_rarely_it_runs(device, step):
     pipe = T.Compose([T.RandomApply([step], p=1e-9)], executor="torch")
     with pytest.raises(T.TransformError, match=r"(JPEG\(\)|Wave\(\)|flipud) has no kernel"):
