@@ -10,7 +10,7 @@ SomeOf: [{transforms: [Gray, FlipTopBottom, Invert], n: [1, 2]}]
 RandomOrder: [{transforms: [{Rotate: 20}, {Roll: [0, 64]}]}]
 Compose:
   - {transforms: [{RandomResizedCrop: 128}, RandomFlipLeftRight, {RandomHue: 0.2}]}
-  - {transforms: [FlipLeftRight], seed: 3, fuse: false, same_on_batch: true, max_value: 255, alpha: true, threads: 1, labels: {mask_fill: 1}}
+  - {transforms: [FlipLeftRight], seed: 3, fuse: false, same_on_batch: true, max_value: 255, alpha: true, threads: 1, labels: {mask_fill: 1}, executor: torch}
 
 # colour
 AdjustBrightness: [{factor: 0.6}]

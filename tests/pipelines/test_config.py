@@ -131,6 +131,7 @@ def test_dump_keeps_every_setting(tmp_path):
         "max_value": 255,
         "alpha": True,
         "threads": 2,
+        "executor": "torch",
         "labels": {"mask_fill": 255, "box_fit": "ellipse"},
         "p": 0.5,
     }
