@@ -26,9 +26,8 @@ def run_on_threads(
     pacer = Pacer(workers)
     drawing, reporting = threading.Lock(), threading.Lock()
     errors: list[BaseException] = []
-    # Each worker gets several groups, so that all end together. Remote files go singly, each on a
-    # thread of its own, so that their requests overlap.
-    groups = _grouped(tasks, 1 if job.extra_threads else min(count // (4 * workers), _GROUP_FILES))
+    # Remote files go singly, each on a thread of its own, so that their requests overlap.
+    groups = _grouped(tasks, count, workers, 1 if job.extra_threads else _GROUP_FILES)
 
     def work(finished: threading.Event) -> None:
         try:
@@ -61,15 +60,17 @@ def run_on_threads(
         raise errors[0]
 
 
-def _grouped(tasks: Iterator[Task], most: int) -> Iterator[list[Task]]:
+def _grouped(tasks: Iterator[Task], count: int, workers: int, most: int) -> Iterator[list[Task]]:
+    """Groups get smaller towards the end, so that several workers finish together."""
     group, size = list[Task](), 0
-    for task in tasks:
+    for number, task in enumerate(tasks):
+        share = (count - number) // (2 * workers) if workers > 1 else count // 4
         if group and size + task.file[0] > _GROUP_BYTES:
             yield group
             group, size = [], 0
         group.append(task)
         size += task.file[0]
-        if len(group) >= most or size >= _GROUP_BYTES:
+        if len(group) >= min(most, share) or size >= _GROUP_BYTES:
             yield group
             group, size = [], 0
     yield from [group] if group else ()

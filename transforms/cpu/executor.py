@@ -46,7 +46,8 @@ def run_one(plan: Plan, image: Array, shared: Shared | None = None) -> Array:
     is_plain = shared is None and plan.evaluated is None
     if is_plain and len(calls) == 1 and calls[0].kernel is not paint:
         kernel, table, settings, _ = calls[0]
-        kernel(image[None], frame.as_hwc(result)[None], table, *settings)
+        out = result.transpose(1, 2, 0) if frame.channels_first else frame.as_hwc(result)
+        kernel(image[None], out[None], table, *settings)
     else:
         _run_member(plan, 0, frame.as_hwc(result), image, shared)
     return result

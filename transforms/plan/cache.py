@@ -28,6 +28,8 @@ class PlanCache:
         return root
 
     def then(self, plan: Plan, step: Step, drawn: Drawn) -> Plan:
+        if not drawn and (known := self._plans.get((plan, id(step)))):
+            return known
         values = drawn.values()
         repeats = not drawn or (len(drawn) <= 2 and _DISCRETE.issuperset(map(type, values)))
         if not repeats or (plan.count > 1 and not is_uniform(plan.frame)):

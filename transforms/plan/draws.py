@@ -101,7 +101,8 @@ class Draws:
 
     def integer(self, low: AnyColumn, high: AnyColumn) -> AnyColumn:
         """Uniform over the whole numbers from `low` to `high`, both included."""
-        return low + floor(self.unit() * (high - low + 1))
+        offset = self.unit() * (high - low + 1)
+        return low + (math.floor(offset) if type(offset) is float else floor(offset))
 
     def chance(self, p: float) -> AnyColumn:
         """True with probability `p`."""

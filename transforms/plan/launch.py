@@ -35,8 +35,8 @@ _LAUNCHERS = (
 def process_group() -> Any:
     """`torch.distributed`, if this process has joined a group, and otherwise None."""
     distributed = sys.modules.get("torch.distributed")
-    joined = distributed and distributed.is_available() and distributed.is_initialized()
-    return distributed if joined else None
+    is_initialized = getattr(distributed, "is_initialized", None)  # Some builds have no groups.
+    return distributed if is_initialized and is_initialized() else None
 
 
 def launched() -> Launch | None:
